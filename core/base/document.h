@@ -1,0 +1,23 @@
+/* What the streaming readers (json_stream.h, yaml.h) hand out: top-level values, with lists taken apart so that
+ * a whole list is never in memory. */
+#pragma once
+
+#include "core/base/json.h"
+
+enum {
+    DOCUMENT_MAX_BYTES = 32 << 20, /* one object, or one item of a list */
+    DOCUMENT_MAX_DEPTH = 100,
+};
+
+struct document {
+    cJSON *value;
+    /* For an element of a top-level "items" array: the members of the list that came before "items".
+     * NULL for a top-level value, which follows its own items and has an empty "items" array. */
+    const cJSON *list;
+    struct arena *arena; /* holds `value`; free for the sink to use; reset once the sink returns */
+    int line;
+    bool has_lines; /* from YAML: each value's `valueint` is its own line */
+};
+
+/* Returning false, with `err` set, stops the reading. */
+typedef bool document_sink(void *context, const struct document *document, struct error *err);

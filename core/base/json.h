@@ -1,0 +1,62 @@
+/* JSON trees that live in an arena: parsing, looking up, building and printing.
+ *
+ * Use these in place of cJSON's own constructors, printers and cJSON_Delete, which do not know the arena.
+ * A `path` is keys joined by dots, and "" is the value itself. A `key` is taken as it is, dots and all.
+ * Every lookup accepts NULL and gives NULL (or the fallback) for what is absent or null. */
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+/* The whole text must be one value. The error starts with "line N". */
+[[nodiscard]] cJSON *json_parse(struct arena *arena, const char *text, size_t length, struct error *err);
+/* The same for text that starts on `first_line` of a larger file. */
+[[nodiscard]] cJSON *json_parse_at(struct arena *arena, const char *text, size_t length, int first_line,
+                                   struct error *err);
+
+cJSON *json_member(const cJSON *object, const char *key);
+cJSON *json_at(const cJSON *object, const char *path);
+/* These treat a value of the wrong type as absent; core/base/reader.h reports it. */
+const char *json_text(const cJSON *object, const char *path);
+double json_number(const cJSON *object, const char *path, double fallback);
+bool json_true(const cJSON *object, const char *path);
+
+static inline cJSON *json_first(const cJSON *container)
+{
+    return container ? container->child : NULL;
+}
+/* Walks an array's elements, or an object's members, whose keys are `item->string`. */
+#define json_each(item, container) for (cJSON *item = json_first(container); item; item = item->next)
+
+cJSON *json_object(struct arena *arena);
+cJSON *json_array(struct arena *arena);
+cJSON *json_null(struct arena *arena);
+cJSON *json_from_bool(struct arena *arena, bool value);
+cJSON *json_from_number(struct arena *arena, double value);
+/* Copies the text. NULL gives NULL. */
+cJSON *json_from_text(struct arena *arena, const char *text);
+cJSON *json_copy(struct arena *arena, const cJSON *value);
+
+/* Each returns `value`, which must not be in a tree already. A NULL value changes nothing. */
+cJSON *json_append(cJSON *array, cJSON *value);
+cJSON *json_set(struct arena *arena, cJSON *object, const char *key, cJSON *value);
+/* Makes the objects along the path as needed. */
+cJSON *json_put(struct arena *arena, cJSON *object, const char *path, cJSON *value);
+void json_put_text(struct arena *arena, cJSON *object, const char *path, const char *text);
+void json_put_number(struct arena *arena, cJSON *object, const char *path, double number);
+void json_put_bool(struct arena *arena, cJSON *object, const char *path, bool value);
+/* The object or array at `path`, made if it is not there. */
+cJSON *json_ensure_object(struct arena *arena, cJSON *object, const char *path);
+cJSON *json_ensure_array(struct arena *arena, cJSON *object, const char *path);
+/* Takes `child` (which may be NULL) out of its array or object. */
+void json_detach(cJSON *container, cJSON *child);
+
+/* Whole numbers print as integers, and invalid UTF-8 as U+FFFD. */
+void json_print(struct buffer *out, const cJSON *value);
+void json_print_indented(struct buffer *out, const cJSON *value);
+char *json_to_text(struct arena *arena, const cJSON *value);
+/* A quoted string, which is valid YAML too. */
+void json_print_string(struct buffer *out, const char *text);

@@ -1,0 +1,23 @@
+/* Cuts a stream of JSON objects, arriving in pieces of any size, into documents: files, list replies and watches. */
+#pragma once
+
+#include "core/base/document.h"
+
+/* Set `sink` and `context`, and zero the rest. */
+struct json_stream {
+    document_sink *sink;
+    void *context;
+
+    struct buffer outer, item; /* the text so far of the top-level value, and of one of its items */
+    struct arena scratch, list_arena;
+    const cJSON *list; /* set while inside the top-level "items" */
+    int depth, newlines, outer_line, item_line;
+    bool in_string, escaped;
+};
+
+/* After a failure the stream is good only for json_stream_free. Syntax errors start with "line N". */
+[[nodiscard]] bool json_stream_feed(struct json_stream *stream, const char *bytes, size_t length, struct error *err);
+/* Fails if the text stopped in the middle of a value. */
+[[nodiscard]] bool json_stream_finish(const struct json_stream *stream, struct error *err);
+/* Leaves the stream ready for new text, with the same sink. */
+void json_stream_free(struct json_stream *stream);

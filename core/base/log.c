@@ -1,0 +1,76 @@
+#include "core/base/log.h"
+
+#include <stdio.h>
+
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+
+static enum log_format chosen_format;
+static int chosen_verbosity;
+
+void log_configure(enum log_format format, int verbosity)
+{
+    chosen_format = format;
+    chosen_verbosity = verbosity;
+}
+
+bool log_wants(int verbosity)
+{
+    return verbosity <= chosen_verbosity;
+}
+
+static void write_line(const char *level, int verbosity, const char *format, va_list arguments)
+{
+    struct arena arena = {0};
+    struct buffer line = {0};
+    const char *message = arena_vprintf(&arena, format, arguments);
+
+    if (chosen_format == LOG_FORMAT_JSON) {
+        cJSON *entry = json_object(&arena);
+        json_put_number(&arena, entry, "ts", (double)(int64_t)(clock_wall() * 1000));
+        json_put_text(&arena, entry, "level", level);
+        json_put_number(&arena, entry, "v", verbosity);
+        json_put_text(&arena, entry, "msg", message);
+        json_print(&line, entry);
+    } else {
+        if (chosen_format == LOG_FORMAT_TEXT)
+            buffer_printf(&line, "%s %-7s ", timestamp_format(&arena, clock_wall(), 3), level);
+        else
+            buffer_add_text(&line, text_equal(level, "warning") ? "autoscaler: warning: " : "autoscaler: ");
+        buffer_add_printable(&line, message);
+    }
+    buffer_add_char(&line, '\n');
+    fwrite(line.bytes, 1, line.length, stderr);
+    buffer_free(&line);
+    arena_free(&arena);
+}
+
+#define WRITE_LINE(level, verbosity)                     \
+    do {                                                 \
+        va_list arguments;                               \
+        va_start(arguments, format);                     \
+        write_line(level, verbosity, format, arguments); \
+        va_end(arguments);                               \
+    } while (0)
+
+void log_error(const char *format, ...)
+{
+    WRITE_LINE("error", 0);
+}
+
+void log_warning(const char *format, ...)
+{
+    WRITE_LINE("warning", 0);
+}
+
+void log_info(const char *format, ...)
+{
+    WRITE_LINE("info", 0);
+}
+
+void log_detail(int verbosity, const char *format, ...)
+{
+    if (log_wants(verbosity))
+        WRITE_LINE("info", verbosity);
+}

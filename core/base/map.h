@@ -1,0 +1,36 @@
+/* Hash maps from strings, or from any fixed-size key, to pointers. A zeroed struct is an empty map of strings.
+ * Keys are borrowed, and must outlive their entries. Iteration order means nothing: sort before deciding by it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_entry {
+    const void *key; /* NULL in a free entry */
+    void *value;
+};
+
+struct map {
+    struct map_entry *entries;
+    uint32_t *hashes;
+    uint32_t count, capacity;
+    uint32_t key_size; /* 0 for strings; else set before first use, and the keys must have no padding */
+};
+
+void *map_get(const struct map *map, const void *key);
+/* Returns the value that it replaces, or NULL. The new key pointer replaces the old one too. */
+void *map_put(struct map *map, const void *key, void *value);
+/* Returns the removed value, or NULL. */
+void *map_remove(struct map *map, const void *key);
+/* Frees the table alone, and leaves an empty map. */
+void map_free(struct map *map);
+/* Also calls free() on each value. */
+void map_free_values(struct map *map);
+
+/* The first used entry after `entry` (or from the start, given NULL); NULL at the end. */
+struct map_entry *map_next(const struct map *map, const struct map_entry *entry);
+/* The map must not gain or lose entries meanwhile. */
+#define map_each(entry, map) for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+
+uint64_t hash_bytes(const void *bytes, size_t length);

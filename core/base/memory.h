@@ -1,0 +1,19 @@
+/* Heap allocation that ends the process when memory runs out, so that callers need no failure path. */
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* Each result is released with free(). */
+[[nodiscard]] void *mem_zeroed(size_t size) __attribute__((returns_nonnull));
+[[nodiscard]] void *mem_resize(void *memory, size_t size) __attribute__((returns_nonnull));
+/* NULL gives NULL. */
+[[nodiscard]] char *mem_strdup(const char *text);
+
+_Noreturn void mem_exhausted(void);

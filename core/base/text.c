@@ -1,0 +1,158 @@
+#include "core/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/buffer.h"
+
+bool text_equal(const char *left, const char *right)
+{
+    return left == right || (left && right && strcmp(left, right) == 0);
+}
+
+bool text_empty(const char *text)
+{
+    return !text || !*text;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    return text && strlen(text) >= strlen(suffix) && strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+bool text_among(const char *text, const char *const *list)
+{
+    for (; text && *list; list++)
+        if (strcmp(text, *list) == 0)
+            return true;
+    return false;
+}
+
+string_list text_split(struct arena *arena, const char *text, char separator)
+{
+    string_list parts = {0};
+
+    if (text_empty(text))
+        return parts;
+    for (;;) {
+        const char *end = strchrnul(text, separator);
+        vec_add(arena, &parts, arena_strndup(arena, text, (size_t)(end - text)));
+        if (!*end)
+            return parts;
+        text = end + 1;
+    }
+}
+
+char *text_join(struct arena *arena, const string_list *parts, const char *separator)
+{
+    struct buffer joined = {0};
+
+    vec_each (part, parts) {
+        if (part != parts->items)
+            buffer_add_text(&joined, separator);
+        buffer_add_text(&joined, *part);
+    }
+    return buffer_finish(&joined, arena);
+}
+
+char *text_trim(struct arena *arena, const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    return arena_strndup(arena, text, length);
+}
+
+bool text_to_integer(const char *text, int64_t *value)
+{
+    char *end;
+
+    if (text_empty(text) || isspace((unsigned char)*text))
+        return false;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return !*end && !errno;
+}
+
+bool text_to_number(const char *text, double *value)
+{
+    char *end;
+
+    if (text_empty(text) || isspace((unsigned char)*text))
+        return false;
+    *value = strtod(text, &end);
+    return !*end && isfinite(*value);
+}
+
+/* Levenshtein distance over the first LONGEST bytes of each. */
+static int edit_distance(const char *left, const char *right)
+{
+    enum { LONGEST = 100 };
+    int row[LONGEST + 1];
+    int width = (int)strnlen(right, LONGEST), height = (int)strnlen(left, LONGEST);
+
+    for (int x = 0; x <= LONGEST; x++)
+        row[x] = x;
+    for (int y = 1; y <= height; y++) {
+        int diagonal = row[0];
+        row[0] = y;
+        for (int x = 1; x <= width; x++) {
+            int replaced = diagonal + (left[y - 1] != right[x - 1]);
+            int skipped = MIN_OF(row[x], row[x - 1]) + 1;
+            diagonal = row[x];
+            row[x] = MIN_OF(replaced, skipped);
+        }
+    }
+    return row[width];
+}
+
+const char *text_nearest(const char *text, const string_list *candidates)
+{
+    const char *nearest = NULL;
+    int least = INT_MAX;
+
+    vec_each (candidate, candidates) {
+        int distance = edit_distance(text, *candidate);
+        /* A name cut short is likelier than a different name of similar length. */
+        if (strlen(text) >= 4 && text_starts_with(*candidate, text))
+            distance = MIN_OF(distance, 3);
+        if (distance < least) {
+            least = distance;
+            nearest = *candidate;
+        }
+    }
+    return nearest;
+}
+
+const char *text_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+int text_utf8_length(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    unsigned lead = bytes[0];
+
+    if (lead < 0x80)
+        return 1;
+    if (lead < 0xC2 || lead > 0xF4)
+        return 0;
+    int length = 2 + (lead >= 0xE0) + (lead >= 0xF0);
+    for (int i = 1; i < length; i++)
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+    bool overlong = (lead == 0xE0 && bytes[1] < 0xA0) || (lead == 0xF0 && bytes[1] < 0x90);
+    bool unassigned = (lead == 0xED && bytes[1] >= 0xA0) || (lead == 0xF4 && bytes[1] >= 0x90);
+    return overlong || unassigned ? 0 : length;
+}

@@ -1,0 +1,35 @@
+/* Small questions about strings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/base/vec.h"
+
+/* NULL equals only NULL. */
+bool text_equal(const char *left, const char *right);
+/* True for NULL too. */
+bool text_empty(const char *text);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* Whether `text` is one of a NULL-terminated list. */
+bool text_among(const char *text, const char *const *list);
+#define text_is_any(text, ...) text_among(text, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The parts between separators, untrimmed. Empty text has no parts. */
+string_list text_split(struct arena *arena, const char *text, char separator);
+char *text_join(struct arena *arena, const string_list *parts, const char *separator);
+char *text_trim(struct arena *arena, const char *text);
+
+/* The whole text must be the number. */
+[[nodiscard]] bool text_to_integer(const char *text, int64_t *value);
+[[nodiscard]] bool text_to_number(const char *text, double *value);
+
+/* The candidate fewest edits away from `text`, for "did you mean". NULL if there are none. */
+const char *text_nearest(const char *text, const string_list *candidates);
+
+/* "" for 1, else "s". */
+const char *text_plural(int64_t count);
+
+/* The length of the valid UTF-8 character at `text`, or 0. */
+int text_utf8_length(const char *text);

@@ -1,0 +1,27 @@
+#include "core/base/vec.h"
+
+#include <string.h>
+
+void *vec_grow(struct arena *arena, void *items, int *capacity, size_t item_size)
+{
+    size_t held = (size_t)*capacity * item_size;
+
+    *capacity = *capacity ? *capacity * 2 : 2;
+    if (!arena)
+        return mem_resize(items, (size_t)*capacity * item_size);
+    void *larger = arena_alloc_unzeroed(arena, (size_t)*capacity * item_size);
+    return held ? memcpy(larger, items, held) : larger;
+}
+
+bool string_list_has(const string_list *list, const char *text)
+{
+    vec_each (item, list)
+        if (strcmp(*item, text) == 0)
+            return true;
+    return false;
+}
+
+int compare_leading_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}

@@ -1,0 +1,42 @@
+/* Growable arrays. A zeroed one is empty. Each grows either on the heap or in one arena, never both. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "core/base/arena.h"
+
+#define VEC(type)            \
+    struct {                 \
+        type *items;         \
+        int count, capacity; \
+    }
+
+/* Returns `items` with room for one more element. A NULL arena means the heap. */
+[[nodiscard]] void *vec_grow(struct arena *arena, void *items, int *capacity, size_t item_size);
+
+#define vec_add(arena, vec, ...)                                                                          \
+    do {                                                                                                  \
+        if (!(vec)->items || (vec)->count == (vec)->capacity)                                             \
+            (vec)->items = vec_grow(arena, (void *)(vec)->items, &(vec)->capacity, sizeof *(vec)->items); \
+        (vec)->items[(vec)->count] = (__VA_ARGS__);                                                       \
+        (vec)->count++;                                                                                   \
+    } while (0)
+
+/* On the heap: pair with vec_free. */
+#define vec_push(vec, ...) vec_add(NULL, vec, __VA_ARGS__)
+#define vec_free(vec) (free((void *)(vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
+
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+
+/* `item` points at each element in turn. The vector must not grow meanwhile. */
+#define vec_each(item, vec) \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+
+#define vec_sort(vec, compare) \
+    ((vec)->count > 1 ? qsort((void *)(vec)->items, (size_t)(vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+typedef VEC(const char *) string_list;
+
+bool string_list_has(const string_list *list, const char *text);
+/* For vec_sort on a string_list, or on structs whose first member is a string. */
+int compare_leading_strings(const void *left, const void *right);

@@ -1,0 +1,64 @@
+/* Requests to the Kubernetes API: authenticated, rate-limited, retried, and never blocking the loop.
+ * No callback in core/kube runs before the function that was given it has returned. */
+#pragma once
+
+#include <ev.h>
+
+#include "core/base/json.h"
+
+struct kube_settings {
+    const char *kubeconfig; /* NULL: KUBECONFIG, then the pod's service account, then ~/.kube/config */
+    const char *context;    /* NULL: the current one */
+    const char *server;     /* --kubernetes: a URL, used when `kubeconfig` is NULL */
+    const char *user_agent;
+    double qps; /* 0 or less: no limit */
+    int burst;
+};
+
+/* Whether this process runs in a pod. */
+bool kube_in_pod(void);
+
+/* Reads the configuration and copies the settings, but sends nothing. */
+[[nodiscard]] struct kube *kube_open(struct ev_loop *loop, const struct kube_settings *settings, struct error *err);
+/* Drops every call still in flight, without its callback. Stop watches, leases and recorders first. */
+void kube_close(struct kube *kube);
+struct ev_loop *kube_loop(const struct kube *kube);
+/* The server's URL, for messages. */
+const char *kube_server(const struct kube *kube);
+
+enum kube_lane {
+    KUBE_LANE_NORMAL,
+    KUBE_LANE_URGENT,     /* skips the rate limit: the Lease, lists and watches */
+    KUBE_LANE_BACKGROUND, /* waits behind normal calls, and leaves them half the burst: events, soft taints */
+};
+
+struct kube_request {
+    const char *method; /* NULL means GET */
+    const char *path;   /* with its query; build it with kube_path */
+    const cJSON *body;
+    const char *content_type; /* NULL means application/json */
+    enum kube_lane lane;
+    double timeout; /* seconds for each attempt; 0 means 30 */
+    bool once;      /* no retries but the one after a 401: the caller has its own schedule */
+};
+
+/* Valid only during the callback. */
+struct kube_reply {
+    int status;          /* 0 if no answer came, in which case a write may or may not have happened */
+    bool ok;             /* 2xx, with a JSON body */
+    cJSON *body;         /* NULL if it was not JSON */
+    struct arena *arena; /* holds `body`; free for the callback to use */
+    const char *message; /* unless ok: one line with the method, the path and the cause */
+};
+
+typedef void kube_done(void *context, const struct kube_reply *reply);
+
+/* Copies the request. Unless `once`, a 429 is retried with backoff, honouring Retry-After; so are a 5xx and a lost
+ * answer where repeating is safe (anything but POST and PATCH). `done` may be NULL.
+ * The handle is valid until `done` is called. */
+struct kube_call *kube_send(struct kube *kube, const struct kube_request *request, kube_done *done, void *context);
+/* `done` is not called. NULL is accepted. */
+void kube_cancel(struct kube_call *call);
+
+/* Like printf with only %s, each argument percent-encoded: kube_path(arena, "/api/v1/nodes/%s", name). */
+const char *kube_path(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);

@@ -1,0 +1,22 @@
+/* Leader election on a coordination.k8s.io Lease, alongside client-go's. Needs only get, create and update. */
+#pragma once
+
+#include "core/kube/client.h"
+
+struct lease_settings {
+    const char *namespace, *name;
+    const char *identity;
+    double duration, renew_deadline, retry_period; /* seconds */
+};
+
+/* Losing the Lease is not final: the election goes on. */
+typedef void lease_changed(void *context, bool leading);
+
+struct lease *lease_start(struct kube *kube, const struct lease_settings *settings, lease_changed *changed,
+                          void *context);
+/* Whether the last renewal was sent within the renew deadline. It reads the clock, so it is right even just after
+ * the process was frozen. */
+bool lease_held(const struct lease *lease);
+/* Leaves the election, gives the Lease up if it is ours, and then calls `done`, within a few seconds either way. */
+void lease_release(struct lease *lease, void (*done)(void *context), void *context);
+void lease_free(struct lease *lease);

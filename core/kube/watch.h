@@ -1,0 +1,31 @@
+/* Keeps a caller in step with one collection: a paged list, then watches with bookmarks, and a new list whenever
+ * the server has forgotten our place. It retries for ever, with backoff. */
+#pragma once
+
+#include "core/kube/client.h"
+
+enum watch_state {
+    WATCH_LOADING,    /* no list has loaded whole yet, and nothing has failed */
+    WATCH_CURRENT,    /* a list has loaded whole, and a watch is following it */
+    WATCH_BROKEN,     /* the view is partial or may be stale */
+    WATCH_FORBIDDEN,  /* 403, on the list or the watch */
+    WATCH_NOT_SERVED, /* 404: the server has no such kind */
+};
+
+/* Objects are valid only during the call, and may lack `kind` and `apiVersion`.
+ * A handler must not stop its own watch. */
+struct watch_handlers {
+    /* A list starts. What is not `put` between this and the next `list_done` no longer exists. */
+    void (*list_begun)(void *context);
+    void (*list_done)(void *context);
+    void (*put)(void *context, const cJSON *object);
+    void (*removed)(void *context, const cJSON *object);
+    /* Only when the state changes. `cause` is one line, for every state but WATCH_CURRENT. */
+    void (*state_changed)(void *context, enum watch_state state, const char *cause);
+};
+
+/* `path` is a collection such as "/api/v1/pods". Both strings are copied; `field_selector` may be NULL. */
+struct watch *watch_start(struct kube *kube, const char *path, const char *field_selector,
+                          const struct watch_handlers *handlers, void *context);
+enum watch_state watch_state(const struct watch *watch);
+void watch_stop(struct watch *watch);

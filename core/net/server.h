@@ -1,0 +1,21 @@
+/* A small HTTP server on the event loop, for /metrics and /health-check. */
+#pragma once
+
+#include <ev.h>
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+
+struct server_response {
+    int status;               /* 404 until the handler says otherwise */
+    const char *content_type; /* static text; NULL means plain text */
+    struct buffer body;       /* the server frees it */
+};
+
+/* Called for GET and HEAD, with the path but not the query. */
+typedef void server_handler(void *context, const char *path, struct server_response *response);
+
+/* `address` is HOST:PORT, [IPV6]:PORT or :PORT. */
+[[nodiscard]] struct server *server_open(struct ev_loop *loop, const char *address, server_handler *handler,
+                                         void *context, struct error *err);
+void server_close(struct server *server);

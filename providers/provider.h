@@ -1,0 +1,93 @@
+/* The one interface to a cloud. Every operation is asynchronous on the daemon's loop, and no callback runs before
+ * the function that was given it has returned. Arguments are copied.
+ *
+ * A provider describes its groups by publishing NodeGroup objects (docs/input.md), the same that files hold:
+ *
+ *   metadata.name       the group's id
+ *   spec                minSize, maxSize, targetSize; optional: template (a Node), pricePerHour, spot,
+ *                       options {scaleDownUtilizationThreshold, scaleDownGpuUtilizationThreshold,
+ *                       scaleDownUnneededTime, scaleDownUnreadyTime, maxNodeProvisionTime,
+ *                       ignoreDaemonSetsUtilization}
+ *   status.instances[]  providerID; state (Creating, Running or Deleting); optional: nodeName, for a machine whose
+ *                       Node has another providerID; error {code, message}, for one that failed to start
+ *   status.orderError   {code, message}: the cloud has given up on the part of targetSize that has no instance
+ *   status.problem      why the group's facts cannot be trusted now; it then neither grows nor shrinks
+ *
+ * targetSize counts every instance that is not Deleting, plus those ordered and not yet listed. The core answers an
+ * instance's `error` with `remove`, and `orderError` with `cancel`. Throttling is neither. */
+#pragma once
+
+#include <ev.h>
+
+#include "core/base/json.h"
+#include "core/base/vec.h"
+#include "core/kube/client.h"
+
+struct cluster;
+
+/* Outlives the provider. */
+struct provider_env {
+    struct ev_loop *loop;
+    struct kube *kube;
+    const struct kube_settings *kube_settings; /* what `kube` was opened with */
+    const struct cluster *cluster;             /* the watched objects */
+
+    /* The flags of the same names; strings are "" when not given. */
+    const char *namespace, *cloud_config, *cluster_name, *user_agent;
+    string_list nodes, node_group_auto_discovery;
+    bool regional, clusterapi_cloud_config_authoritative;
+
+    /* Adds or replaces a group. The tree is not kept. */
+    void (*publish)(void *context, const cJSON *node_group);
+    void (*withdraw)(void *context, const char *group);
+    void *context;
+};
+
+enum provider_outcome {
+    PROVIDER_OK,
+    PROVIDER_LATER, /* throttled or busy; nothing was changed, and it is no mark against the group */
+    PROVIDER_FAILED,
+};
+
+/* Valid only during the callback. */
+struct provider_result {
+    enum provider_outcome outcome;
+    const char *code;    /* unless OK: the cloud's error code, or NULL */
+    const char *message; /* unless OK: the call, the cloud's own words and the remedy; never a secret */
+};
+
+typedef void provider_done(void *context, const struct provider_result *result);
+
+/* A provider's own struct starts with this one. */
+struct provider {
+    const struct provider_type *type;
+};
+
+/* Writes may overlap, even on one group, and may overlap a refresh. Before a write reports OK, the provider has
+ * published the group with that change, and no older listing undoes it. A write whose answer was lost is checked
+ * before it is repeated. */
+struct provider_type {
+    const char *name; /* as in --cloud-provider */
+
+    /* Checks flags, files and environment; sends nothing. */
+    struct provider *(*open)(const struct provider_env *env, struct error *err);
+    /* Drops whatever is in flight, without its callback. Leaves the machines alone. */
+    void (*close)(struct provider *provider);
+
+    /* Publishes and withdraws groups; writes nothing. Called at every scan, one at a time, so the provider decides
+     * how often to ask the cloud. OK means that the set of groups is known, even if some have a `problem`. */
+    void (*refresh)(struct provider *provider, provider_done *done, void *context);
+    /* Optional. Republishes from `env->cluster`, at once; called just before each decision. */
+    void (*recount)(struct provider *provider);
+
+    /* Orders `count` more machines. */
+    void (*grow)(struct provider *provider, const char *group, int count, provider_done *done, void *context);
+    /* Deletes that machine and lowers the target by one. One that is already gone is OK, and lowers nothing. */
+    void (*remove)(struct provider *provider, const char *group, const char *provider_id, provider_done *done,
+                   void *context);
+    /* Lowers the target by up to `count` orders that have no machine. Never costs a machine that exists. */
+    void (*cancel)(struct provider *provider, const char *group, int count, provider_done *done, void *context);
+};
+
+/* NULL-terminated. */
+extern const struct provider_type *const provider_types[];
