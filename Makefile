@@ -1,40 +1,113 @@
+# make, make demo, make test [ONLY=pattern], make lint, make format, make install [PREFIX=folder]
+# Each installs what it lacks. docs/development.md has the rest.
 PREFIX ?= /usr/local
 VERSION := 0.1.0
 
+ifeq ($(filter clean format,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
 CFLAGS ?= -O2 -g
+WERROR ?= -Werror
 PACKAGES := luajit libcurl libcjson yaml-0.1 libcrypto libpcre2-8 libmicrohttpd expat
 PROJECT_CFLAGS = -std=gnu2x -D_GNU_SOURCE -DAUTOSCALER_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) \
-	-Wall -Wextra -Wshadow -Werror -ffp-contract=off
+	-Wall -Wextra -Wshadow $(WERROR) -ffp-contract=off
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lev -lm
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SOURCES := $(sort $(shell find core providers -name '*.c'))
-EMBEDDED := $(sort $(shell find policies lua examples/demo.yaml -type f ! -name '*.md' 2>/dev/null))
+find = $(sort $(shell find $(wildcard $(1)) /dev/null -type f $(2)))
+SOURCES := $(call find,core providers,-name '*.c')
+EMBEDDED := $(call find,policies lua examples/demo.yaml,! -name '*.md')
 OBJECTS := $(SOURCES:%.c=%.o) build/embedded_files.o
+UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/unit/*_test.c))
+TOOLS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/tools/*.c))
 
-.PHONY: all clean
+# `make V=1` shows the commands.
+step = $(if $(V),,@echo '$(1)';) mkdir -p $(@D);
+
+.PHONY: all demo install clean build-packages test-packages lint-packages always
+.DELETE_ON_ERROR:
 all: build/autoscaler
 
-build/autoscaler: $(OBJECTS:%=build/release/%)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+demo: build/autoscaler
+	@build/autoscaler demo
 
-build/sanitized/autoscaler: $(OBJECTS:%=build/sanitized/%)
-	$(CC) $(SANITIZE) -o $@ $^ $(LIBS)
-
-build/release/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
-
-build/sanitized/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
-
-build/embedded_files.c: scripts/embed $(EMBEDDED)
-	@mkdir -p $(@D)
-	scripts/embed $(EMBEDDED) > $@.new && mv $@.new $@
+install: build/autoscaler
+	install -D -m 755 build/autoscaler "$(DESTDIR)$(PREFIX)/bin/autoscaler"
 
 clean:
 	rm -rf build
 
--include $(wildcard $(foreach flavour,release sanitized,$(OBJECTS:%.o=build/$(flavour)/%.d)))
+build-packages test-packages lint-packages:
+	@scripts/install-packages $(@:-packages=)
+test-packages lint-packages: build-packages
+
+# Changes when a file is added or removed, which no file's own time shows.
+build/inputs: always
+	@mkdir -p $(@D); echo $(SOURCES) $(EMBEDDED) | cmp -s - $@ || echo $(SOURCES) $(EMBEDDED) > $@
+
+build/embedded_files.c: scripts/embed $(EMBEDDED) build/inputs
+	$(call step,embed) scripts/embed $(EMBEDDED) > $@
+
+build/release/%.o: %.c | build-packages
+	$(call step,cc $<) $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+build/autoscaler: $(OBJECTS:%=build/release/%)
+	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# Tests
+
+build/sanitized/%.o: %.c | build-packages
+	$(call step,cc $< (sanitized)) $(CC) $(PROJECT_CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+build/sanitized/autoscaler: $(OBJECTS:%=build/sanitized/%)
+	$(call step,link $@) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
+
+build/sanitized/library.a: $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/sanitized/%))
+	$(call step,archive $@) rm -f $@ && $(AR) qcsTP $@ $^
+
+$(UNIT_TESTS): %: %.o build/sanitized/spec/unit/harness.o build/sanitized/library.a
+	$(call step,link $@) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
+
+$(TOOLS): %: %.o build/sanitized/library.a
+	$(call step,link $@) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
+
+.PHONY: test
+test: build/autoscaler build/sanitized/autoscaler $(UNIT_TESTS) $(TOOLS) test-packages
+	@tools=$$(scripts/install-test-tools) && PATH=$$tools luajit spec/run.lua '$(ONLY)'
+
+# Lint
+
+C_FILES := $(call find,core providers spec,-name '*.[ch]')
+LUA_FILES := $(call find,core providers lua policies examples spec scripts,-name '*.lua')
+SHELL_FILES = .ci/run scripts/common.sh $(shell grep -rlE '^.!/bin/(ba)?sh' scripts)
+WITH_LINT_TOOLS := PATH="$$PATH:$${XDG_CACHE_HOME:-$$HOME/.cache}/autoscaler/lint/bin"
+
+.PHONY: lint lint-c lint-lua lint-shell lint-tools format
+lint: lint-c lint-lua lint-shell $(patsubst %.c,build/lint/%.tidy,$(filter %.c,$(C_FILES)))
+
+lint-tools: lint-packages
+	@scripts/install-lint-tools
+
+lint-c: lint-packages
+	@clang-format --dry-run --Werror $(C_FILES)
+	@scripts/check-includes $(filter-out spec/%,$(C_FILES))
+
+build/lint/%.tidy: %.c .clang-tidy | lint-packages
+	$(call step,tidy $<) $(CC) $(PROJECT_CFLAGS) -MM -MP -MT $@ -MF $(@:.tidy=.d) $<
+	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) > $@ 2>&1 || { cat $@; false; }
+
+lint-lua: lint-tools
+	@luacheck --quiet --no-color $(LUA_FILES)
+	@$(WITH_LINT_TOOLS) stylua --check $(LUA_FILES)
+	@$(WITH_LINT_TOOLS) scripts/check-lua-types
+
+lint-shell: lint-packages
+	@shellcheck $(SHELL_FILES)
+
+format: lint-tools
+	@clang-format -i $(C_FILES)
+	@$(WITH_LINT_TOOLS) stylua $(LUA_FILES)
+
+-include $(call find,build,-name '*.d')
