@@ -49,6 +49,8 @@ struct kube_reply {
     cJSON *body;         /* NULL if it was not JSON */
     struct arena *arena; /* holds `body`; free for the callback to use */
     const char *message; /* unless ok: one line with the method, the path and the cause */
+    bool maybe_sent;     /* with status 0: false only if the server cannot have seen any attempt */
+    double retry_after;  /* seconds that the server asked us to wait, or 0 */
 };
 
 typedef void kube_done(void *context, const struct kube_reply *reply);

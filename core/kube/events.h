@@ -18,4 +18,6 @@ struct recorder *recorder_open(struct kube *kube, const char *component, bool re
 void recorder_emit(struct recorder *recorder, const struct event *event);
 /* Drops whatever has not been sent, as when the Lease is lost. */
 void recorder_discard(struct recorder *recorder);
+/* Whether every event has been sent or given up on. */
+bool recorder_idle(const struct recorder *recorder);
 void recorder_close(struct recorder *recorder);

@@ -122,6 +122,13 @@ function process.output(command, options)
   return result.stdout
 end
 
+-- Stdin is a file, so only a program that reads on after its end sees this.
+function Process:append_stdin(text)
+  local file = assert(io.open(self.folder .. "/stdin", "ab"))
+  file:write(text)
+  file:close()
+end
+
 function Process:stdout()
   return files.read(self.folder .. "/stdout")
 end

@@ -1,0 +1,53 @@
+/* Private to core/kube: where the API server is and how to prove who we are, as the files said at one moment. */
+#pragma once
+
+#include "core/base/vec.h"
+#include "core/kube/client.h"
+#include "core/net/http.h"
+
+/* The choices made at start-up. They hold for good, so that `kubectl config use-context` cannot move a running
+ * autoscaler to another cluster. */
+struct profile_source {
+    string_list kubeconfigs; /* none: the pod's service account, or `server` */
+    bool may_be_missing;     /* as the files of a KUBECONFIG list may */
+    const char *context, *server;
+};
+
+struct exec_command {
+    string_list arguments;   /* the program first; none if there is no plugin */
+    string_list environment; /* NAME=VALUE, with KUBERNETES_EXEC_INFO */
+    const char *api_version, *install_hint;
+};
+
+struct file_stamp {
+    const char *path;
+    uint64_t state; /* changes when the file is written, replaced, made or removed */
+};
+
+struct profile {
+    struct arena arena;
+    VEC(struct file_stamp) files; /* every one that was read or tried */
+    const char *context;
+    const char *server; /* with no / at its end */
+    const char *proxy;
+    struct http_tls tls;
+    bool gzip;
+    const char *token;
+    string_list impersonation; /* headers */
+    struct exec_command exec;
+};
+
+[[nodiscard]] bool profile_find_source(struct arena *arena, const struct kube_settings *settings,
+                                       struct profile_source *source, struct error *err);
+/* Fills a zeroed profile, whose arena must be freed even after a failure. */
+[[nodiscard]] bool profile_load(struct profile *profile, const struct profile_source *source, struct error *err);
+bool profile_files_changed(const struct profile *profile);
+
+/* For the loaders. Each error leaves the place to its caller, and quotes no credential. */
+
+/* Records the file's state. Returns whether it exists. */
+bool profile_note_file(struct profile *profile, const char *path);
+[[nodiscard]] const char *profile_read_file(struct profile *profile, const char *path, struct error *err);
+[[nodiscard]] bool profile_set_server(struct profile *profile, const char *server, struct error *err);
+[[nodiscard]] bool profile_set_token(struct profile *profile, const char *token, struct error *err);
+[[nodiscard]] bool kubeconfig_load(struct profile *profile, const struct profile_source *source, struct error *err);

@@ -1,0 +1,182 @@
+#include "core/net/server.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/text.h"
+
+enum {
+    MAX_CONNECTIONS = 128,
+    MAX_CONNECTIONS_PER_PEER = 32, /* so that one client cannot lock the kubelet's probe out */
+    CONNECTION_BYTES = 16 << 10,
+    IDLE_SECONDS = 10,
+};
+
+struct server {
+    struct ev_loop *loop;
+    struct MHD_Daemon *daemon;
+    ev_io io;
+    ev_timer timer;
+    server_handler *handler;
+    void *context;
+};
+
+/* Returns the socket, or -1. */
+static int listen_at(const char *host, const char *port, struct error *err)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
+    int problem = getaddrinfo(host, port, &hints, &found), on = 1, off = 0;
+
+    if (problem) {
+        error_set(err, "%s", gai_strerror(problem));
+        return -1;
+    }
+    const struct addrinfo *chosen = found;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
+    int listener = socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener >= 0 && chosen->ai_family == AF_INET6)
+        setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        bind(listener, chosen->ai_addr, chosen->ai_addrlen) != 0 || listen(listener, SOMAXCONN) != 0) {
+        error_set(err, "%s", strerror(errno));
+        if (listener >= 0)
+            close(listener);
+        listener = -1;
+    }
+    freeaddrinfo(found);
+    return listener;
+}
+
+static int open_listener(const char *address, struct error *err)
+{
+    const char *colon = strrchr(address, ':');
+    int64_t port;
+
+    if (!colon || !isdigit((unsigned char)colon[1]) || !text_to_integer(colon + 1, &port) || port > 65535) {
+        error_set(err, "expected HOST:PORT or :PORT, with a port up to 65535");
+        return -1;
+    }
+    if (colon == address) {
+        int both_families = listen_at("::", colon + 1, err);
+        return both_families >= 0 ? both_families : listen_at("0.0.0.0", colon + 1, err);
+    }
+    struct arena arena = {0};
+    size_t brackets = *address == '[' && colon[-1] == ']';
+    const char *host = arena_strndup(&arena, address + brackets, (size_t)(colon - address) - 2 * brackets);
+    int listener = listen_at(host, colon + 1, err);
+    arena_free(&arena);
+    return listener;
+}
+
+static enum MHD_Result respond(struct MHD_Connection *connection, struct server_response *answer)
+{
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(answer->body.length, answer->body.bytes, MHD_RESPMEM_MUST_FREE);
+
+    if (!response)
+        mem_exhausted();
+    MHD_add_response_header(response, "Content-Type",
+                            answer->content_type ? answer->content_type : "text/plain; charset=utf-8");
+    if (answer->status == MHD_HTTP_METHOD_NOT_ALLOWED)
+        MHD_add_response_header(response, "Allow", "GET, HEAD");
+    enum MHD_Result result = MHD_queue_response(connection, (unsigned)answer->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  void **request_state)
+{
+    struct server *server = context;
+    struct server_response answer = {.status = MHD_HTTP_NOT_FOUND};
+
+    (void)version, (void)upload;
+    if (!text_is_any(method, "GET", "HEAD")) {
+        answer.status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        return respond(connection, &answer);
+    }
+    /* Answering the first call, which comes before any body, would close the connection. */
+    if (!*request_state) {
+        *request_state = server;
+        return MHD_YES;
+    }
+    if (*upload_size)
+        return MHD_NO;
+    server->handler(server->context, path, &answer);
+    return respond(connection, &answer);
+}
+
+static void serve(struct server *server)
+{
+    MHD_UNSIGNED_LONG_LONG milliseconds;
+
+    MHD_run(server->daemon);
+    ev_timer_stop(server->loop, &server->timer);
+    /* Without the fallback, a full server that has just emptied would never accept again. */
+    bool timed = MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES;
+    ev_timer_set(&server->timer, timed ? (double)MIN_OF(milliseconds, 1000U) / 1000 : IDLE_SECONDS, 0);
+    ev_timer_start(server->loop, &server->timer);
+}
+
+static void on_io(struct ev_loop *loop, ev_io *io, int events)
+{
+    (void)loop, (void)events;
+    serve(io->data);
+}
+
+static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    (void)loop, (void)events;
+    serve(timer->data);
+}
+
+struct server *server_open(struct ev_loop *loop, const char *address, server_handler *handler, void *context,
+                           struct error *err)
+{
+    int listener = open_listener(address, err);
+
+    if (listener < 0) {
+        error_prefix(err, "cannot listen on \"%s\"", address);
+        return NULL;
+    }
+    struct server *server = mem_zeroed(sizeof *server);
+    *server = (struct server){.loop = loop, .handler = handler, .context = context};
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, MAX_CONNECTIONS_PER_PEER, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!server->daemon) {
+        error_set(err, "cannot serve on \"%s\": %s", address, strerror(errno));
+        free(server);
+        return NULL;
+    }
+    ev_io_init(&server->io, on_io, MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
+    ev_timer_init(&server->timer, on_timer, 0, 0);
+    server->io.data = server->timer.data = server;
+    ev_io_start(loop, &server->io);
+    ev_timer_start(loop, &server->timer);
+    return server;
+}
+
+void server_close(struct server *server)
+{
+    if (!server)
+        return;
+    ev_io_stop(server->loop, &server->io);
+    ev_timer_stop(server->loop, &server->timer);
+    MHD_stop_daemon(server->daemon);
+    free(server);
+}
