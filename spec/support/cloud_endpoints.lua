@@ -1,5 +1,26 @@
 -- Environment variables given to every process that a spec starts, to keep cloud, token and metadata endpoints on
--- loopback.
+-- loopback. A spec that runs a fake overrides the ones it serves.
+
+-- Nothing listens on port 1, and free_port never hands it out.
+local HOST = "127.0.0.1:1"
+local URL = "http://" .. HOST
+
 return function()
-  return {}
+  return {
+    AWS_ENDPOINT_URL = URL,
+    AWS_EC2_METADATA_SERVICE_ENDPOINT = URL,
+
+    CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE = URL,
+    CLOUDSDK_AUTH_TOKEN_HOST = URL,
+    GCE_METADATA_HOST = HOST,
+
+    HOSTED_RESOURCE_PROXY_URL = URL,
+    AZURE_AUTHORITY_HOST = URL,
+    AZURE_POD_IDENTITY_AUTHORITY_HOST = URL,
+
+    ALIBABA_CLOUD_ESS_ENDPOINT = URL,
+    ALIBABA_CLOUD_ECS_ENDPOINT = URL,
+    ALIBABA_CLOUD_STS_ENDPOINT = URL,
+    METADATA_ENDPOINT = URL,
+  }
 end
