@@ -61,8 +61,8 @@ const char *duration_format(struct arena *arena, double seconds)
 {
     if (seconds < 0)
         return arena_printf(arena, "-%s", duration_format(arena, -seconds));
-    if (seconds > 0 && seconds < 1)
-        return arena_printf(arena, "%.3gms", seconds * 1000);
+    if (seconds > 0 && seconds < 0.9995) /* rounded so that %g never needs an exponent */
+        return arena_printf(arena, "%.3gms", round(seconds * 1e6) / 1000);
     if (seconds < 59.95)
         return arena_printf(arena, "%.3gs", seconds);
 

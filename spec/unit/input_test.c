@@ -1,0 +1,96 @@
+#include <iconv.h>
+#include <string.h>
+
+#include "core/base/input.h"
+#include "spec/unit/harness.h"
+
+#define MARK "\xEF\xBB\xBF"
+
+static bool note_name(void *context, const struct document *document, struct error *err)
+{
+    const char *name = json_text(document->value, "name");
+
+    (void)err;
+    buffer_printf(context, "%s%s;", document->list ? "item " : "", name ? name : "-");
+    return true;
+}
+
+/* Each document's name, and then the error if there is one. */
+static const char *names_in_bytes(const char *bytes, size_t length)
+{
+    struct buffer names = {0};
+    struct error err;
+
+    if (!input_read_file(test_file(bytes, length), note_name, &names, &err))
+        buffer_add_text(&names, err.message);
+    return buffer_finish(&names, test_arena);
+}
+
+static const char *names_in(const char *text)
+{
+    return names_in_bytes(text, strlen(text));
+}
+
+static const char *names_in_encoding(const char *encoding, const char *text, size_t bytes_dropped)
+{
+    size_t length = strlen(text), room = 2 * length;
+    char *encoded = arena_alloc(test_arena, room), *out = encoded, *in = (char *)text;
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+
+    CHECK(iconv(converter, &in, &length, &out, &room) == 0);
+    iconv_close(converter);
+    return names_in_bytes(encoded, (size_t)(out - encoded) - bytes_dropped);
+}
+
+TEST(tells_json_from_yaml)
+{
+    CHECK_TEXT(names_in("{\"name\":\"\\ud83d\\ude00\"}\n{\"name\":\"b\"}"), "😀;b;");
+    CHECK_TEXT(names_in("{name: a}"), "a;");
+    CHECK_TEXT(names_in("{\"name\":\"a\"}\n---\nname: b"), "a;b;");
+    CHECK_TEXT(names_in(""), "");
+}
+
+TEST(takes_a_yaml_list_apart_with_anchors_across_items)
+{
+    CHECK_TEXT(names_in("items:\n- &first {name: a}\n- *first\nname: list\n---\n---\nname: b\n"),
+               "item a;item a;list;b;");
+}
+
+TEST(reads_utf16_with_or_without_a_mark)
+{
+    CHECK_TEXT(names_in_encoding("UTF-16LE", MARK "name: é😀\r\n", 0), "é😀;");
+    CHECK_TEXT(names_in_encoding("UTF-16BE", MARK "{\"name\":\"é\"}", 0), "é;");
+    CHECK_TEXT(names_in_encoding("UTF-16LE", "name: a", 0), "a;");
+    CHECK_TEXT(names_in_encoding("UTF-16BE", "name: a", 0), "a;");
+    CHECK_CONTAINS(names_in_encoding("UTF-16LE", "name: ab", 1), "not valid UTF-16");
+}
+
+TEST(drops_the_marks_of_joined_files)
+{
+    CHECK_TEXT(names_in(MARK "name: a\n" MARK "---\nname: b\n"), "a;b;");
+    CHECK_TEXT(names_in(MARK "{\"name\":\"a\"}\n" MARK "{\"name\":\"b\"}"), "a;b;");
+}
+
+TEST(a_mark_or_a_character_may_straddle_two_reads)
+{
+    for (int padding = 32740; padding < 32770; padding++) {
+        CHECK_TEXT(names_in(arena_printf(test_arena, "name: a\n#%*s\n" MARK "---\nname: b", padding, "")), "a;b;");
+        CHECK_TEXT(names_in_encoding("UTF-16LE", arena_printf(test_arena, "#%*s\nname: 😀😀", padding / 2, ""), 0),
+                   "😀😀;");
+    }
+}
+
+TEST(errors_start_with_the_path)
+{
+    struct error err;
+    const char *path = test_file("a: [\nb: }", 9);
+
+    CHECK(!input_load_value(test_arena, path, &err));
+    CHECK_CONTAINS(err.message, arena_printf(test_arena, "%s: line 2: not valid YAML", path));
+    CHECK(!input_load_text(test_arena, "/", 100, &err));
+    CHECK_TEXT(err.message, "/: Is a directory");
+    CHECK(!input_load_text(test_arena, test_file("ab\0c", 4), 100, &err));
+    CHECK_CONTAINS(err.message, "holds a NUL");
+    CHECK(!input_load_text(test_arena, test_file(arena_printf(test_arena, "%2000d", 1), 2000), 1024, &err));
+    CHECK_CONTAINS(err.message, "larger than the limit of 1 KiB");
+}

@@ -1,0 +1,114 @@
+/* Parsing, building, printing and streaming JSON. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/json_stream.h"
+#include "spec/unit/harness.h"
+
+static cJSON *parse(const char *text, struct error *err)
+{
+    return json_parse(test_arena, text, strlen(text), err);
+}
+
+TEST(lookups_mind_case_type_and_null)
+{
+    struct error err;
+    const cJSON *root = parse("{\"App\":1,\"app\":{\"a.b\":\"x\",\"n\":null,\"on\":true},\"apple\":[]}", &err);
+
+    CHECK_TEXT(cJSON_GetStringValue(json_member(json_at(root, "app"), "a.b")), "x");
+    CHECK(json_true(root, "app.on") && json_at(root, "") == root);
+    CHECK(!json_at(root, "ap") && !json_at(root, "app.n") && !json_at(root, "apple.x") && !json_text(root, "App"));
+    CHECK_INT(json_number(NULL, "a", 7), 7);
+}
+
+TEST(a_syntax_error_names_its_line)
+{
+    struct error err;
+
+    CHECK(!parse("{\n\"a\":\n}", &err));
+    CHECK_TEXT(err.message, "line 3: not valid JSON");
+    CHECK(!parse("{}\nx", &err));
+    CHECK_TEXT(err.message, "line 2: text follows the JSON value");
+    CHECK(!parse("", &err));
+}
+
+TEST(prints_what_the_api_server_accepts)
+{
+    cJSON *root = json_object(test_arena);
+
+    json_put_number(test_arena, root, "a.big", 1);
+    json_put_number(test_arena, root, "a.big", 1e15);
+    json_put_number(test_arena, root, "a.sum", 0.1 + 0.2);
+    json_put_number(test_arena, root, "endless", INFINITY);
+    json_put_text(test_arena, root, "absent", NULL);
+    json_append(json_ensure_array(test_arena, root, "list"), json_from_text(test_arena, "\"\\\n\té\xFF"));
+    CHECK_TEXT(json_to_text(test_arena, json_copy(test_arena, root)),
+               "{\"a\":{\"big\":1000000000000000,\"sum\":0.30000000000000004},\"endless\":null,"
+               "\"list\":[\"\\\"\\\\\\n\\u0009é\\ufffd\"]}");
+}
+
+static bool transcribe(void *context, const struct document *document, struct error *err)
+{
+    if (json_true(document->value, "refuse"))
+        return error_set(err, "refused");
+    buffer_printf(context, "%d%s%s ", document->line, document->list ? json_text(document->list, "kind") : "",
+                  json_to_text(document->arena, document->value));
+    return true;
+}
+
+/* Feeds the text as three pieces. Returns each document, and then the error if there is one. */
+static const char *stream_in_pieces(const char *text, size_t first_cut, size_t second_cut)
+{
+    struct buffer seen = {0};
+    struct json_stream stream = {.sink = transcribe, .context = &seen};
+    struct error err;
+
+    if (!json_stream_feed(&stream, text, first_cut, &err) ||
+        !json_stream_feed(&stream, text + first_cut, second_cut - first_cut, &err) ||
+        !json_stream_feed(&stream, text + second_cut, strlen(text) - second_cut, &err) ||
+        !json_stream_finish(&stream, &err))
+        buffer_add_text(&seen, err.message);
+    json_stream_free(&stream);
+    return buffer_finish(&seen, test_arena);
+}
+
+static const char LIST[] = "{\"kind\":\"L\",\"x\\\"items\":[1], \"items\" : [\n"
+                           "{\"a\":\"}]\\\\\",\"items\":[{}]},\n"
+                           "{\"b\":\"\\\"{é\"}\n"
+                           "],\"z\":{\"items\":[2]}}";
+
+TEST(a_stream_gives_the_same_documents_wherever_it_is_cut)
+{
+    const char *text = arena_printf(test_arena, "%s\n{\"c\":[[]]}{}\n", LIST);
+    const char *expected = "2L{\"a\":\"}]\\\\\",\"items\":[{}]} 3L{\"b\":\"\\\"{é\"} "
+                           "1{\"kind\":\"L\",\"x\\\"items\":[1],\"items\":[],\"z\":{\"items\":[2]}} "
+                           "5{\"c\":[[]]} 5{} ";
+
+    for (size_t first = 0; first <= strlen(text); first++)
+        for (size_t second = first; second <= strlen(text); second++)
+            if (!CHECK_TEXT(stream_in_pieces(text, first, second), expected))
+                return;
+}
+
+TEST(a_list_that_stops_anywhere_is_cut_short)
+{
+    for (size_t length = 1; length < strlen(LIST); length++)
+        CHECK_CONTAINS(stream_in_pieces(arena_strndup(test_arena, LIST, length), 0, 0), "was it cut short?");
+}
+
+TEST(a_stream_names_the_line_of_a_fault)
+{
+    CHECK_TEXT(stream_in_pieces("\n[]", 0, 0), "line 2: expected an object, which starts with {");
+    CHECK_TEXT(stream_in_pieces("{\"items\":[\n\n{\"a\":}]}", 0, 0), "line 3: not valid JSON");
+    CHECK_TEXT(stream_in_pieces("{\"refuse\":true}{}", 0, 0), "refused");
+}
+
+TEST(a_stream_limits_depth_and_size)
+{
+    char *text = arena_alloc(test_arena, DOCUMENT_MAX_BYTES + 16);
+
+    memset(stpcpy(text, "{\"a\":"), '[', 200);
+    CHECK_TEXT(stream_in_pieces(text, 0, 0), "line 1: nested more than 100 deep");
+    memset(stpcpy(text, "{\"a\":\""), 'x', DOCUMENT_MAX_BYTES);
+    CHECK_TEXT(stream_in_pieces(text, 0, 0), "line 1: an object is larger than 32 MiB");
+}
