@@ -160,7 +160,8 @@ describe("events", function()
   end)
 
   local function event(fields)
-    for key, value in pairs({ "emit", kind = "Pod", namespace = namespace, name = "web", reason = "R", message = "m" }) do
+    local defaults = { "emit", kind = "Pod", namespace = namespace, name = "web", reason = "R", message = "m" }
+    for key, value in pairs(defaults) do
       fields[key] = fields[key] == nil and value or fields[key] or nil
     end
     return fields
