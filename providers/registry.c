@@ -1,5 +1,8 @@
 #include "providers/provider.h"
 
+extern const struct provider_type aws_provider;
+
 const struct provider_type *const provider_types[] = {
+    &aws_provider,
     NULL,
 };

@@ -1,0 +1,174 @@
+/* Where AWS's services are, and how they are spoken to. */
+#include <string.h>
+#include <time.h>
+
+#include "core/base/text.h"
+#include "providers/aws/aws.h"
+#include "providers/aws/signature.h"
+
+static const struct {
+    const char *name, *version, *variable;
+} SERVICES[AWS_SERVICE_COUNT] = {
+    [AWS_AUTOSCALING] = {"autoscaling", "2011-01-01", "AWS_ENDPOINT_URL_AUTO_SCALING"},
+    [AWS_EC2] = {"ec2", "2016-11-15", "AWS_ENDPOINT_URL_EC2"},
+    [AWS_EKS] = {"eks", NULL, "AWS_ENDPOINT_URL_EKS"},
+    [AWS_STS] = {"sts", "2011-06-15", "AWS_ENDPOINT_URL_STS"},
+};
+
+static bool is_override(const cJSON *section)
+{
+    return strncasecmp(section->string, "ServiceOverride", strlen("ServiceOverride")) == 0;
+}
+
+static bool read_config(struct aws *aws, const char *path, struct error *err)
+{
+    struct arena *arena = &aws->cloud.arena;
+
+    if (!(aws->config = ini_load(arena, path, err)))
+        return false;
+    json_each (section, aws->config) {
+        if (!is_override(section))
+            continue;
+        const char *place = arena_printf(arena, "%s: [%s]", path, section->string), *url = json_text(section, "url");
+        if (!url || !json_text(section, "service") || !json_text(section, "region") ||
+            !json_text(section, "signingregion"))
+            return error_set(err, "%s: Service, Region, URL and SigningRegion are all required", place);
+        if (!(url = endpoint_parse(arena, place, url, ENDPOINT_ANY, err)))
+            return false;
+        json_put_text(arena, section, "url", url);
+    }
+    return true;
+}
+
+bool aws_configure_endpoints(struct aws *aws, struct error *err)
+{
+    struct arena *arena = &aws->cloud.arena;
+    const char *region = setting("AWS_REGION", "AWS_DEFAULT_REGION"), *config = aws->cloud.env->cloud_config;
+
+    if (region && !is_host_label(region))
+        return error_set(err, "AWS_REGION: \"%s\" is not a region such as us-east-1", region);
+    for (int service = 0; service < AWS_SERVICE_COUNT; service++) {
+        const char *variable = setting(SERVICES[service].variable) ? SERVICES[service].variable : "AWS_ENDPOINT_URL";
+        if (setting(variable) &&
+            !(aws->endpoints[service].url = endpoint_setting(arena, variable, NULL, ENDPOINT_ANY, err)))
+            return false;
+    }
+    if (!setting_is_true(setting("AWS_EC2_METADATA_DISABLED")) &&
+        !(aws->metadata_url =
+              endpoint_setting(arena, "AWS_EC2_METADATA_SERVICE_ENDPOINT", "169.254.169.254", ENDPOINT_METADATA, err)))
+        return false;
+    aws->cloud.ca_file = setting("AWS_CA_BUNDLE");
+    return text_empty(config) || read_config(aws, config, err);
+}
+
+static void settle_endpoint(struct aws *aws, enum aws_service service)
+{
+    struct aws_endpoint *endpoint = &aws->endpoints[service];
+    const char *name = SERVICES[service].name;
+
+    endpoint->signing_region = aws->region;
+    endpoint->signing_name = name;
+    json_each (section, aws->config) {
+        if (!is_override(section) || !text_equal(json_text(section, "service"), name) ||
+            !text_equal(json_text(section, "region"), aws->region))
+            continue;
+        endpoint->url = json_text(section, "url");
+        endpoint->signing_region = json_text(section, "signingregion");
+        if (!text_empty(json_text(section, "signingname")))
+            endpoint->signing_name = json_text(section, "signingname");
+    }
+    if (!endpoint->url)
+        endpoint->url = arena_printf(&aws->cloud.arena, "https://%s.%s.amazonaws.com%s", name, aws->region,
+                                     text_starts_with(aws->region, "cn-") ? ".cn" : "");
+}
+
+bool aws_locate(struct job *job)
+{
+    struct aws *aws = aws_of(job);
+    const char *region = setting("AWS_REGION", "AWS_DEFAULT_REGION");
+
+    if (aws->region)
+        return true;
+    if (!region) {
+        const cJSON *document = aws_metadata(job, "dynamic/instance-identity/document", false);
+        region = json_text(document, "region");
+        if (!is_host_label(region))
+            return job_fail(job, FAULT_REFUSED, "the region is unknown (%s); set AWS_REGION",
+                            document ? "the instance's identity document names none" : job->fault.message);
+    }
+    aws->region = arena_strdup(&aws->cloud.arena, region);
+    for (int service = 0; service < AWS_SERVICE_COUNT; service++)
+        settle_endpoint(aws, service);
+    return true;
+}
+
+cJSON *aws_query(struct job *job, enum aws_service service, enum call_kind kind, const char *action, const char *form)
+{
+    form_add(job, &form, "Action", action);
+    form_add(job, &form, "Version", SERVICES[service].version);
+
+    struct call call = {
+        .name = action,
+        .permission = arena_printf(job->arena, "%s:%s", SERVICES[service].name, action),
+        .service = &aws_of(job)->endpoints[service],
+        .kind = kind,
+        .method = "POST",
+        .url = call_url(job, aws_of(job)->endpoints[service].url, "/"),
+        .form = form,
+    };
+    cJSON *reply = call_send(job, &call);
+    /* A proxy's error page can be well-formed, and can come with a 200. */
+    if (reply && !text_equal(reply->string, arena_printf(job->arena, "%sResponse", action))) {
+        job_garbled(job, action, "response element");
+        return NULL;
+    }
+    cJSON *result = json_member(reply, arena_printf(job->arena, "%sResult", action));
+    return result ? result : reply;
+}
+
+void aws_sign(struct job *job, const struct credentials *credentials, struct call *call)
+{
+    const struct aws_endpoint *endpoint = call->service;
+    const char *authority = strstr(call->url, "://") + strlen("://"), *path = strchrnul(authority, '/');
+    char date[sizeof "20150830T123600Z"];
+    time_t now = time(NULL);
+
+    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
+    struct aws_request request = {
+        .method = call->method,
+        .host = arena_strndup(job->arena, authority, (size_t)(path - authority)),
+        .path = path,
+        .content_type = call_content_type(call),
+        .body = call->form,
+        .region = endpoint->signing_region,
+        .service = endpoint->signing_name,
+        .date = date,
+    };
+    call_add_header(job, call, "Host", request.host);
+    call_add_header(job, call, "X-Amz-Date", date);
+    if (credentials->token)
+        call_add_header(job, call, "X-Amz-Security-Token", credentials->token);
+    call_add_header(job, call, "Authorization", aws_authorization(job->arena, &request, credentials));
+}
+
+void aws_read_error(const cJSON *body, struct fault *fault)
+{
+    const cJSON *error = json_at(body, "Error") ? json_at(body, "Error") : json_at(body, "Errors.Error");
+    const char *code = fault->code = json_text(error, "Code");
+
+    fault->message = error ? json_text(error, "Message") : json_text(body, "message");
+    /* What follows is the request itself, with its session token. */
+    char *echo = fault->message ? strstr(fault->message, "The Canonical String") : NULL;
+    if (echo)
+        *echo = '\0';
+
+    if (text_is_any(code, "Throttling", "ThrottlingException", "ThrottledException", "RequestLimitExceeded",
+                    "RequestThrottled", "RequestThrottledException", "EC2ThrottledException",
+                    "TooManyRequestsException"))
+        fault->kind = FAULT_THROTTLED;
+    else if (text_is_any(code, "ScalingActivityInProgress", "ResourceContention"))
+        fault->kind = FAULT_BUSY;
+    else if (text_is_any(code, "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "ExpiredTokenException",
+                         "RequestExpired", "AuthFailure", "IncompleteSignature"))
+        fault->kind = FAULT_CREDENTIALS;
+}

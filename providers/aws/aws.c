@@ -1,0 +1,275 @@
+/* Finding, reading and resizing Auto Scaling groups. */
+#include "providers/aws/aws.h"
+
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+
+enum { GROUPS_A_PAGE = 100, ACTIVITIES_READ = 20 };
+/* Seconds. An older failure says little about capacity now, and an older launch is not about to finish. */
+enum { FAILURE_COUNTS_FOR = 900, LAUNCH_TAKES_AT_MOST = 300 };
+
+static bool configure(struct cloud *cloud, struct error *err)
+{
+    struct aws *aws = (struct aws *)cloud;
+    cJSON *wanted = json_object(&cloud->arena);
+
+    vec_each (flag, &cloud->env->node_group_auto_discovery) {
+        const cJSON *tags = discovery_parse(&cloud->arena, *flag, "asg:tag=", "KEY,KEY=VALUE,...", err);
+        if (!tags)
+            return false;
+        json_each (tag, tags)
+            json_set(&cloud->arena, wanted, tag->string, json_copy(&cloud->arena, tag));
+    }
+    aws->wanted_tags = wanted;
+    return cloud_needs_groups(cloud, err) && aws_configure_endpoints(aws, err);
+}
+
+static bool read_instance(struct job *job, const cJSON *instance, struct group *group)
+{
+    const char *id = json_text(instance, "InstanceId"), *zone = json_text(instance, "AvailabilityZone");
+    const char *state = json_text(instance, "LifecycleState");
+
+    if (text_empty(id) || text_empty(zone) || text_empty(state))
+        return false;
+    /* The desired capacity does not count these, and they are not ours to delete. */
+    if (text_starts_with(state, "Warmed") || text_starts_with(state, "Detach") || text_ends_with(state, "Standby"))
+        return true;
+    vec_add(job->arena, &group->machines,
+            (struct machine){
+                .provider_id = arena_printf(job->arena, "aws:///%s/%s", zone, id),
+                .handle = id,
+                .state = text_starts_with(state, "Terminat")  ? MACHINE_DELETING
+                         : text_starts_with(state, "Pending") ? MACHINE_CREATING
+                                                              : MACHINE_RUNNING,
+            });
+    return true;
+}
+
+static bool counts_instances(const cJSON *description)
+{
+    const char *unit = json_text(description, "DesiredCapacityType");
+
+    json_each (override, json_at(description, "MixedInstancesPolicy.LaunchTemplate.Overrides"))
+        if (reply_number(override, "WeightedCapacity", 1) != 1)
+            return false;
+    return text_empty(unit) || text_equal(unit, "units");
+}
+
+static struct group read_group(struct job *job, const cJSON *description)
+{
+    struct group group = {
+        .id = json_text(description, "AutoScalingGroupName"),
+        .stated_size = reply_count(description, "DesiredCapacity"),
+        .facts = description,
+    };
+    struct bounds bounds = {reply_count(description, "MinSize"), reply_count(description, "MaxSize")};
+    bool sound =
+        group.stated_size >= 0 && bounds.min >= 0 && bounds.max >= bounds.min && json_at(description, "Instances");
+
+    json_each (instance, json_at(description, "Instances"))
+        sound = read_instance(job, instance, &group) && sound;
+    if (sound)
+        group.bounds = bounds;
+    if (!sound)
+        group.problem = "DescribeAutoScalingGroups: the group's sizes or instances are garbled";
+    else if (!text_empty(json_text(description, "Status")))
+        group.problem = "the Auto Scaling group is being deleted";
+    else if (!counts_instances(description))
+        group.problem = "its desired capacity is not a number of instances; remove the weights from its instance types";
+    group.whole = group.stated_size <= group_live_count(&group);
+    return group;
+}
+
+static bool describe_groups(struct job *job, const char *selection, struct listing *listing)
+{
+    static const char ACTION[] = "DescribeAutoScalingGroups";
+    struct pager pager = {0};
+    const cJSON *page;
+
+    do {
+        const char *form = selection;
+        form_add_number(job, &form, "MaxRecords", GROUPS_A_PAGE);
+        form_add(job, &form, "NextToken", pager.token);
+        if (!(page = aws_query(job, AWS_AUTOSCALING, CALL_READ, ACTION, form)))
+            return false;
+        if (!json_at(page, "AutoScalingGroups"))
+            return job_garbled(job, ACTION, "list of groups");
+        json_each (description, json_at(page, "AutoScalingGroups"))
+            listing_add(job, listing, read_group(job, description));
+    } while (pager_advance(job, &pager, ACTION, json_text(page, "NextToken")));
+    return !pager.failed;
+}
+
+static const char *tag_filters(struct job *job)
+{
+    const char *form = NULL;
+    int number = 0;
+
+    json_each (tag, aws_of(job)->wanted_tags) {
+        bool any_value = text_empty(tag->valuestring);
+        number++;
+        form_add(job, &form, arena_printf(job->arena, "Filters.member.%d.Name", number),
+                 any_value ? "tag-key" : arena_printf(job->arena, "tag:%s", tag->string));
+        form_add(job, &form, arena_printf(job->arena, "Filters.member.%d.Values.member.1", number),
+                 any_value ? tag->string : tag->valuestring);
+    }
+    return form;
+}
+
+static bool list(struct job *job, struct listing *listing)
+{
+    const char *filters = tag_filters(job);
+
+    if (!aws_locate(job))
+        return false;
+    for (int first = 0; first < job->cloud->named.count; first += GROUPS_A_PAGE)
+        if (!describe_groups(job, cloud_named_form(job, "AutoScalingGroupNames.member", first, GROUPS_A_PAGE), listing))
+            return false;
+    return !filters || describe_groups(job, filters, listing);
+}
+
+static bool describe(struct job *job, struct group *group)
+{
+    struct listing listing = {0};
+    const char *form = NULL;
+
+    form_add(job, &form, "AutoScalingGroupNames.member.1", group->id);
+    return describe_groups(job, form, &listing) && listing_pick(job, &listing, group);
+}
+
+/* Newest first. */
+static const cJSON *recent_activities(struct job *job, const struct group *group, int count)
+{
+    const char *form = NULL;
+
+    form_add(job, &form, "AutoScalingGroupName", group->id);
+    form_add_number(job, &form, "MaxRecords", count);
+    return aws_query(job, AWS_AUTOSCALING, CALL_READ, "DescribeScalingActivities", form);
+}
+
+static double start_of(const cJSON *activity)
+{
+    const char *text = json_text(activity, "StartTime");
+    struct error err;
+    double instant;
+
+    return text && timestamp_parse(text, &instant, &err) ? instant : 0;
+}
+
+static bool names_a_listed_instance(const struct group *group, const char *description)
+{
+    vec_each (machine, &group->machines)
+        if (strstr(description, machine->handle))
+            return true;
+    return false;
+}
+
+/* EC2 throttles Auto Scaling too, which then tries again by itself. */
+static bool was_throttled(const char *words)
+{
+    return words && (strcasestr(words, "Request limit exceeded") || strcasestr(words, "Rate exceeded"));
+}
+
+/* An activity has no error code of its own, only words. */
+static const char *code_of_failure(const char *words)
+{
+    if (strcasestr(words, "limit") || strcasestr(words, "quota") || strcasestr(words, "MaxSpotInstanceCount"))
+        return "QuotaExceeded";
+    return strcasestr(words, "capacity") ? "InsufficientInstanceCapacity" : "LaunchFailed";
+}
+
+/* Says why instances are missing. `watermark` is the start of the newest activity before our last order. */
+static bool inspect(struct job *job, struct group *group, double watermark)
+{
+    json_each (process, json_at(group->facts, "SuspendedProcesses"))
+        if (text_equal(json_text(process, "ProcessName"), "Launch")) {
+            group->order_error = (struct fault){.code = "LaunchSuspended",
+                                                .message = "the group's Launch process is suspended; resume it"};
+            return true;
+        }
+
+    const cJSON *reply = recent_activities(job, group, ACTIVITIES_READ);
+    /* Without this permission a failure shows only as a timeout, which is better than a group that cannot scale. */
+    if (!reply && job->fault.kind == FAULT_DENIED) {
+        log_warning("%s", job->fault.message);
+        return true;
+    }
+    bool decided = false;
+    json_each (activity, json_at(reply, "Activities")) {
+        const char *description = json_text(activity, "Description"), *status = json_text(activity, "StatusCode");
+        const char *words = job_quote(job, json_text(activity, "StatusMessage"));
+        double age = clock_wall() - start_of(activity);
+
+        if (!text_starts_with(description, "Launching") || was_throttled(words))
+            continue;
+        if (text_is_any(status, "Failed", "Cancelled")) {
+            if (!decided && start_of(activity) > watermark && age < FAILURE_COUNTS_FOR)
+                group->order_error = (struct fault){.code = code_of_failure(words ? words : ""),
+                                                    .message = words ? words : job_quote(job, description)};
+            decided = true;
+        } else if (text_equal(status, "Successful")) {
+            decided = true;
+        } else if (!names_a_listed_instance(group, description) && age < LAUNCH_TAKES_AT_MOST) {
+            group->busy = "an instance is being launched";
+        }
+    }
+    return reply;
+}
+
+static bool set_desired_capacity(struct job *job, const struct group *group, struct change *change)
+{
+    const char *form = NULL;
+
+    form_add(job, &form, "AutoScalingGroupName", group->id);
+    form_add_number(job, &form, "DesiredCapacity", change->size);
+    form_add(job, &form, "HonorCooldown", "false");
+    return aws_query(job, AWS_AUTOSCALING, CALL_WRITE, "SetDesiredCapacity", form);
+}
+
+static bool grow(struct job *job, const struct group *group, struct change *change)
+{
+    /* By AWS's clock if we can, so that an earlier order's failure is never taken for this one's. */
+    const cJSON *reply = recent_activities(job, group, 1);
+
+    *change->watermark = reply ? start_of(json_first(json_at(reply, "Activities"))) : clock_wall();
+    return set_desired_capacity(job, group, change);
+}
+
+static bool terminate(struct job *job, const struct group *group, struct change *change)
+{
+    const char *form = NULL;
+
+    (void)group;
+    form_add(job, &form, "InstanceId", change->machines.items[0].handle);
+    form_add(job, &form, "ShouldDecrementDesiredCapacity", "true");
+    if (aws_query(job, AWS_AUTOSCALING, CALL_WRITE, "TerminateInstanceInAutoScalingGroup", form))
+        return true;
+    /* It has gone since it was listed, which the next attempt will see. */
+    if (text_equal(job->fault.code, "ValidationError") && strstr(job->fault.message, "not found"))
+        job->fault.kind = FAULT_BUSY;
+    return false;
+}
+
+static const struct cloud_ops OPS = {
+    .group_noun = "Auto Scaling group",
+    .list_call = "DescribeAutoScalingGroups",
+    .size = sizeof(struct aws),
+    .list_interval = 60,
+    .most_removals = 1,
+    .configure = configure,
+    .sign_in = aws_sign_in,
+    .sign = aws_sign,
+    .read_error = aws_read_error,
+    .list = list,
+    .describe = describe,
+    .inspect = inspect,
+    .build_template = aws_build_template,
+    .grow = grow,
+    .remove = terminate,
+    .shrink = set_desired_capacity,
+};
+
+CLOUD_PROVIDER(aws, OPS);

@@ -1,0 +1,43 @@
+/* Amazon EC2 Auto Scaling groups: what the files of this folder share. */
+#pragma once
+
+#include "providers/common/cloud.h"
+
+enum aws_service { AWS_AUTOSCALING, AWS_EC2, AWS_EKS, AWS_STS, AWS_SERVICE_COUNT };
+
+struct aws_endpoint {
+    const char *url;
+    const char *signing_region, *signing_name;
+};
+
+struct aws {
+    struct cloud cloud;
+    const char *region; /* NULL until aws_locate has worked */
+    struct aws_endpoint endpoints[AWS_SERVICE_COUNT];
+    const cJSON *config;      /* --cloud-config */
+    const char *metadata_url; /* NULL if the instance metadata service is turned off */
+    const cJSON *wanted_tags; /* by key; a null value matches any */
+};
+
+static inline struct aws *aws_of(const struct job *job)
+{
+    return (struct aws *)job->cloud;
+}
+
+/* api.c */
+[[nodiscard]] bool aws_configure_endpoints(struct aws *aws, struct error *err);
+/* Settles the region and the endpoints, asking the instance metadata service if it must. */
+[[nodiscard]] bool aws_locate(struct job *job);
+/* A query API call. Gives the content of its ACTIONResult element, or of the reply if it has none. */
+[[nodiscard]] cJSON *aws_query(struct job *job, enum aws_service service, enum call_kind kind, const char *action,
+                               const char *form);
+void aws_sign(struct job *job, const struct credentials *credentials, struct call *call);
+void aws_read_error(const cJSON *body, struct fault *fault);
+
+/* credentials.c */
+bool aws_sign_in(struct job *job, struct credentials *credentials);
+/* What the instance metadata service has under /latest/. */
+[[nodiscard]] cJSON *aws_metadata(struct job *job, const char *path, bool plain_text);
+
+/* template.c */
+bool aws_build_template(struct job *job, const struct group *group, struct template *template);

@@ -1,0 +1,156 @@
+/* The sources of AWS credentials, tried in the order of AWS's own SDKs. The first that is configured is the only one
+ * used, so a broken role never falls back on the node's. */
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/text.h"
+#include "core/net/url.h"
+#include "providers/aws/aws.h"
+
+static cJSON *get_metadata(struct job *job, const char *token, const char *path, bool plain_text)
+{
+    struct call call = {
+        .name = "the instance metadata service",
+        .kind = CALL_METADATA,
+        .url = arena_printf(job->arena, "%s/latest/%s", aws_of(job)->metadata_url, path),
+        .plain_text = plain_text,
+    };
+
+    if (token)
+        call_add_header(job, &call, "X-aws-ec2-metadata-token", token);
+    return call_send(job, &call);
+}
+
+cJSON *aws_metadata(struct job *job, const char *path, bool plain_text)
+{
+    if (!aws_of(job)->metadata_url) {
+        job_fail(job, FAULT_REFUSED, "AWS_EC2_METADATA_DISABLED is set");
+        return NULL;
+    }
+    struct call call = {
+        .name = "the instance metadata service",
+        .kind = CALL_METADATA,
+        .method = "PUT",
+        .url = call_url(job, aws_of(job)->metadata_url, "/latest/api/token"),
+        .plain_text = true,
+    };
+    call_add_header(job, &call, "X-aws-ec2-metadata-token-ttl-seconds", "60");
+    const char *token = job_hide(job, json_text(call_send(job, &call), ""));
+    bool has_no_tokens = call.status == 403 || call.status == 404 || call.status == 405;
+    return token || has_no_tokens ? get_metadata(job, token, path, plain_text) : NULL;
+}
+
+static bool take_static_keys(struct job *job, const char *source, struct credentials *credentials)
+{
+    const char *id = credentials->key_id ? credentials->key_id : "";
+
+    credentials->identity =
+        arena_printf(job->arena, "the access key ...%s from %s", id + MAX_OF(strlen(id), 4) - 4, source);
+    credentials->remedy = "check that the key is active, that the secret belongs to it, and this machine's clock";
+    if (text_empty(credentials->token))
+        credentials->token = NULL;
+    return (*id && !text_empty(credentials->secret)) ||
+           job_fail(job, FAULT_CREDENTIALS, "an access key id and a secret access key are both needed");
+}
+
+static bool from_environment(struct job *job, struct credentials *credentials)
+{
+    credentials->key_id = setting("AWS_ACCESS_KEY_ID");
+    credentials->secret = setting("AWS_SECRET_ACCESS_KEY");
+    credentials->token = setting("AWS_SESSION_TOKEN");
+    return take_static_keys(job, "AWS_ACCESS_KEY_ID", credentials);
+}
+
+static bool from_web_identity(struct job *job, const char *token_file, struct credentials *credentials)
+{
+    const char *role = setting("AWS_ROLE_ARN"), *session = setting("AWS_ROLE_SESSION_NAME"), *form = NULL;
+
+    credentials->identity = arena_printf(job->arena, "the role %s", role ? role : "of the service account");
+    credentials->remedy = "check AWS_ROLE_ARN, and that the role trusts this service account";
+    if (!role)
+        return job_fail(job, FAULT_CREDENTIALS, "AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not");
+    const char *token = credentials_read_file(job, token_file);
+    if (!token)
+        return false;
+    form_add(job, &form, "RoleArn", role);
+    form_add(job, &form, "RoleSessionName", session ? session : "autoscaler");
+    form_add(job, &form, "WebIdentityToken", token);
+    const cJSON *reply = aws_query(job, AWS_STS, CALL_SIGN_IN, "AssumeRoleWithWebIdentity", form);
+    return reply &&
+           credentials_take_keys(job, json_at(reply, "Credentials"), "SecretAccessKey", "SessionToken", credentials);
+}
+
+static bool from_shared_file(struct job *job, const char *path, struct credentials *credentials)
+{
+    const char *name = setting("AWS_PROFILE") ? setting("AWS_PROFILE") : "default";
+    struct error err;
+
+    credentials->identity = arena_printf(job->arena, "the profile %s", name);
+    credentials->remedy = "check AWS_SHARED_CREDENTIALS_FILE and AWS_PROFILE";
+    credentials_watch(job, path);
+    const cJSON *file = ini_load(job->arena, path, &err), *profile = json_member(file, name);
+    if (!file)
+        return job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
+    if (!profile)
+        return job_fail(job, FAULT_CREDENTIALS, "%s has no [%s]", path, name);
+    credentials->key_id = json_text(profile, "aws_access_key_id");
+    credentials->secret = json_text(profile, "aws_secret_access_key");
+    credentials->token = json_text(profile, "aws_session_token");
+    return take_static_keys(job, arena_printf(job->arena, "[%s] in %s", name, path), credentials);
+}
+
+static bool from_pod_identity(struct job *job, const char *address, struct credentials *credentials)
+{
+    const char *token_file = setting("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
+    struct call call = {.name = "the Pod Identity agent", .kind = CALL_METADATA, .url = address};
+    struct error err;
+    struct url url;
+
+    credentials->identity = "the role of the Pod Identity association";
+    credentials->remedy = "check the association, and that the Pod Identity agent runs on this node";
+    if (!url_parse(job->arena, address, &url, &err))
+        return job_fail(job, FAULT_CREDENTIALS, "AWS_CONTAINER_CREDENTIALS_FULL_URI: %s", err.message);
+    if (!text_equal(url.scheme, "https") && !url_is_loopback(&url) &&
+        !text_is_any(url.host, "169.254.170.2", "169.254.170.23", "[fd00:ec2::23]"))
+        return job_fail(job, FAULT_CREDENTIALS, "AWS_CONTAINER_CREDENTIALS_FULL_URI: %s needs https", url.host);
+    const char *token = token_file ? credentials_read_file(job, token_file)
+                                   : job_hide(job, setting("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
+    if (token)
+        call_add_header(job, &call, "Authorization", token);
+    else if (token_file)
+        return false;
+    const cJSON *reply = call_send(job, &call);
+    return reply && credentials_take_keys(job, reply, "SecretAccessKey", "Token", credentials);
+}
+
+static bool from_instance_role(struct job *job, struct credentials *credentials)
+{
+    static const char ROLES[] = "meta-data/iam/security-credentials/";
+
+    credentials->identity = "the instance's role";
+    credentials->remedy = "give the pod a role (IRSA or Pod Identity), or set AWS_ACCESS_KEY_ID";
+    const char *role = json_text(aws_metadata(job, ROLES, true), "");
+    if (!role)
+        return false;
+    credentials->identity = arena_printf(job->arena, "the instance's role %s", job_quote(job, role));
+    /* The service does not decode its paths, and a role's name may hold any of +=,.@ */
+    const cJSON *reply = aws_metadata(job, arena_printf(job->arena, "%s%s", ROLES, role), false);
+    return reply && credentials_take_keys(job, reply, "SecretAccessKey", "Token", credentials);
+}
+
+bool aws_sign_in(struct job *job, struct credentials *credentials)
+{
+    const char *web_token = setting("AWS_WEB_IDENTITY_TOKEN_FILE");
+    const char *agent = setting("AWS_CONTAINER_CREDENTIALS_FULL_URI");
+    const char *shared_file = setting("AWS_SHARED_CREDENTIALS_FILE");
+
+    if (!shared_file)
+        shared_file = arena_printf(job->arena, "%s/.aws/credentials", setting("HOME") ? setting("HOME") : "");
+    if (setting("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+        return from_environment(job, credentials);
+    if (web_token)
+        return from_web_identity(job, web_token, credentials);
+    if (setting("AWS_SHARED_CREDENTIALS_FILE", "AWS_PROFILE") || access(shared_file, F_OK) == 0)
+        return from_shared_file(job, shared_file, credentials);
+    return agent ? from_pod_identity(job, agent, credentials) : from_instance_role(job, credentials);
+}

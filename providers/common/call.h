@@ -1,0 +1,63 @@
+/* One call to a cloud: signed, retried where that is safe, slowed when the cloud throttles, and explained when it
+ * fails. */
+#pragma once
+
+#include "providers/common/credentials.h"
+
+enum call_kind {
+    CALL_READ,     /* repeated after a lost answer */
+    CALL_WRITE,    /* repeated only after a refusal that says nothing was done */
+    CALL_SIGN_IN,  /* a read that carries no credentials of ours */
+    CALL_METADATA, /* the same, to this machine's own service: soon given up, and never through a proxy */
+};
+
+struct call {
+    const char *name;       /* in the cloud's API reference */
+    const char *permission; /* what must be granted for it */
+    const void *service;    /* for the signer */
+    enum call_kind kind;
+    const char *method; /* NULL means GET */
+    const char *url;
+    const char *form; /* the body is this, or `json`, or nothing */
+    const cJSON *json;
+    string_list headers;
+    bool plain_text;           /* give the reply as one JSON string */
+    const char *wanted_header; /* its value in the reply goes to `header` */
+
+    /* Of the last reply: */
+    int status;
+    const char *header;
+};
+
+/* The reply's JSON or XML. A write's empty reply is an empty object. */
+[[nodiscard]] cJSON *call_send(struct job *job, struct call *call);
+void call_add_header(struct job *job, struct call *call, const char *name, const char *value);
+/* A `sign` operation. */
+void call_sign_with_bearer(struct job *job, const struct credentials *credentials, struct call *call);
+const char *call_content_type(const struct call *call);
+
+/* Like printf with only %s: `base` as it is, then the format with each argument percent-encoded. */
+const char *call_url(struct job *job, const char *base, const char *format, ...) PRINTF_LIKE(3);
+/* Adds a parameter to a form or query, which starts as NULL. A NULL value adds nothing. */
+void form_add(struct job *job, const char **form, const char *name, const char *value);
+void form_add_number(struct job *job, const char **form, const char *name, int value);
+
+/* Whether a URL taken from a reply may be sent our credentials: it must be on the server of `base`. */
+[[nodiscard]] bool call_may_follow(struct job *job, const char *base, const char *link);
+
+/* Zeroed at first. */
+struct pager {
+    const char *token; /* for the next page */
+    int pages;
+    bool failed;
+};
+
+/* Takes a reply's token or link, and says whether there is another page. Sets `failed` if paging does not end. */
+bool pager_advance(struct job *job, struct pager *pager, const char *call, const char *token);
+
+/* A number, or a string that spells one. */
+double reply_number(const cJSON *object, const char *path, double fallback);
+/* The same for a count; -1 if it is absent or is not one. */
+int reply_count(const cJSON *object, const char *path);
+/* What follows the last slash. NULL gives NULL. */
+const char *last_segment(const char *path);

@@ -1,0 +1,131 @@
+/* The provider interface, implemented once for every cloud. A cloud supplies the steps below, each a few calls in
+ * a row. When to ask, what to cache, and how to make a write safe is decided here:
+ *
+ *   refresh.c   lists the groups, and looks closer only at those that have changed
+ *   writes.c    runs each group's writes in turn, against a fresh reading; checks a lost one before repeating it
+ *   ledger.c    corrects readings that do not show our writes yet, and follows the cloud's operations
+ *   table.c     keeps the groups, and tells the core about them */
+#pragma once
+
+#include "providers/common/call.h"
+#include "providers/common/group.h"
+#include "providers/common/memo.h"
+#include "providers/common/template.h"
+#include "providers/provider.h"
+
+struct listing {
+    VEC(struct group) groups;
+    const char *incomplete; /* why groups may be missing from it; they are then kept, with this as their problem */
+};
+
+/* A group without an id makes the listing incomplete. */
+void listing_add(struct job *job, struct listing *listing, struct group group);
+/* Fills in `group` from the listing, by its id. */
+[[nodiscard]] bool listing_pick(struct job *job, const struct listing *listing, struct group *group);
+
+/* One write. */
+struct change {
+    int size;              /* for grow and shrink: the new target */
+    machine_list machines; /* for remove */
+    const char *token;     /* a UUID, the same each time that this change is sent */
+    const char *operation; /* the provider sets it if the outcome must be asked for later, with `follow` */
+    double *watermark;     /* see `inspect` */
+};
+
+enum progress { PROGRESS_PENDING, PROGRESS_DONE, PROGRESS_FAILED };
+
+typedef bool cloud_write(struct job *job, const struct group *group, struct change *change);
+
+struct cloud_ops {
+    const char *group_noun; /* "scale set" */
+    const char *list_call;  /* for messages */
+    size_t size;            /* of the provider's struct, which starts with a struct cloud */
+    double list_interval;   /* seconds between listings while nothing is changing */
+    int most_removals;      /* machines in one call */
+    bool counts_deleting;   /* the stated size may still include machines that are being deleted */
+
+    /* Reads the flags, files and environment into the provider's struct. */
+    bool (*configure)(struct cloud *cloud, struct error *err);
+    /* Optional. Frees what is not in the cloud's arena, even after a failed `configure`. */
+    void (*release)(struct cloud *cloud);
+    /* Optional. The id of the group that a --nodes flag names, if that is not the name itself. */
+    const char *(*group_id)(struct arena *arena, const char *name, struct error *err);
+
+    /* For call_send. `sign_in` sets the identity and the remedy even when it fails. */
+    bool (*sign_in)(struct job *job, struct credentials *credentials);
+    void (*sign)(struct job *job, const struct credentials *credentials, struct call *call);
+    /* Takes the code and message from a refusal's body, which may be NULL, and corrects the kind. */
+    void (*read_error)(const cJSON *body, struct fault *fault);
+
+    /* The named and the discovered groups, in few calls. One that cannot be understood gets a `problem`. */
+    bool (*list)(struct job *job, struct listing *listing);
+    /* The same for one group, whose id is set. */
+    bool (*describe)(struct job *job, struct group *group);
+    /* Completes a group that is not `whole`. `watermark` is whatever its last `grow` stored, or 0. */
+    bool (*inspect)(struct job *job, struct group *group, double watermark);
+    /* Called for every listing, so whatever it asks the cloud goes through memo_get. */
+    bool (*build_template)(struct job *job, const struct group *group, struct template *template);
+
+    cloud_write *grow, *remove;
+    cloud_write *shrink; /* NULL if the cloud names every machine as soon as it is ordered */
+    /* Optional. After PROGRESS_FAILED, the job's fault holds the cloud's words. */
+    bool (*follow)(struct job *job, const char *operation, enum progress *progress);
+};
+
+struct named_group {
+    const char *id;
+    struct bounds bounds;
+};
+
+struct throttle {
+    double until, backoff;
+};
+
+struct cloud {
+    struct provider provider;
+    const struct cloud_ops *ops;
+    const struct provider_env *env;
+    struct arena arena;            /* lasts as long as the provider */
+    VEC(struct named_group) named; /* from --nodes */
+    const char *ca_file;           /* `configure` may set it, to replace the system's authorities */
+
+    struct tasks tasks;
+    struct http *http;
+    struct throttle throttle;
+    struct credential_cache credentials;
+    struct map memos;
+    struct table *table;
+};
+
+/* NULL if no --nodes flag has that id. */
+const struct named_group *cloud_named(const struct cloud *cloud, const char *id);
+/* A form with the ids of up to `count` named groups from the `first`, as PARAMETER.1, PARAMETER.2 and so on. */
+const char *cloud_named_form(struct job *job, const char *parameter, int first, int count);
+/* For `configure`: fails unless there is a --nodes or a --node-group-auto-discovery flag. */
+[[nodiscard]] bool cloud_needs_groups(const struct cloud *cloud, struct error *err);
+
+struct provider *cloud_open(const struct provider_type *type, const struct cloud_ops *ops,
+                            const struct provider_env *env, struct error *err);
+void cloud_close(struct provider *provider);
+void cloud_refresh(struct provider *provider, provider_done *done, void *context);
+void cloud_grow(struct provider *provider, const char *group, int count, provider_done *done, void *context);
+void cloud_remove(struct provider *provider, const char *group, const char *provider_id, provider_done *done,
+                  void *context);
+void cloud_cancel(struct provider *provider, const char *group, int count, provider_done *done, void *context);
+
+/* Defines NAME_provider, for the registry. */
+#define CLOUD_PROVIDER(NAME, OPS)                                                          \
+    extern const struct provider_type NAME##_provider;                                     \
+    static struct provider *open_##NAME(const struct provider_env *env, struct error *err) \
+    {                                                                                      \
+        return cloud_open(&NAME##_provider, &(OPS), env, err);                             \
+    }                                                                                      \
+    const struct provider_type NAME##_provider = {                                         \
+        .name = #NAME,                                                                     \
+        .open = open_##NAME,                                                               \
+        .close = cloud_close,                                                              \
+        .refresh = cloud_refresh,                                                          \
+        .grow = cloud_grow,                                                                \
+        .remove = cloud_remove,                                                            \
+        .cancel = cloud_cancel,                                                            \
+    }

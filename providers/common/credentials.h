@@ -1,0 +1,44 @@
+/* The provider's current credentials: fetched on first use, renewed ahead of their expiry, and fetched again when a
+ * file that they came from changes. */
+#pragma once
+
+#include "providers/common/job.h"
+
+struct credentials {
+    const char *identity; /* for messages, so never a secret: "role arn:aws:iam::1:role/autoscaler" */
+    const char *remedy;   /* what to check if they are refused */
+    const char *key_id, *secret;
+    const char *token; /* a bearer token, or the one that goes with temporary keys */
+    double lifetime;   /* seconds from now; 0 means for ever */
+};
+
+struct file_stamp {
+    const char *path;
+    const char *state;
+};
+
+/* Zeroed at first. */
+struct credential_cache {
+    struct arena arena;
+    struct credentials current; /* valid until `expires_at` */
+    struct fault failure;       /* of the last attempt, if its message is set */
+    double renew_at, expires_at;
+    VEC(struct file_stamp) files;
+    bool renewing;
+};
+
+[[nodiscard]] bool credentials_get(struct job *job, struct credentials *credentials);
+/* The cloud has refused these, so the next credentials_get fetches new ones. */
+void credentials_reject(struct job *job, const struct credentials *credentials);
+
+/* The rest is for a provider's `sign_in`. */
+
+/* A change to this file, or its appearance, will end the credentials being fetched. */
+void credentials_watch(struct job *job, const char *path);
+/* The trimmed text of a file, which is watched and treated as a secret. */
+[[nodiscard]] const char *credentials_read_file(struct job *job, const char *path);
+/* Takes AccessKeyId, Expiration and the two named members. */
+[[nodiscard]] bool credentials_take_keys(struct job *job, const cJSON *reply, const char *secret_key,
+                                         const char *token_key, struct credentials *credentials);
+/* Takes OAuth's access_token and expires_in, or Google's accessToken and expireTime. A NULL reply is a failed call. */
+[[nodiscard]] bool credentials_take_token(struct job *job, const cJSON *reply, struct credentials *credentials);

@@ -1,0 +1,94 @@
+#include "providers/common/group.h"
+
+#include "core/base/text.h"
+
+int group_live_count(const struct group *group)
+{
+    int count = 0;
+
+    vec_each (machine, &group->machines)
+        count += machine->state != MACHINE_DELETING;
+    return count;
+}
+
+struct machine *group_find_machine(const struct group *group, const char *provider_id)
+{
+    vec_each (machine, &group->machines)
+        if (text_equal(machine->provider_id, provider_id))
+            return machine;
+    return NULL;
+}
+
+bool group_is_settled(const struct group *group)
+{
+    vec_each (machine, &group->machines)
+        if (machine->state != MACHINE_RUNNING)
+            return false;
+    return group->target == group->machines.count;
+}
+
+machine_list machines_copy(struct arena *arena, const machine_list *machines)
+{
+    machine_list copy = {arena_array(arena, struct machine, machines->count), 0, machines->count};
+
+    vec_each (machine, machines)
+        copy.items[copy.count++] = (struct machine){
+            .provider_id = arena_strdup(arena, machine->provider_id),
+            .handle = arena_strdup(arena, machine->handle),
+            .node_name = arena_strdup(arena, machine->node_name),
+            .state = machine->state,
+            .error = fault_copy(arena, &machine->error),
+        };
+    return copy;
+}
+
+struct group group_copy(struct arena *arena, const struct group *group)
+{
+    struct group copy = *group;
+
+    copy.id = arena_strdup(arena, group->id);
+    copy.machines = machines_copy(arena, &group->machines);
+    copy.order_error = fault_copy(arena, &group->order_error);
+    copy.problem = arena_strdup(arena, group->problem);
+    copy.busy = arena_strdup(arena, group->busy);
+    copy.version = arena_strdup(arena, group->version);
+    copy.facts = NULL;
+    return copy;
+}
+
+static void put_error(struct arena *arena, cJSON *object, const char *path, const struct fault *fault)
+{
+    if (!fault->message)
+        return;
+    cJSON *error = json_ensure_object(arena, object, path);
+    json_put_text(arena, error, "code", text_empty(fault->code) ? "Failed" : fault->code);
+    json_put_text(arena, error, "message", fault->message);
+}
+
+cJSON *group_to_json(struct arena *arena, const struct group *group, cJSON *spec)
+{
+    static const char *const STATES[] = {"Creating", "Running", "Deleting"};
+    cJSON *object = json_object(arena);
+
+    json_put_text(arena, object, "apiVersion", "autoscaler.lua/v1");
+    json_put_text(arena, object, "kind", "NodeGroup");
+    json_put_text(arena, object, "metadata.name", group->id);
+    json_put(arena, object, "spec", spec);
+    json_put_number(arena, spec, "minSize", group->bounds.min);
+    json_put_number(arena, spec, "maxSize", group->bounds.max);
+    json_put_number(arena, spec, "targetSize", group->target);
+
+    cJSON *instances = json_ensure_array(arena, object, "status.instances");
+    vec_each (machine, &group->machines) {
+        cJSON *instance = json_append(instances, json_object(arena));
+        json_put_text(arena, instance, "providerID", machine->provider_id);
+        json_put_text(arena, instance, "state", STATES[machine->state]);
+        json_put_text(arena, instance, "nodeName", machine->node_name);
+        if (machine->state != MACHINE_DELETING)
+            put_error(arena, instance, "error", &machine->error);
+    }
+    if (group->target > group_live_count(group))
+        put_error(arena, object, "status.orderError", &group->order_error);
+    json_put_text(arena, object, "status.problem", group->problem);
+    return object;
+}

@@ -1,0 +1,48 @@
+/* A node group as a cloud describes it, and its NodeGroup object. */
+#pragma once
+
+#include "providers/common/job.h"
+#include "providers/common/settings.h"
+
+enum machine_state { MACHINE_CREATING, MACHINE_RUNNING, MACHINE_DELETING };
+
+struct machine {
+    const char *provider_id;
+    const char *handle;    /* what the cloud's delete call takes */
+    const char *node_name; /* if the cloud knows it */
+    enum machine_state state;
+    struct fault error; /* with a message, if it failed to start */
+};
+
+typedef VEC(struct machine) machine_list;
+
+struct group {
+    const char *id;
+    struct bounds bounds;
+    int stated_size; /* the target, as the cloud has it */
+    machine_list machines;
+    struct fault order_error; /* with a message, if the cloud has given up on the machines that are missing */
+    const char *problem;      /* why it must be left alone */
+    const char *busy;         /* why machines may be about to appear, so that lowering its size is unsafe */
+
+    bool whole;          /* the listing said everything, so `inspect` is not needed */
+    const char *version; /* else: changes whenever its machines may have; NULL if there is no telling */
+    const cJSON *facts;  /* the cloud's own description, for the provider's later steps in the same job */
+
+    /* Not the provider's to set: */
+    int target; /* the NodeGroup's targetSize */
+    bool lags;  /* the cloud's answer does not show our latest write yet */
+};
+
+/* The machines that are not being deleted. */
+int group_live_count(const struct group *group);
+struct machine *group_find_machine(const struct group *group, const char *provider_id);
+/* Whether nothing is on its way in or out. */
+bool group_is_settled(const struct group *group);
+
+machine_list machines_copy(struct arena *arena, const machine_list *machines);
+/* Without `facts`. */
+struct group group_copy(struct arena *arena, const struct group *group);
+
+/* `spec` holds the template, options and price, and becomes part of the result. */
+cJSON *group_to_json(struct arena *arena, const struct group *group, cJSON *spec);

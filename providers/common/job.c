@@ -1,0 +1,78 @@
+#include "providers/common/job.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/net/url.h"
+
+enum { LONGEST_QUOTE = 700, SHORTEST_SECRET = 4 };
+
+struct job job_in(struct cloud *cloud, struct task *task)
+{
+    return (struct job){.cloud = cloud, .task = task, .arena = task_arena(task)};
+}
+
+bool job_fail(struct job *job, enum fault_kind kind, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    job->fault = (struct fault){.kind = kind, .message = arena_vprintf(job->arena, format, arguments)};
+    va_end(arguments);
+    return false;
+}
+
+bool job_garbled(struct job *job, const char *call, const char *lacking)
+{
+    return job_fail(job, FAULT_UNANSWERED, "%s: the reply has no valid %s", call, lacking);
+}
+
+bool fault_is_delay(const struct fault *fault)
+{
+    return fault->kind == FAULT_THROTTLED || fault->kind == FAULT_BUSY;
+}
+
+struct fault fault_copy(struct arena *arena, const struct fault *fault)
+{
+    return (struct fault){fault->kind, arena_strdup(arena, fault->code), arena_strdup(arena, fault->message)};
+}
+
+const char *job_hide(struct job *job, const char *secret)
+{
+    if (secret && strlen(secret) >= SHORTEST_SECRET && !string_list_has(&job->secrets, secret))
+        vec_add(job->arena, &job->secrets, secret);
+    return secret;
+}
+
+static const char *strike(struct arena *arena, const char *text, const char *secret)
+{
+    struct buffer out = {0};
+
+    for (const char *found; (found = strstr(text, secret)); text = found + strlen(secret)) {
+        buffer_add(&out, text, (size_t)(found - text));
+        buffer_add_text(&out, "[hidden]");
+    }
+    buffer_add_text(&out, text);
+    return buffer_finish(&out, arena);
+}
+
+const char *job_quote(struct job *job, const char *text)
+{
+    if (!text)
+        return NULL;
+    /* A complaint about a signature repeats the request, which a string to sign holds encoded twice. */
+    vec_each (secret, &job->secrets) {
+        const char *spelling = *secret;
+        for (int encodings = 0; encodings <= 2; encodings++, spelling = url_encode(job->arena, spelling))
+            text = strike(job->arena, text, spelling);
+    }
+
+    size_t length = strnlen(text, LONGEST_QUOTE);
+    while (length && (text[length] & 0xC0) == 0x80)
+        length--;
+    char *line = arena_printf(job->arena, "%.*s%s", (int)length, text, text[length] ? "..." : "");
+    for (char *next = line; *next; next++)
+        if ((unsigned char)*next < ' ')
+            *next = ' ';
+    return text_trim(job->arena, line);
+}

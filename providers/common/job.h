@@ -1,0 +1,46 @@
+/* A job is one piece of a provider's work, run in a task. Whatever takes a job may wait, keeps its results in the
+ * job's arena, and on failure returns false or NULL with the job's `fault` set. */
+#pragma once
+
+#include "core/base/json.h"
+#include "core/base/vec.h"
+#include "providers/common/task.h"
+
+enum fault_kind {
+    FAULT_REFUSED,     /* understood and not done: quota, capacity, a bad setting */
+    FAULT_THROTTLED,   /* not done, and every call must slow down */
+    FAULT_BUSY,        /* not done, because the group is in the middle of something */
+    FAULT_UNANSWERED,  /* no usable answer, so a write may or may not have happened */
+    FAULT_CREDENTIALS, /* missing, expired or wrong */
+    FAULT_DENIED,      /* the identity lacks a permission */
+    FAULT_MISSING,
+};
+
+struct fault {
+    enum fault_kind kind;
+    const char *code; /* the cloud's, or NULL */
+    const char *message;
+};
+
+struct job {
+    struct cloud *cloud;
+    struct task *task;
+    struct arena *arena;
+    struct fault fault;
+    string_list secrets; /* struck from whatever a server says */
+};
+
+struct job job_in(struct cloud *cloud, struct task *task);
+/* Returns false. */
+bool job_fail(struct job *job, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3);
+/* For a reply that lacks what its call must give. Returns false. */
+bool job_garbled(struct job *job, const char *call, const char *lacking);
+
+/* Whether it is only a matter of asking later. */
+bool fault_is_delay(const struct fault *fault);
+struct fault fault_copy(struct arena *arena, const struct fault *fault);
+
+/* Returns `secret`, which must last as long as the job's arena. NULL is accepted. */
+const char *job_hide(struct job *job, const char *secret);
+/* `text` without the job's secrets, percent-encoded or not, and cut to a length that suits an event. */
+const char *job_quote(struct job *job, const char *text);

@@ -1,0 +1,88 @@
+#include "providers/common/memo.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/times.h"
+#include "providers/common/cloud.h"
+#include "providers/common/crypto.h"
+
+enum { RETRY_AFTER = 60, FORGET_AFTER = 3600 }; /* seconds */
+
+struct memo {
+    char *key;
+    char *facts; /* JSON text, which is several times smaller than its tree; NULL if no load has worked */
+    struct arena arena;
+    struct fault failure;
+    double reload_at, used_at;
+    bool loading;
+};
+
+static void reload(struct job *job, struct memo *memo, double lifetime, memo_loader *load, const void *argument)
+{
+    const cJSON *facts = load(job, argument);
+
+    if (facts) {
+        free(memo->facts);
+        memo->facts = mem_strdup(json_to_text(job->arena, facts));
+        memo->reload_at = clock_steady() + crypto_jitter(lifetime);
+        return;
+    }
+    arena_free(&memo->arena);
+    memo->failure = fault_copy(&memo->arena, &job->fault);
+    memo->reload_at = fault_is_delay(&job->fault) ? 0 : clock_steady() + RETRY_AFTER;
+    if (memo->facts)
+        log_detail(1, "%s; the earlier answer stands", job->fault.message);
+}
+
+cJSON *memo_get(struct job *job, const char *key, double lifetime, memo_loader *load, const void *argument)
+{
+    struct memo *memo = map_get(&job->cloud->memos, key);
+    struct error err;
+
+    if (!memo) {
+        memo = mem_zeroed(sizeof *memo);
+        memo->key = mem_strdup(key);
+        map_put(&job->cloud->memos, memo->key, memo);
+    }
+    memo->used_at = clock_steady();
+    task_lock(job->task, &memo->loading);
+    if (clock_steady() >= memo->reload_at)
+        reload(job, memo, lifetime, load, argument);
+    task_unlock(job->task, &memo->loading);
+
+    if (memo->facts)
+        return json_parse(job->arena, memo->facts, strlen(memo->facts), &err);
+    job->fault = fault_copy(job->arena, &memo->failure);
+    return NULL;
+}
+
+static void forget_unused_since(struct map *memos, double instant)
+{
+    struct map kept = {0};
+
+    map_each (entry, memos) {
+        struct memo *memo = entry->value;
+        if (memo->used_at >= instant) {
+            map_put(&kept, memo->key, memo);
+            continue;
+        }
+        arena_free(&memo->arena);
+        free(memo->facts);
+        free(memo->key);
+        free(memo);
+    }
+    map_free(memos);
+    *memos = kept;
+}
+
+void memos_prune(struct map *memos)
+{
+    forget_unused_since(memos, clock_steady() - FORGET_AFTER);
+}
+
+void memos_free(struct map *memos)
+{
+    forget_unused_since(memos, INFINITY);
+}

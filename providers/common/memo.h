@@ -1,0 +1,20 @@
+/* Facts that seldom change, such as launch templates and machine types, kept between refreshes. */
+#pragma once
+
+#include "core/base/map.h"
+#include "providers/common/job.h"
+
+/* Seconds. */
+enum { MEMO_EDITABLE = 600, MEMO_FIXED = 6 * 3600 };
+
+/* Gives the few facts worth keeping, not the whole reply. */
+typedef cJSON *memo_loader(struct job *job, const void *argument);
+
+/* What `load` gave for this key within `lifetime`. If loading fails, older facts stand; with none, the failure is
+ * remembered for a minute. Jobs that ask at the same time share one load. */
+[[nodiscard]] cJSON *memo_get(struct job *job, const char *key, double lifetime, memo_loader *load,
+                              const void *argument);
+
+/* Forgets what has not been asked for lately. Not while a job is in memo_get. */
+void memos_prune(struct map *memos);
+void memos_free(struct map *memos);

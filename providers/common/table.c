@@ -1,0 +1,181 @@
+#include "providers/common/table.h"
+
+#include <string.h>
+
+#include "core/base/times.h"
+
+struct report {
+    struct report *next;
+    struct callback callback;
+    struct arena arena;
+    struct provider_result result;
+};
+
+static void publish(struct table *table, struct entry *entry)
+{
+    struct arena arena = {0};
+    struct group group = entry->group;
+    struct error err;
+    const char *spec = entry->spec ? entry->spec : "{}";
+
+    /* A group with a node does not need a template. */
+    if (!group.problem && !group.target)
+        group.problem = entry->no_template;
+    cJSON *object = group_to_json(&arena, &group, json_parse(&arena, spec, strlen(spec), &err));
+    const char *text = json_to_text(&arena, object);
+    uint64_t hash = hash_bytes(text, strlen(text)) | 1;
+    if (hash != entry->published)
+        table->env->publish(table->env->context, object);
+    entry->published = hash;
+    entry->changed = false;
+    arena_free(&arena);
+}
+
+static void schedule_delivery(struct table *table)
+{
+    if (ev_is_active(&table->delivery))
+        return;
+    ev_timer_set(&table->delivery, 0, 0);
+    ev_timer_start(table->env->loop, &table->delivery);
+}
+
+static void free_report(struct report *report)
+{
+    arena_free(&report->arena);
+    free(report);
+}
+
+static void deliver(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct table *table = timer->data;
+
+    (void)loop, (void)events;
+    vec_each (id, &table->withdrawn) {
+        table->env->withdraw(table->env->context, *id);
+        free((char *)*id);
+    }
+    vec_free(&table->withdrawn);
+    map_each (slot, &table->entries)
+        if (((struct entry *)slot->value)->changed)
+            publish(table, slot->value);
+
+    /* One at a time, and last of all, since the callback may close the provider. */
+    struct report *report = table->reports;
+    if (!report)
+        return;
+    table->reports = report->next;
+    if (table->reports)
+        schedule_delivery(table);
+    report->callback.done(report->callback.context, &report->result);
+    free_report(report);
+}
+
+struct table *table_open(const struct provider_env *env)
+{
+    struct table *table = mem_zeroed(sizeof *table);
+
+    table->env = env;
+    ev_init(&table->delivery, deliver);
+    table->delivery.data = table;
+    return table;
+}
+
+static void free_entry(struct entry *entry)
+{
+    for (struct write *write = entry->writes, *next; write; write = next) {
+        next = write->next;
+        free(write);
+    }
+    arena_free(&entry->arena);
+    arena_free(&entry->ledger.arena);
+    free(entry->spec);
+    free(entry->complaints);
+    free(entry->no_template);
+    free(entry->id);
+    free(entry);
+}
+
+void table_close(struct table *table)
+{
+    ev_timer_stop(table->env->loop, &table->delivery);
+    map_each (slot, &table->entries)
+        free_entry(slot->value);
+    map_free(&table->entries);
+    vec_each (id, &table->withdrawn)
+        free((char *)*id);
+    vec_free(&table->withdrawn);
+    for (struct report *report = table->reports, *next; report; report = next) {
+        next = report->next;
+        free_report(report);
+    }
+    free(table);
+}
+
+struct entry *table_enter(struct cloud *cloud, const char *id)
+{
+    struct entry *entry = map_get(&cloud->table->entries, id);
+
+    if (entry)
+        return entry;
+    entry = mem_zeroed(sizeof *entry);
+    entry->cloud = cloud;
+    entry->group.id = entry->id = mem_strdup(id);
+    map_put(&cloud->table->entries, entry->id, entry);
+    return entry;
+}
+
+void table_withdraw(struct table *table, struct entry *entry)
+{
+    if (entry->published)
+        vec_push(&table->withdrawn, mem_strdup(entry->id));
+    map_remove(&table->entries, entry->id);
+    free_entry(entry);
+    schedule_delivery(table);
+}
+
+void table_report(struct table *table, struct callback callback, const struct fault *fault)
+{
+    struct report *report = mem_zeroed(sizeof *report), **link = &table->reports;
+
+    report->callback = callback;
+    if (fault) {
+        struct fault copy = fault_copy(&report->arena, fault);
+        report->result =
+            (struct provider_result){fault_is_delay(fault) ? PROVIDER_LATER : PROVIDER_FAILED, copy.code, copy.message};
+    }
+    while (*link)
+        link = &(*link)->next;
+    *link = report;
+    schedule_delivery(table);
+}
+
+bool entry_complete(struct job *job, struct entry *entry, struct group *group)
+{
+    ledger_follow(job, &entry->ledger, entry->id);
+    if (!group->whole && !job->cloud->ops->inspect(job, group, entry->watermark))
+        return false;
+    ledger_correct(job, &entry->ledger, group);
+    entry->read_at = clock_steady();
+    return true;
+}
+
+void entry_store(struct entry *entry, const struct group *group)
+{
+    struct arena arena = {0};
+
+    entry->group = group_copy(&arena, group);
+    arena_free(&entry->arena);
+    entry->arena = arena;
+    entry->read_again = !entry->group.problem && (!group_is_settled(&entry->group) || ledger_is_open(&entry->ledger));
+    entry->changed = true;
+    schedule_delivery(entry->cloud->table);
+}
+
+void entry_distrust(struct entry *entry, const char *problem)
+{
+    struct group group = entry->group;
+
+    group.problem = problem;
+    group.version = NULL;
+    entry_store(entry, &group);
+}

@@ -1,0 +1,69 @@
+/* The groups as last read, and the one place from which the core is called: always from the loop, never from a task,
+ * and with every changed group published before any result. */
+#pragma once
+
+#include "providers/common/ledger.h"
+
+struct entry {
+    struct cloud *cloud;
+    char *id;
+    bool locked; /* by the job that is reading or writing the group */
+
+    struct arena arena; /* holds `group` */
+    struct group group;
+    double read_at;     /* when its machines were last listed; 0 if never */
+    bool read_again;    /* at the next scan */
+    char *spec;         /* JSON text, from template_finish */
+    char *complaints;   /* as last logged */
+    char *no_template;  /* why it has none, if a call failed */
+    uint64_t published; /* a hash of the object that the core has */
+    bool changed;
+
+    struct write *writes; /* waiting or under way, oldest first; writes.c owns the list */
+    uint64_t written;     /* the table's `writes_ended` after this group's last write */
+    double watermark;
+    struct ledger ledger;
+};
+
+struct callback {
+    provider_done *done;
+    void *context;
+};
+
+struct table {
+    const struct provider_env *env;
+    struct map entries; /* by id */
+    uint64_t writes_ended;
+    double list_at; /* when the next listing is due, if nothing is changing */
+    struct callback refreshed;
+
+    string_list withdrawn;
+    struct report *reports; /* oldest first */
+    ev_timer delivery;
+};
+
+struct table *table_open(const struct provider_env *env);
+void table_close(struct table *table);
+
+/* Makes the entry if there is none. */
+struct entry *table_enter(struct cloud *cloud, const char *id);
+/* Frees an entry that no job is using. */
+void table_withdraw(struct table *table, struct entry *entry);
+/* Calls back with a copy of `fault`, or with success if that is NULL. */
+void table_report(struct table *table, struct callback callback, const struct fault *fault);
+
+/* Follows the group's operations, lists its machines unless the description is whole, and applies the ledger. */
+[[nodiscard]] bool entry_complete(struct job *job, struct entry *entry, struct group *group);
+/* Copies a reading, for publication. */
+void entry_store(struct entry *entry, const struct group *group);
+/* Keeps the last reading, but has the core leave the group alone. */
+void entry_distrust(struct entry *entry, const char *problem);
+
+/* A write that the core asked for. One allocation, released with free(). */
+struct write {
+    struct write *next;
+    enum write_kind kind;
+    struct callback callback;
+    int count;
+    const char *provider_id;
+};
