@@ -173,7 +173,7 @@ describe("events", function()
     driver:tell(...)
     driver:tell({ "flush" })
     driver:await("flushed", flushes + 1)
-    return plane:items(("/api/v1/namespaces/%s/events"):format(namespace))
+    return plane:items(("/api/v1/namespaces/%s/events?fieldSelector=source%%3Dspec"):format(namespace))
   end
 
   local function summary(events)
