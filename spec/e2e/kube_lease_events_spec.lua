@@ -66,6 +66,30 @@ describe("the Lease", function()
     assert.same({ other, 1, 600 }, { spec.holderIdentity, spec.leaseTransitions, spec.leaseDurationSeconds })
   end)
 
+  it("passes to and from a client-go program", function()
+    local first = contender("a")
+    first:await("leading")
+    local election = { leaderElect = true, resourceName = name, leaseDuration = "5s", renewDeadline = "4s" }
+    election.retryPeriod = "200ms"
+    plane:start_scheduler({ leaderElection = election })
+    local scheduler = plane.processes.scheduler
+    scheduler:wait_until("the scheduler to stand for election", function()
+      return scheduler:stderr():lower():find("attempting to acquire")
+    end)
+    await_renewals(4)
+    assert.equal("a", plane:get(path).spec.holderIdentity)
+
+    first:tell({ "release" })
+    scheduler:wait_until("the scheduler to lead", function()
+      return plane:get(path).spec.leaseTransitions == 1
+    end)
+    local second = contender("b")
+    await_renewals(3)
+    assert.same({}, second:happenings("leading"))
+    scheduler:signal("TERM")
+    second:await("leading")
+  end)
+
   it("is left alone by a standby that leaves", function()
     contender("a"):await("leading")
     local standby = contender("b")
