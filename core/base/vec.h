@@ -35,6 +35,12 @@
 #define vec_sort(vec, compare) \
     ((vec)->count > 1 ? qsort((void *)(vec)->items, (size_t)(vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
+/* In a vector sorted by compare_leading_strings: the element that starts with the string `name`, or NULL. */
+#define vec_find_named(vec, name)                                                                              \
+    ((vec)->count                                                                                              \
+         ? bsearch(&(name), (vec)->items, (size_t)(vec)->count, sizeof *(vec)->items, compare_leading_strings) \
+         : NULL)
+
 typedef VEC(const char *) string_list;
 
 bool string_list_has(const string_list *list, const char *text);

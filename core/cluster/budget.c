@@ -1,0 +1,48 @@
+#include "core/cluster/budget.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+
+static struct share read_share(struct reader *reader, const cJSON *json, const char *path)
+{
+    const char *text = json_text(json, path);
+    int64_t percent;
+
+    if (!text)
+        return (struct share){read_count(reader, json, path, -1), false};
+    if (text_ends_with(text, "%") && text_to_integer(arena_strndup(reader->arena, text, strlen(text) - 1), &percent) &&
+        percent >= 0 && percent <= 100)
+        return (struct share){(int32_t)percent, true};
+    reader_fail(reader, json, path, "\"%s\" is neither a number nor a percentage such as 25%%", text);
+    return (struct share){-1, false};
+}
+
+void budget_decode(struct reader *reader, const cJSON *json, void *into)
+{
+    struct budget *budget = into;
+    bool lagging =
+        read_number(reader, json, "status.observedGeneration", 0) < read_number(reader, json, "metadata.generation", 0);
+
+    budget->pods = selector_read(reader, json, "spec.selector");
+    budget->min_available = read_share(reader, json, "spec.minAvailable");
+    budget->max_unavailable = read_share(reader, json, "spec.maxUnavailable");
+    budget->never_applied = object_never_applied(json);
+    budget->disruptions_allowed = lagging ? 0 : read_count(reader, json, "status.disruptionsAllowed", 0);
+}
+
+static int32_t share_of(struct share share, int32_t total)
+{
+    return share.percent ? (int32_t)(((int64_t)share.value * total + 99) / 100) : share.value;
+}
+
+int32_t budget_allows(const struct budget *budget, int32_t selected, int32_t healthy)
+{
+    int32_t needed = 0;
+
+    if (budget->max_unavailable.value >= 0)
+        needed = MAX_OF(0, selected - share_of(budget->max_unavailable, selected));
+    else if (budget->min_available.value >= 0)
+        needed = share_of(budget->min_available, selected);
+    return MAX_OF(0, healthy - needed);
+}

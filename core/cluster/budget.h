@@ -1,0 +1,23 @@
+/* PodDisruptionBudgets. */
+#pragma once
+
+#include "core/cluster/object.h"
+#include "core/cluster/selector.h"
+
+struct share {
+    int32_t value; /* -1 if not stated */
+    bool percent;
+};
+
+struct budget {
+    struct object object;
+    struct selector pods;
+    struct share min_available, max_unavailable;
+    int32_t disruptions_allowed; /* 0 while the status lags behind the spec, as the eviction API has it */
+    bool never_applied;          /* it has no status, so see budget_allows */
+};
+
+object_decoder budget_decode;
+
+/* What the disruption controller would allow, given how many pods the budget selects and how many are ready. */
+int32_t budget_allows(const struct budget *budget, int32_t selected, int32_t healthy);

@@ -1,0 +1,165 @@
+#include "core/cluster/cluster.h"
+
+#include <stdio.h>
+
+#include "core/base/text.h"
+
+static void link_pod(struct cluster *cluster, struct pod *pod)
+{
+    pod->next = map_put(&cluster->first_pod_by_node, pod->node, pod);
+    if (pod->next)
+        pod->next->previous = pod;
+}
+
+static void unlink_pod(struct cluster *cluster, const struct pod *pod)
+{
+    if (pod->next)
+        pod->next->previous = pod->previous;
+    if (pod->previous)
+        pod->previous->next = pod->next;
+    else if (pod->next)
+        map_put(&cluster->first_pod_by_node, pod->next->node, pod->next);
+    else
+        map_remove(&cluster->first_pod_by_node, pod->node);
+}
+
+static void discard(struct cluster *cluster, enum kind kind, void *object)
+{
+    if (object && kind == KIND_POD) {
+        unlink_pod(cluster, object);
+        pod_free(object);
+    } else {
+        object_release(object);
+    }
+}
+
+static void note_change(struct cluster *cluster, enum kind kind)
+{
+    cluster->kind_revision[kind] = ++cluster->revision;
+}
+
+const void *cluster_put(struct cluster *cluster, enum kind kind, const cJSON *json, struct reader *fault)
+{
+    struct reader own, *reader = fault ? fault : &own;
+    struct object *object;
+
+    *reader = (struct reader){.root = json};
+    if (kind == KIND_POD) {
+        struct pod *pod = pod_read(reader, json), *known = map_get(&cluster->objects[kind], pod->object.key);
+        if (known && pod_same(known, pod)) {
+            pod_free(pod);
+            known->object.listing = cluster->listing[kind];
+            return known;
+        }
+        link_pod(cluster, pod);
+        object = &pod->object;
+    } else {
+        object = object_read(reader, json, kinds[kind].size, kinds[kind].namespaced, kinds[kind].decode);
+    }
+    object->listing = cluster->listing[kind];
+    discard(cluster, kind, map_put(&cluster->objects[kind], object->key, object));
+    note_change(cluster, kind);
+    return object;
+}
+
+void cluster_remove(struct cluster *cluster, enum kind kind, const char *key)
+{
+    void *object = map_remove(&cluster->objects[kind], key);
+
+    if (object)
+        note_change(cluster, kind);
+    discard(cluster, kind, object);
+}
+
+const char *cluster_key_of(struct arena *arena, enum kind kind, const cJSON *json)
+{
+    const char *namespace = json_text(json, "metadata.namespace"), *name = json_text(json, "metadata.name");
+
+    if (!kinds[kind].namespaced)
+        return arena_strdup(arena, name ? name : "");
+    return arena_printf(arena, "%s/%s", text_empty(namespace) ? "default" : namespace, name ? name : "");
+}
+
+void cluster_begin_listing(struct cluster *cluster, enum kind kind)
+{
+    cluster->listing[kind]++;
+}
+
+void cluster_end_listing(struct cluster *cluster, enum kind kind)
+{
+    string_list gone = {0};
+
+    map_each (entry, &cluster->objects[kind])
+        if (((const struct object *)entry->value)->listing != cluster->listing[kind])
+            vec_push(&gone, entry->key);
+    vec_each (key, &gone)
+        cluster_remove(cluster, kind, *key);
+    vec_free(&gone);
+}
+
+void cluster_set_unavailable(struct cluster *cluster, enum kind kind, const char *cause)
+{
+    if (text_equal(cluster->unavailable[kind], cause))
+        return;
+    free(cluster->unavailable[kind]);
+    cluster->unavailable[kind] = mem_strdup(cause);
+    note_change(cluster, kind);
+}
+
+const void *cluster_get(const struct cluster *cluster, enum kind kind, const char *key)
+{
+    return map_get(&cluster->objects[kind], key);
+}
+
+const void *cluster_find(const struct cluster *cluster, enum kind kind, const char *namespace, const char *name)
+{
+    char key[640]; /* Kubernetes allows 63 + 1 + 253 */
+
+    if (snprintf(key, sizeof key, "%s/%s", namespace, name) >= (int)sizeof key)
+        return NULL;
+    return cluster_get(cluster, kind, key);
+}
+
+object_list cluster_list(struct arena *arena, const struct cluster *cluster, enum kind kind)
+{
+    object_list list = {.capacity = (int)cluster->objects[kind].count};
+
+    list.items = arena_array(arena, const void *, list.capacity);
+    map_each (entry, &cluster->objects[kind])
+        list.items[list.count++] = entry->value;
+    vec_sort(&list, compare_object_keys);
+    return list;
+}
+
+const struct pod *cluster_pods_on(const struct cluster *cluster, const char *node)
+{
+    return map_get(&cluster->first_pod_by_node, node);
+}
+
+enum owner_presence cluster_find_owner(const struct cluster *cluster, const struct shape *shape,
+                                       const struct workload **workload)
+{
+    enum kind kind = kind_find(shape->owner.api_version, shape->owner.kind);
+
+    *workload = NULL;
+    if (kind < KIND_DAEMON_SET || kind > KIND_DEPLOYMENT)
+        return OWNER_UNTRACKED;
+    if (cluster->unavailable[kind])
+        return OWNER_UNREADABLE;
+    *workload = cluster_find(cluster, kind, shape->namespace, shape->owner.name);
+    if (*workload)
+        return OWNER_PRESENT;
+    return !kinds[kind].watched || (cluster->owners_omitted && !cluster->objects[kind].count) ? OWNER_UNTRACKED
+                                                                                              : OWNER_GONE;
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        map_each (entry, &cluster->objects[kind])
+            discard(cluster, kind, entry->value);
+        map_free(&cluster->objects[kind]);
+        free(cluster->unavailable[kind]);
+    }
+    *cluster = (struct cluster){0};
+}

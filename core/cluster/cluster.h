@@ -1,0 +1,49 @@
+/* The model of a cluster, fed by watches, files or the simulator. A zeroed struct is an empty cluster.
+ * It owns its objects: a pointer to one lasts until the next change, unless object_retain is used. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/cluster/kinds.h"
+#include "core/cluster/pod.h"
+
+struct cluster {
+    struct map objects[KIND_COUNT]; /* by key */
+    struct map first_pod_by_node;
+    uint32_t listing[KIND_COUNT];
+    uint64_t revision;                  /* rises at every change */
+    uint64_t kind_revision[KIND_COUNT]; /* the revision of each kind's last change */
+
+    /* Why a kind's objects may be missing or out of date; NULL for a kind that is known. */
+    char *unavailable[KIND_COUNT];
+    /* Set for input that left the controllers out: a kind that has no objects then says nothing about owners. */
+    bool owners_omitted;
+};
+
+/* Adds or replaces an object. One that does not parse is kept all the same, with its `problem` set, so that what
+ * depends on it can hold back; `fault`, if not NULL, also gets the details. */
+const void *cluster_put(struct cluster *cluster, enum kind kind, const cJSON *json, struct reader *fault);
+void cluster_remove(struct cluster *cluster, enum kind kind, const char *key);
+/* The key that `json` would be stored under. */
+const char *cluster_key_of(struct arena *arena, enum kind kind, const cJSON *json);
+
+/* Around a fresh list: the end removes every object of the kind that was not put since the start. */
+void cluster_begin_listing(struct cluster *cluster, enum kind kind);
+void cluster_end_listing(struct cluster *cluster, enum kind kind);
+/* Copies `cause`; NULL says that the kind is known again. */
+void cluster_set_unavailable(struct cluster *cluster, enum kind kind, const char *cause);
+
+const void *cluster_get(const struct cluster *cluster, enum kind kind, const char *key);
+const void *cluster_find(const struct cluster *cluster, enum kind kind, const char *namespace, const char *name);
+typedef VEC(const void *) object_list;
+/* Sorted by key. */
+object_list cluster_list(struct arena *arena, const struct cluster *cluster, enum kind kind);
+/* The first of a node's pods, finished ones included; follow `next`. The node "" has the pods without one. */
+const struct pod *cluster_pods_on(const struct cluster *cluster, const char *node);
+
+enum owner_presence { OWNER_PRESENT, OWNER_GONE, OWNER_UNREADABLE, OWNER_UNTRACKED };
+struct workload;
+/* Whether a pod's controller still exists. Sets `workload` to it, or to NULL. */
+enum owner_presence cluster_find_owner(const struct cluster *cluster, const struct shape *shape,
+                                       const struct workload **workload);
+
+void cluster_free(struct cluster *cluster);

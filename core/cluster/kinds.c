@@ -1,0 +1,71 @@
+#include "core/cluster/kinds.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/cluster/budget.h"
+#include "core/cluster/config_map.h"
+#include "core/cluster/node_group.h"
+#include "core/cluster/storage.h"
+#include "core/cluster/workload.h"
+
+enum { CLUSTER_WIDE, NAMESPACED };
+enum { UNWATCHED, WATCHED };
+#define AS(type, decoder) sizeof(struct type), decoder
+#define STORAGE "storage.k8s.io"
+
+const struct kind_info kinds[KIND_COUNT] = {
+    [KIND_POD] = {"Pod", "", "v1", "pods", NAMESPACED, WATCHED, 0, NULL},
+    [KIND_NODE] = {"Node", "", "v1", "nodes", CLUSTER_WIDE, WATCHED, AS(node, node_decode)},
+    [KIND_NAMESPACE] = {"Namespace", "", "v1", "namespaces", CLUSTER_WIDE, WATCHED, AS(namespace, namespace_decode)},
+    [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "v1", "poddisruptionbudgets", NAMESPACED, WATCHED,
+                     AS(budget, budget_decode)},
+    [KIND_DAEMON_SET] = {"DaemonSet", "apps", "v1", "daemonsets", NAMESPACED, WATCHED, AS(workload, daemon_set_decode)},
+    [KIND_REPLICA_SET] = {"ReplicaSet", "apps", "v1", "replicasets", NAMESPACED, WATCHED,
+                          AS(workload, workload_decode)},
+    [KIND_REPLICATION_CONTROLLER] = {"ReplicationController", "", "v1", "replicationcontrollers", NAMESPACED, WATCHED,
+                                     AS(workload, replication_controller_decode)},
+    [KIND_STATEFUL_SET] = {"StatefulSet", "apps", "v1", "statefulsets", NAMESPACED, WATCHED,
+                           AS(workload, workload_decode)},
+    [KIND_JOB] = {"Job", "batch", "v1", "jobs", NAMESPACED, WATCHED, AS(workload, job_decode)},
+    [KIND_DEPLOYMENT] = {"Deployment", "apps", "v1", "deployments", NAMESPACED, UNWATCHED,
+                         AS(workload, workload_decode)},
+    [KIND_PERSISTENT_VOLUME] = {"PersistentVolume", "", "v1", "persistentvolumes", CLUSTER_WIDE, WATCHED,
+                                AS(persistent_volume, persistent_volume_decode)},
+    [KIND_CLAIM] = {"PersistentVolumeClaim", "", "v1", "persistentvolumeclaims", NAMESPACED, WATCHED,
+                    AS(claim, claim_decode)},
+    [KIND_STORAGE_CLASS] = {"StorageClass", STORAGE, "v1", "storageclasses", CLUSTER_WIDE, WATCHED,
+                            AS(storage_class, storage_class_decode)},
+    [KIND_CSI_NODE] = {"CSINode", STORAGE, "v1", "csinodes", CLUSTER_WIDE, WATCHED, AS(csi_node, csi_node_decode)},
+    [KIND_CSI_DRIVER] = {"CSIDriver", STORAGE, "v1", "csidrivers", CLUSTER_WIDE, WATCHED,
+                         AS(csi_driver, csi_driver_decode)},
+    [KIND_STORAGE_CAPACITY] = {"CSIStorageCapacity", STORAGE, "v1", "csistoragecapacities", NAMESPACED, WATCHED,
+                               AS(storage_capacity, storage_capacity_decode)},
+    [KIND_VOLUME_ATTACHMENT] = {"VolumeAttachment", STORAGE, "v1", "volumeattachments", CLUSTER_WIDE, WATCHED,
+                                AS(volume_attachment, volume_attachment_decode)},
+    [KIND_CONFIG_MAP] = {"ConfigMap", "", "v1", "configmaps", NAMESPACED, UNWATCHED, AS(config_map, config_map_decode)},
+    [KIND_NODE_GROUP] = {"NodeGroup", "autoscaler.lua", "v1", NULL, CLUSTER_WIDE, UNWATCHED,
+                         AS(node_group, node_group_decode)},
+    [KIND_PRICE_TABLE] = {"PriceTable", "autoscaler.lua", "v1", NULL, CLUSTER_WIDE, UNWATCHED,
+                          AS(price_table, price_table_decode)},
+};
+
+static bool in_group(const char *api_version, const char *group)
+{
+    const char *slash = strchr(api_version, '/');
+    size_t length = slash ? (size_t)(slash - api_version) : 0;
+
+    /* Old manifests still name the group that the apps kinds came from. */
+    return (strlen(group) == length && strncmp(api_version, group, length) == 0) ||
+           (text_equal(group, "apps") && text_starts_with(api_version, "extensions/"));
+}
+
+enum kind kind_find(const char *api_version, const char *name)
+{
+    enum kind kind = 0;
+
+    while (kind < KIND_COUNT && !(text_equal(kinds[kind].name, name) &&
+                                  (text_empty(api_version) || in_group(api_version, kinds[kind].group))))
+        kind++;
+    return kind;
+}

@@ -1,0 +1,43 @@
+/* The kinds of object that the model holds. */
+#pragma once
+
+#include "core/cluster/object.h"
+
+enum kind {
+    KIND_POD,
+    KIND_NODE,
+    KIND_NAMESPACE,
+    KIND_BUDGET,
+    KIND_DAEMON_SET,
+    KIND_REPLICA_SET,
+    KIND_REPLICATION_CONTROLLER,
+    KIND_STATEFUL_SET,
+    KIND_JOB,
+    KIND_DEPLOYMENT,
+    KIND_PERSISTENT_VOLUME,
+    KIND_CLAIM,
+    KIND_STORAGE_CLASS,
+    KIND_CSI_NODE,
+    KIND_CSI_DRIVER,
+    KIND_STORAGE_CAPACITY,
+    KIND_VOLUME_ATTACHMENT,
+    KIND_CONFIG_MAP,
+    KIND_NODE_GROUP,
+    KIND_PRICE_TABLE,
+    KIND_COUNT, /* also stands for a kind that the model does not hold */
+};
+
+struct kind_info {
+    const char *name;
+    const char *group, *version; /* the core group is "" */
+    const char *resource;        /* as in URLs and RBAC rules; NULL if no API server has it */
+    bool namespaced;
+    bool watched; /* across the cluster, for scaling nodes */
+    size_t size;
+    object_decoder *decode; /* NULL for pods, which pod_read makes */
+};
+
+extern const struct kind_info kinds[KIND_COUNT];
+
+/* An `api_version` that is NULL or "" matches any group. */
+enum kind kind_find(const char *api_version, const char *name);

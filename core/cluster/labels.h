@@ -1,0 +1,37 @@
+/* Sets of labels or annotations, shared between all the objects that have the same. NULL is the empty set. */
+#pragma once
+
+#include "core/base/digest.h"
+#include "core/base/reader.h"
+
+struct label {
+    const char *key, *value; /* interned */
+};
+
+struct labels {
+    struct digest digest;
+    uint32_t references;
+    int count;
+    struct label items[]; /* sorted by key */
+};
+
+/* Reads the mapping at `path`, and takes a reference to the result. */
+[[nodiscard]] const struct labels *labels_read(struct reader *reader, const cJSON *object, const char *path);
+/* The same, with the reference held by the reader's arena. */
+const struct labels *labels_read_held(struct reader *reader, const cJSON *object, const char *path);
+/* A set with one label added or changed, held by `arena`. */
+const struct labels *labels_with(struct arena *arena, const struct labels *labels, const char *key, const char *value);
+const struct labels *labels_retain(const struct labels *labels);
+void labels_release(const struct labels *labels);
+
+const char *labels_get(const struct labels *labels, const char *key);
+cJSON *labels_to_json(struct arena *arena, const struct labels *labels);
+
+/* Faster, for a key that is interned. */
+static inline const char *labels_find(const struct labels *labels, const char *interned_key)
+{
+    for (int i = 0; labels && i < labels->count; i++)
+        if (labels->items[i].key == interned_key)
+            return labels->items[i].value;
+    return NULL;
+}

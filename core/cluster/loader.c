@@ -1,0 +1,267 @@
+#include "core/cluster/loader.h"
+
+#include <string.h>
+
+#include "core/base/input.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/admission.h"
+#include "core/cluster/names.h"
+#include "core/cluster/node_group.h"
+#include "core/cluster/workload.h"
+
+enum { MAX_PODS_FROM_MANIFESTS = 500000 };
+
+struct held_object {
+    cJSON *json; /* NULL once a later object of the same name has replaced it */
+    enum kind kind;
+    const char *source;
+    int line;
+};
+
+static void note_times(struct loader *loader, const cJSON *value)
+{
+    json_each (child, value) {
+        struct error ignored;
+        double instant;
+
+        if (child->child && !text_equal(child->string, "managedFields"))
+            note_times(loader, child);
+        else if (cJSON_IsString(child) &&
+                 text_is_any(child->string, "creationTimestamp", "lastTransitionTime", "timestamp") &&
+                 timestamp_parse(child->valuestring, &instant, &ignored))
+            loader->newest_time = MAX_OF(loader->newest_time, instant);
+    }
+}
+
+static bool report(const struct reader *fault, enum kind kind, const cJSON *json, int line, struct error *err)
+{
+    const char *name = json_text(json, "metadata.name");
+    return error_set(err, "line %d: %s%s%s: %s", fault->line ? fault->line : line, kinds[kind].name, name ? " " : "",
+                     name ? name : "", fault->error.message);
+}
+
+static bool put(struct loader *loader, enum kind kind, const cJSON *json, int line, struct error *err)
+{
+    struct reader fault;
+
+    cluster_put(loader->cluster, kind, json, &fault);
+    return !fault.failed || report(&fault, kind, json, line, err);
+}
+
+static bool makes_pods(enum kind kind)
+{
+    return kind == KIND_POD || (kind >= KIND_DAEMON_SET && kind <= KIND_DEPLOYMENT);
+}
+
+/* Returns whether the object must wait for the end of the input. Either way it replaces any that waits already. */
+static bool hold_if_manifest(struct loader *loader, enum kind kind, const cJSON *json, struct arena *scratch, int line)
+{
+    bool waits = makes_pods(kind) && object_never_applied(json);
+
+    if (!waits && !loader->manifests.count)
+        return false;
+    const char *id = arena_printf(scratch, "%d %s", kind, cluster_key_of(scratch, kind, json));
+    struct held_object *earlier = map_remove(&loader->manifest_by_id, id);
+    if (earlier)
+        earlier->json = NULL;
+    if (waits) {
+        struct held_object *held = arena_new(&loader->arena, struct held_object);
+        *held = (struct held_object){json_copy(&loader->arena, json), kind, loader->source, line};
+        vec_add(&loader->arena, &loader->manifests, held);
+        map_put(&loader->manifest_by_id, arena_strdup(&loader->arena, id), held);
+    }
+    return waits;
+}
+
+static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, struct arena *scratch, int line,
+                        struct error *err)
+{
+    const char *list_kind = json_text(list, "kind");
+
+    if (!json_at(json, "kind") && text_ends_with(list_kind, "List") && !text_equal(list_kind, "List")) {
+        json_put_text(scratch, json, "kind", arena_strndup(scratch, list_kind, strlen(list_kind) - strlen("List")));
+        json_put_text(scratch, json, "apiVersion", json_text(list, "apiVersion"));
+    }
+    const char *name = json_text(json, "kind"), *api_version = json_text(json, "apiVersion");
+    enum kind kind = kind_find(api_version, name);
+
+    if (!name)
+        return error_set(err, "line %d: not a Kubernetes object: it has no kind", line);
+    note_times(loader, json);
+    if (admission_reads(name)) {
+        if (!loader->admission_objects)
+            loader->admission_objects = json_array(&loader->arena);
+        json_append(loader->admission_objects, json_copy(&loader->arena, json));
+    }
+    if (kind == KIND_COUNT)
+        return true;
+    if (text_equal(kinds[kind].group, "autoscaler.lua") && !text_equal(api_version, OUR_API_VERSION))
+        return error_set(err, "line %d: %s: apiVersion must be " OUR_API_VERSION, line, name);
+    return hold_if_manifest(loader, kind, json, scratch, line) || put(loader, kind, json, line, err);
+}
+
+static bool take_document(void *context, const struct document *document, struct error *err)
+{
+    struct loader *loader = context;
+    cJSON *json = document->value;
+
+    if (!cJSON_IsObject(json))
+        return error_set(err, "line %d: not a Kubernetes object: expected a mapping with apiVersion and kind",
+                         document->line);
+    if (document->list && !json_at(json, "kind") && !json_at(document->list, "kind")) {
+        struct held_object item = {.json = json_copy(&loader->arena, json), .line = document->line};
+        vec_add(&loader->arena, &loader->unlabelled, item);
+        return true;
+    }
+    if (!document->list) {
+        vec_each (item, &loader->unlabelled)
+            if (text_ends_with(json_text(json, "kind"), "List") &&
+                !take_object(loader, item->json, json, &loader->arena, item->line, err))
+                return false;
+        loader->unlabelled.count = 0;
+    } else if (json_at(document->list, "kind") && !text_ends_with(json_text(document->list, "kind"), "List")) {
+        return true; /* some other kind's own field called "items" */
+    }
+    return take_object(loader, json, document->list, document->arena, document->line, err);
+}
+
+static bool read_file(struct loader *loader, const char *path, struct error *err)
+{
+    loader->source = arena_strdup(&loader->arena, text_equal(path, "-") ? "standard input" : path);
+    return input_read_file(path, take_document, loader, err);
+}
+
+bool loader_read_path(struct loader *loader, const char *path, struct error *err)
+{
+    string_list names;
+    bool any = false;
+
+    if (!input_is_folder(path))
+        return read_file(loader, path, err);
+    if (!input_list_folder(&loader->arena, path, &names, err))
+        return false;
+    vec_each (name, &names) {
+        if (!text_is_any(strrchr(*name, '.'), ".yaml", ".yml", ".json"))
+            continue;
+        any = true;
+        if (!read_file(loader,
+                       arena_printf(&loader->arena, "%s%s%s", path, text_ends_with(path, "/") ? "" : "/", *name), err))
+            return false;
+    }
+    return any || error_set(err, "%s: the folder has no .yaml, .yml or .json file", path);
+}
+
+bool loader_read_text(struct loader *loader, const char *source, const char *text, struct error *err)
+{
+    loader->source = arena_strdup(&loader->arena, source);
+    return input_read_text(text, strlen(text), take_document, loader, err) || error_prefix(err, "%s", source);
+}
+
+static bool admit(struct loader *loader, const struct held_object *held, struct error *err)
+{
+    const char *namespace = json_text(held->json, "metadata.namespace");
+    cJSON *pod = held->kind == KIND_POD ? held->json : json_at(held->json, "spec.template");
+    struct reader fault = {.root = held->json};
+
+    namespace = text_empty(namespace) ? "default" : namespace;
+    /* Read as written first, so that a fault is named by its place in the manifest. */
+    if (pod)
+        shape_release(shape_read(&fault, pod, namespace));
+    if (fault.failed)
+        return report(&fault, held->kind, held->json, held->line, err);
+    admission_apply(&loader->arena, pod, namespace, loader->admission_objects);
+    return put(loader, held->kind, held->json, held->line, err);
+}
+
+static bool has_pods(const struct cluster *cluster, enum kind kind, const struct workload *workload)
+{
+    map_each (entry, &cluster->objects[KIND_POD]) {
+        const struct pod *pod = entry->value;
+        const struct owner *owner = &pod->shape->owner;
+
+        if (pod->object.namespace == workload->object.namespace &&
+            (selector_matches(&workload->pods, pod->labels) ||
+             (owner->name == workload->object.name && text_equal(owner->kind, kinds[kind].name))))
+            return true;
+    }
+    return false;
+}
+
+/* How many pods a manifest stands for. */
+static int pods_to_make(struct loader *loader, const struct held_object *held)
+{
+    if (!held->json || held->kind == KIND_POD || held->kind == KIND_DAEMON_SET)
+        return 0;
+    const struct workload *workload =
+        cluster_get(loader->cluster, held->kind, cluster_key_of(&loader->arena, held->kind, held->json));
+    return has_pods(loader->cluster, held->kind, workload) ? 0 : workload->replicas;
+}
+
+static bool make_pods(struct loader *loader, const struct held_object *held, int count, struct error *err)
+{
+    struct arena scratch = {0};
+    bool ok = true;
+
+    for (int made = 0, index = 0; ok && made < count; index++) {
+        const cJSON *pod = admission_make_pod(&scratch, loader->cluster, held->kind, held->json, index);
+        if (!cluster_get(loader->cluster, KIND_POD, cluster_key_of(&scratch, KIND_POD, pod))) {
+            ok = put(loader, KIND_POD, pod, held->line, err);
+            made++;
+        }
+        arena_reset(&scratch);
+    }
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool check_membership(struct loader *loader, struct error *err)
+{
+    object_list groups = cluster_list(&loader->arena, loader->cluster, KIND_NODE_GROUP);
+    object_list nodes = cluster_list(&loader->arena, loader->cluster, KIND_NODE);
+
+    vec_each (each_node, &nodes) {
+        const struct node *node = *each_node;
+        const struct node_group *first = NULL;
+
+        vec_each (each_group, &groups) {
+            const struct node_group *group = *each_group;
+            if (!selector_matches(&group->members, node->labels))
+                continue;
+            if (first)
+                return error_set(err, "Node %s is in two node groups, %s and %s; narrow the spec.nodeSelector of one",
+                                 node->object.name, first->object.name, group->object.name);
+            first = group;
+        }
+    }
+    return true;
+}
+
+bool loader_finish(struct loader *loader, struct error *err)
+{
+    int *counts = arena_array(&loader->arena, int, loader->manifests.count);
+    int64_t total = 0;
+
+    vec_each (held, &loader->manifests)
+        if ((*held)->json && !admit(loader, *held, err))
+            return error_prefix(err, "%s", (*held)->source);
+    /* Counted before any is made: only pods that were in the input stand in for a workload's. */
+    for (int i = 0; i < loader->manifests.count; i++) {
+        const struct held_object *held = loader->manifests.items[i];
+        total += counts[i] = pods_to_make(loader, held);
+        if (total > MAX_PODS_FROM_MANIFESTS)
+            return error_set(err, "%s: line %d: the manifests stand for more than %d pods", held->source, held->line,
+                             MAX_PODS_FROM_MANIFESTS);
+    }
+    for (int i = 0; i < loader->manifests.count; i++)
+        if (!make_pods(loader, loader->manifests.items[i], counts[i], err))
+            return error_prefix(err, "%s", loader->manifests.items[i]->source);
+    loader->cluster->owners_omitted = !loader->cluster->objects[KIND_REPLICA_SET].count;
+    return check_membership(loader, err);
+}
+
+void loader_free(struct loader *loader)
+{
+    map_free(&loader->manifest_by_id);
+    arena_free(&loader->arena);
+}

@@ -1,0 +1,26 @@
+/* Fills a cluster from files: `kubectl get` dumps, and manifests that were never applied. */
+#pragma once
+
+#include "core/base/document.h"
+#include "core/cluster/cluster.h"
+
+/* Set `cluster` and zero the rest. Any object that does not parse is an error that names its place. */
+struct loader {
+    struct cluster *cluster;
+    double newest_time; /* the latest instant that the input mentions; 0 if none */
+
+    struct arena arena;
+    const char *source;                  /* the file being read */
+    VEC(struct held_object) unlabelled;  /* items whose list has not said its kind yet */
+    VEC(struct held_object *) manifests; /* never applied, so waiting for what admission needs */
+    struct map manifest_by_id;
+    cJSON *admission_objects;
+};
+
+/* A file, "-", or a folder's .yaml, .yml and .json files. */
+[[nodiscard]] bool loader_read_path(struct loader *loader, const char *path, struct error *err);
+/* `source` names the text in errors. */
+[[nodiscard]] bool loader_read_text(struct loader *loader, const char *source, const char *text, struct error *err);
+/* Admits the manifests, makes their pods, and checks the whole. */
+[[nodiscard]] bool loader_finish(struct loader *loader, struct error *err);
+void loader_free(struct loader *loader);

@@ -1,0 +1,32 @@
+/* Labels, annotations, taints and objects whose names are shared with Kubernetes and Cluster Autoscaler. */
+#pragma once
+
+#define LABEL_HOSTNAME "kubernetes.io/hostname"
+#define LABEL_ZONE "topology.kubernetes.io/zone"
+#define LABEL_REGION "topology.kubernetes.io/region"
+#define LABEL_BETA_ZONE "failure-domain.beta.kubernetes.io/zone"
+#define LABEL_BETA_REGION "failure-domain.beta.kubernetes.io/region"
+#define LABEL_INSTANCE_TYPE "node.kubernetes.io/instance-type"
+#define LABEL_BETA_INSTANCE_TYPE "beta.kubernetes.io/instance-type"
+
+#define UPSTREAM_DOMAIN "cluster-autoscaler.kubernetes.io/"
+#define ANNOTATION_SAFE_TO_EVICT UPSTREAM_DOMAIN "safe-to-evict"
+#define ANNOTATION_DAEMONSET_POD UPSTREAM_DOMAIN "daemonset-pod"
+#define ANNOTATION_DAEMONSET_EVICTION UPSTREAM_DOMAIN "enable-ds-eviction"
+#define ANNOTATION_SCALE_UP_DELAY UPSTREAM_DOMAIN "pod-scale-up-delay"
+#define ANNOTATION_SCALE_DOWN_DISABLED UPSTREAM_DOMAIN "scale-down-disabled"
+#define ANNOTATION_DELAY_DELETION_PREFIX "delay-deletion." UPSTREAM_DOMAIN
+#define ANNOTATION_MIRROR "kubernetes.io/config.mirror"
+/* Says that a node's cordon is ours, so that one set by a person is never lifted. */
+#define ANNOTATION_CORDONED_BY_US "autoscaler.lua/cordoned"
+
+#define TAINT_TO_BE_DELETED "ToBeDeletedByClusterAutoscaler"
+#define TAINT_DELETION_CANDIDATE "DeletionCandidateOfClusterAutoscaler"
+#define TAINT_UNSCHEDULABLE "node.kubernetes.io/unschedulable"
+#define TAINT_NOT_READY "node.kubernetes.io/not-ready"
+#define TAINT_UNREACHABLE "node.kubernetes.io/unreachable"
+#define TAINT_DISK_PRESSURE "node.kubernetes.io/disk-pressure"
+#define TAINT_NETWORK_UNAVAILABLE "node.kubernetes.io/network-unavailable"
+
+#define OUR_API_VERSION "autoscaler.lua/v1"
+#define PRIORITY_CONFIG_MAP "cluster-autoscaler-priority-expander"

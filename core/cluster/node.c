@@ -1,0 +1,79 @@
+#include "core/cluster/node.h"
+
+#include "core/base/text.h"
+
+const char *const taint_effect_names[] = {"NoSchedule", "PreferNoSchedule", "NoExecute", NULL};
+
+static void read_readiness(struct reader *reader, const cJSON *json, struct node *node)
+{
+    const cJSON *conditions = read_objects(reader, json, "status.conditions");
+    bool troubled = false;
+
+    /* The API server stamps what it has seen, so a node with neither stamp nor conditions was written by hand. */
+    node->ready = !json_first(conditions) && (object_never_applied(json) || node->created == 0);
+    json_each (condition, conditions) {
+        const char *type = read_borrowed(reader, condition, "type");
+        bool holds = text_equal(read_borrowed(reader, condition, "status"), "True");
+
+        if (text_equal(type, "Ready")) {
+            node->ready = holds;
+            node->ready_since = read_timestamp(reader, condition, "lastTransitionTime");
+        } else if (text_is_any(type, "DiskPressure", "NetworkUnavailable")) {
+            troubled |= holds;
+        }
+    }
+    node->ready &= !troubled;
+}
+
+static void read_resources(struct reader *reader, const cJSON *json, struct node *node)
+{
+    /* The exact amounts are only a step on the way, and a node's arena lasts as long as the node. */
+    struct arena scratch = {0}, *kept = reader->arena;
+
+    reader->arena = &scratch;
+    amounts capacity = amounts_read(reader, json, "status.capacity");
+    amounts allocatable = amounts_read(reader, json, "status.allocatable");
+    reader->arena = kept;
+    node->capacity = resources_from(kept, capacity.count ? &capacity : &allocatable);
+    node->allocatable = resources_from(kept, allocatable.count ? &allocatable : &capacity);
+    arena_free(&scratch);
+}
+
+void node_decode(struct reader *reader, const cJSON *json, void *into)
+{
+    struct node *node = into;
+    const char *provider_id = read_borrowed(reader, json, "spec.providerID");
+
+    node->labels = labels_read_held(reader, json, "metadata.labels");
+    node->annotations = labels_read_held(reader, json, "metadata.annotations");
+    node->created = read_timestamp(reader, json, "metadata.creationTimestamp");
+    node->deleting = json_at(json, "metadata.deletionTimestamp") != NULL;
+    node->provider_id = provider_id ? arena_strdup(reader->arena, provider_id) : "";
+    node->cordoned = read_bool(reader, json, "spec.unschedulable", false);
+    json_each (entry, read_objects(reader, json, "spec.taints")) {
+        struct taint taint = {
+            .key = read_required_name(reader, entry, "key"),
+            .value = read_name(reader, entry, "value", ""),
+            .effect = (enum taint_effect)read_choice(reader, entry, "effect", taint_effect_names, EFFECT_NO_SCHEDULE),
+        };
+        vec_add(reader->arena, &node->taints, taint);
+    }
+    read_resources(reader, json, node);
+    read_readiness(reader, json, node);
+}
+
+const struct taint *node_find_taint(const struct node *node, const char *key)
+{
+    vec_each (taint, &node->taints)
+        if (text_equal(taint->key, key))
+            return taint;
+    return NULL;
+}
+
+double node_tainted_at(const struct node *node, const char *key)
+{
+    const struct taint *taint = node_find_taint(node, key);
+    int64_t seconds;
+
+    return taint && text_to_integer(taint->value, &seconds) ? (double)seconds : 0;
+}

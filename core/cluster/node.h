@@ -1,0 +1,32 @@
+/* Nodes, and their taints. */
+#pragma once
+
+#include "core/cluster/labels.h"
+#include "core/cluster/object.h"
+#include "core/cluster/resources.h"
+
+enum taint_effect { EFFECT_NO_SCHEDULE, EFFECT_PREFER_NO_SCHEDULE, EFFECT_NO_EXECUTE, EFFECT_ANY };
+extern const char *const taint_effect_names[];
+
+struct taint {
+    const char *key, *value; /* interned; the value may be "" */
+    enum taint_effect effect;
+};
+
+struct node {
+    struct object object;
+    const struct labels *labels, *annotations;
+    VEC(struct taint) taints;
+    struct resources capacity, allocatable;
+    const char *provider_id; /* "" if it has none */
+    double created, ready_since;
+    bool ready; /* by its conditions alone */
+    bool cordoned;
+    bool deleting; /* has a deletionTimestamp */
+};
+
+object_decoder node_decode;
+
+const struct taint *node_find_taint(const struct node *node, const char *key);
+/* When one of our two taints was put on, which is its value; 0 if the node lacks it or the value is no time. */
+double node_tainted_at(const struct node *node, const char *key);

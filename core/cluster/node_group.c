@@ -1,0 +1,142 @@
+#include "core/cluster/node_group.h"
+
+#include <math.h>
+
+#include "core/base/intern.h"
+#include "core/base/text.h"
+
+static double read_price(struct reader *reader, const cJSON *object, const char *path)
+{
+    double price = read_number(reader, object, path, NAN);
+
+    if (price < 0 || isinf(price))
+        reader_fail(reader, object, path, "%g is not a price", price);
+    return price;
+}
+
+static double read_threshold(struct reader *reader, const cJSON *options, const char *key)
+{
+    double threshold = read_number(reader, options, key, -1);
+
+    if (json_at(options, key) && (threshold < 0 || threshold > 1))
+        reader_fail(reader, options, key, "%g is not between 0 and 1; write 50%% as 0.5", threshold);
+    return threshold;
+}
+
+static struct group_options read_options(struct reader *reader, const cJSON *options)
+{
+    const char *ignore = "ignoreDaemonSetsUtilization";
+
+    read_expect_keys(reader, options, "scaleDownUtilizationThreshold", "scaleDownGpuUtilizationThreshold",
+                     "scaleDownUnneededTime", "scaleDownUnreadyTime", "maxNodeProvisionTime", ignore);
+    return (struct group_options){
+        .utilization_threshold = read_threshold(reader, options, "scaleDownUtilizationThreshold"),
+        .gpu_utilization_threshold = read_threshold(reader, options, "scaleDownGpuUtilizationThreshold"),
+        .unneeded_time = read_duration(reader, options, "scaleDownUnneededTime", -1),
+        .unready_time = read_duration(reader, options, "scaleDownUnreadyTime", -1),
+        .provision_time = read_duration(reader, options, "maxNodeProvisionTime", -1),
+        .ignore_daemonsets_utilization = json_at(options, ignore) ? read_bool(reader, options, ignore, false) : -1,
+    };
+}
+
+static const char *read_copy(struct reader *reader, const cJSON *object, const char *path, const char *fallback)
+{
+    const char *text = read_borrowed(reader, object, path);
+    return text_empty(text) ? fallback : arena_strdup(reader->arena, text);
+}
+
+static struct cloud_error read_cloud_error(struct reader *reader, const cJSON *object, const char *path)
+{
+    const cJSON *error = read_object(reader, object, path);
+
+    if (!error)
+        return (struct cloud_error){0};
+    read_expect_keys(reader, error, "code", "message");
+    return (struct cloud_error){read_copy(reader, error, "code", "Unknown"), read_copy(reader, error, "message", "")};
+}
+
+static void read_status(struct reader *reader, const cJSON *status, struct node_group *group)
+{
+    static const char *const states[] = {"Creating", "Running", "Deleting", NULL};
+
+    read_expect_keys(reader, status, "instances", "orderError", "problem");
+    json_each (entry, read_objects(reader, status, "instances")) {
+        read_expect_keys(reader, entry, "providerID", "nodeName", "state", "error");
+        struct instance instance = {
+            .provider_id = read_copy(reader, entry, "providerID", ""),
+            .node_name = read_copy(reader, entry, "nodeName", NULL),
+            .state = (enum instance_state)read_choice(reader, entry, "state", states, INSTANCE_RUNNING),
+            .error = read_cloud_error(reader, entry, "error"),
+        };
+        if (!*instance.provider_id)
+            reader_fail(reader, entry, "providerID", "is required");
+        vec_add(reader->arena, &group->instances, instance);
+    }
+    group->order_error = read_cloud_error(reader, status, "orderError");
+    group->cloud_problem = read_copy(reader, status, "problem", NULL);
+}
+
+static void read_template(struct reader *reader, const cJSON *json, struct node_group *group)
+{
+    struct node *template = arena_new(reader->arena, struct node);
+    struct buffer text = {0};
+
+    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "spec", "status");
+    template->object = (struct object){.key = group->object.key, .name = group->object.name, .uid = ""};
+    node_decode(reader, json, template);
+    if (template->allocatable.cpu == 0 || template->allocatable.memory == 0)
+        reader_fail(reader, json, "status.allocatable", "must give the cpu and memory of a new node");
+    if (template->allocatable.pods == 0)
+        template->allocatable.pods = template->capacity.pods = 110; /* the kubelet's default */
+    /* A new node is a member, so it has the labels that make it one. */
+    vec_each (requirement, &group->members.requirements) {
+        const char *wanted = requirement->values.items[0], *stated = labels_find(template->labels, requirement->key);
+        if (!stated)
+            template->labels = labels_with(reader->arena, template->labels, requirement->key, wanted);
+        else if (stated != wanted)
+            reader_fail(reader, json, "metadata.labels", "%s is \"%s\", but spec.nodeSelector wants \"%s\"",
+                        requirement->key, stated, wanted);
+    }
+    group->template = template;
+    json_print(&text, json);
+    group->template_digest = digest_of(text.bytes, text.length);
+    buffer_free(&text);
+}
+
+void node_group_decode(struct reader *reader, const cJSON *json, void *into)
+{
+    struct node_group *group = into;
+    const cJSON *spec = read_object(reader, json, "spec"), *template = read_object(reader, spec, "template");
+
+    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "spec", "status");
+    read_expect_keys(reader, spec, "minSize", "maxSize", "targetSize", "pricePerHour", "spot", "nodeSelector",
+                     "template", "options");
+    if (!json_at(spec, "maxSize"))
+        reader_fail(reader, json, "spec.maxSize", "is required");
+    group->min_size = read_count(reader, spec, "minSize", 0);
+    group->max_size = read_count(reader, spec, "maxSize", 0);
+    if (group->min_size > group->max_size)
+        reader_fail(reader, spec, "minSize", "%d is above spec.maxSize (%d)", group->min_size, group->max_size);
+    group->target_size = read_count(reader, spec, "targetSize", -1);
+    group->price = read_price(reader, spec, "pricePerHour");
+    group->spot = read_bool(reader, spec, "spot", false);
+    group->options = read_options(reader, read_object(reader, spec, "options"));
+    group->members = selector_read_map(reader, spec, "nodeSelector");
+    group->members.matches_nothing = !json_at(spec, "nodeSelector");
+    if (template)
+        read_template(reader, template, group);
+    read_status(reader, read_object(reader, json, "status"), group);
+}
+
+void price_table_decode(struct reader *reader, const cJSON *json, void *into)
+{
+    struct price_table *table = into;
+
+    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "prices");
+    json_each (entry, read_object(reader, json, "prices")) {
+        read_expect_keys(reader, entry, "onDemand", "spot");
+        struct price price = {intern_in(reader->arena, entry->string), read_price(reader, entry, "onDemand"),
+                              read_price(reader, entry, "spot")};
+        vec_add(reader->arena, &table->prices, price);
+    }
+}

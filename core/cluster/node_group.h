@@ -1,0 +1,56 @@
+/* Node groups: sets of like nodes that grow and shrink as one. Files and providers describe them the same way. */
+#pragma once
+
+#include "core/cluster/node.h"
+#include "core/cluster/selector.h"
+
+enum instance_state { INSTANCE_CREATING, INSTANCE_RUNNING, INSTANCE_DELETING };
+
+struct cloud_error {
+    const char *code; /* NULL if there is no error */
+    const char *message;
+};
+
+struct instance {
+    const char *provider_id;
+    const char *node_name; /* NULL: its Node is the one with the same providerID */
+    enum instance_state state;
+    struct cloud_error error;
+};
+
+/* The flags that a group may override. In a node_group, a negative value leaves it to the flag. */
+struct group_options {
+    double utilization_threshold, gpu_utilization_threshold;
+    double unneeded_time, unready_time, provision_time; /* seconds */
+    int ignore_daemonsets_utilization;
+};
+
+struct node_group {
+    struct object object;
+    int32_t min_size, max_size; /* 0 <= min_size <= max_size */
+    int32_t target_size;        /* -1: as many as it has members */
+    double price;               /* of a node-hour; NaN if unknown */
+    bool spot;
+    struct group_options options;
+
+    const struct node *template; /* may be NULL */
+    struct digest template_digest;
+
+    /* Its members are the nodes that `members` selects, and those of its instances. */
+    struct selector members;
+    VEC(struct instance) instances;
+    struct cloud_error order_error; /* the cloud has given up on the ordered nodes that have no instance */
+    const char *cloud_problem;      /* why the provider cannot vouch for it now, or NULL */
+};
+
+struct price {
+    const char *instance_type;
+    double on_demand, spot; /* NaN if unknown */
+};
+
+struct price_table {
+    struct object object;
+    VEC(struct price) prices;
+};
+
+object_decoder node_group_decode, price_table_decode;

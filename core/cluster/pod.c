@@ -1,0 +1,159 @@
+#include "core/cluster/pod.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/intern.h"
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+
+static const char *text_or(const char *text, const char *fallback)
+{
+    return text_empty(text) ? fallback : text;
+}
+
+/* One block holds the pod, its key and its uid. */
+static struct pod *allocate(const char *namespace, const char *name, const char *uid)
+{
+    struct pod *pod = mem_zeroed(sizeof *pod + strlen(namespace) + strlen(name) + strlen(uid) + 3);
+    char *key = (char *)(pod + 1), *own_name = stpcpy(stpcpy(key, namespace), "/");
+    char *own_uid = stpcpy(own_name, name) + 1;
+
+    stpcpy(own_uid, uid);
+    pod->object = (struct object){.key = key, .namespace = intern(namespace), .name = own_name, .uid = own_uid};
+    return pod;
+}
+
+static void read_conditions(struct reader *reader, const cJSON *status, struct pod *pod)
+{
+    static const char *const truths[] = {"True", "False", "Unknown", NULL};
+
+    json_each (condition, read_objects(reader, status, "conditions")) {
+        const char *type = json_text(condition, "type");
+
+        if (text_equal(type, "Ready")) {
+            pod->readiness = READINESS_TRUE + read_choice(reader, condition, "status", truths, 2);
+            pod->readiness_changed = read_timestamp(reader, condition, "lastTransitionTime");
+        } else if (text_equal(type, "PodScheduled") && !*pod->node) {
+            const char *reason = read_borrowed(reader, condition, "reason");
+            if (read_choice(reader, condition, "status", truths, 2) != 1)
+                pod->attempt = ATTEMPT_OTHER;
+            else if (!text_empty(reason))
+                pod->attempt = text_equal(reason, "Unschedulable") ? ATTEMPT_UNSCHEDULABLE : ATTEMPT_OTHER;
+        }
+    }
+}
+
+static void read_status(struct reader *reader, const cJSON *json, struct pod *pod)
+{
+    static const char *const phases[] = {"Pending", "Running", "Succeeded", "Failed", "Unknown", NULL};
+    const cJSON *status = read_object(reader, json, "status");
+
+    pod->never_applied = object_never_applied(json);
+    if (pod->never_applied && *pod->node) {
+        pod->phase = POD_RUNNING;
+        pod->readiness = READINESS_TRUE;
+    } else if (pod->never_applied) {
+        pod->attempt = ATTEMPT_UNSCHEDULABLE;
+    } else {
+        pod->phase = read_choice(reader, status, "phase", phases, POD_PENDING);
+        pod->nominated_node = intern(text_or(read_borrowed(reader, status, "nominatedNodeName"), NULL));
+        pod->started = read_timestamp(reader, status, "startTime");
+        read_conditions(reader, status, pod);
+    }
+}
+
+static void note_annotations(struct pod *pod, const cJSON *annotations)
+{
+    const char *safe = cJSON_GetStringValue(json_member(annotations, ANNOTATION_SAFE_TO_EVICT));
+
+    if (text_is_any(safe, "true", "false"))
+        pod->safe_to_evict = text_equal(safe, "true") ? EVICT_SAFE : EVICT_UNSAFE;
+    pod->mirror = json_member(annotations, ANNOTATION_MIRROR) != NULL;
+    pod->daemonset = text_equal(pod->shape->owner.kind, "DaemonSet") ||
+                     text_equal(cJSON_GetStringValue(json_member(annotations, ANNOTATION_DAEMONSET_POD)), "true");
+}
+
+struct pod *pod_read(struct reader *reader, const cJSON *json)
+{
+    struct arena scratch = {0};
+
+    reader->arena = &scratch;
+    const cJSON *metadata = read_object(reader, json, "metadata");
+    struct pod *pod = allocate(text_or(read_borrowed(reader, metadata, "namespace"), "default"),
+                               text_or(read_borrowed(reader, metadata, "name"), ""),
+                               text_or(read_borrowed(reader, metadata, "uid"), ""));
+
+    if (!*pod->object.name)
+        reader_fail(reader, json, "metadata.name", "is required");
+    pod->shape = shape_read(reader, json, pod->object.namespace);
+    pod->labels = labels_read(reader, metadata, "labels");
+    pod->annotations = labels_read(reader, metadata, "annotations");
+    pod->node = intern(text_or(read_borrowed(reader, json, "spec.nodeName"), ""));
+    pod->created = read_timestamp(reader, metadata, "creationTimestamp");
+    pod->deleted = read_timestamp(reader, metadata, "deletionTimestamp");
+    note_annotations(pod, json_member(metadata, "annotations"));
+    read_status(reader, json, pod);
+    if (reader->failed)
+        pod->object.problem = intern(reader->error.message);
+    reader->arena = NULL;
+    arena_free(&scratch);
+    return pod;
+}
+
+void pod_free(struct pod *pod)
+{
+    shape_release(pod->shape);
+    labels_release(pod->labels);
+    labels_release(pod->annotations);
+    intern_release(pod->node);
+    intern_release(pod->nominated_node);
+    intern_release(pod->object.namespace);
+    intern_release(pod->object.problem);
+    free(pod);
+}
+
+const struct pod *pod_imagine(struct arena *arena, const struct shape *shape, const struct labels *labels)
+{
+    struct pod pod = {
+        .object = {.key = "", .namespace = shape->namespace, .name = "", .uid = ""},
+        .shape = shape,
+        .labels = labels,
+        .node = "",
+        .daemonset = true,
+        .never_applied = true,
+    };
+    return arena_copy(arena, &pod, sizeof pod);
+}
+
+bool pod_same(const struct pod *left, const struct pod *right)
+{
+    return left->shape == right->shape && left->labels == right->labels && left->annotations == right->annotations &&
+           left->node == right->node && left->nominated_node == right->nominated_node &&
+           left->created == right->created && left->started == right->started && left->deleted == right->deleted &&
+           left->readiness_changed == right->readiness_changed && left->phase == right->phase &&
+           left->attempt == right->attempt && left->readiness == right->readiness &&
+           left->never_applied == right->never_applied && left->object.problem == right->object.problem &&
+           text_equal(left->object.uid, right->object.uid);
+}
+
+bool pod_finished(const struct pod *pod)
+{
+    return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
+}
+
+bool pod_belongs_to_node(const struct pod *pod)
+{
+    return pod->daemonset || pod->mirror;
+}
+
+double pod_given_up_at(const struct pod *pod)
+{
+    const double patience = 30;
+    return pod->deleted != 0 ? pod->deleted + pod->shape->grace_seconds + patience : INFINITY;
+}
+
+int compare_object_keys(const void *left, const void *right)
+{
+    return strcmp((*(const struct object *const *)left)->key, (*(const struct object *const *)right)->key);
+}

@@ -1,0 +1,48 @@
+/* Pods: the few facts that are a pod's own, and references to what it shares. */
+#pragma once
+
+#include "core/cluster/shape.h"
+
+enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOWN };
+
+/* What the scheduler has said about a pod that has no node. */
+enum pod_attempt { ATTEMPT_NONE, ATTEMPT_UNSCHEDULABLE, ATTEMPT_OTHER };
+
+enum pod_readiness { READINESS_ABSENT, READINESS_TRUE, READINESS_FALSE, READINESS_UNKNOWN };
+
+enum safe_to_evict { EVICT_UNSTATED, EVICT_SAFE, EVICT_UNSAFE };
+
+struct pod {
+    struct object object;
+    const struct shape *shape;
+    const struct labels *labels, *annotations;
+    const char *node;                           /* interned; "" if it has none */
+    const char *nominated_node;                 /* interned, or NULL */
+    struct pod *previous, *next;                /* among the pods with the same `node` */
+    double created, started, readiness_changed; /* 0 if unknown */
+    double deleted;                             /* the deletionTimestamp, which is when its grace period ends; else 0 */
+    enum pod_phase phase : 4;
+    enum pod_attempt attempt : 3;
+    enum pod_readiness readiness : 3;
+    enum safe_to_evict safe_to_evict : 3;
+    bool daemonset : 1, mirror : 1;
+    bool never_applied : 1;
+};
+
+typedef VEC(const struct pod *) pod_list;
+
+[[nodiscard]] struct pod *pod_read(struct reader *reader, const cJSON *json);
+void pod_free(struct pod *pod);
+/* A nameless DaemonSet pod, as a new node would run it. It takes no references. */
+const struct pod *pod_imagine(struct arena *arena, const struct shape *shape, const struct labels *labels);
+
+/* Whether two versions of a pod differ in nothing that the model keeps. */
+bool pod_same(const struct pod *left, const struct pod *right);
+bool pod_finished(const struct pod *pod);
+/* Whether it lives and dies with its node, and so never needs another. */
+bool pod_belongs_to_node(const struct pod *pod);
+/* From this instant a pod that is still terminating counts as gone; infinity if it is not terminating. */
+double pod_given_up_at(const struct pod *pod);
+
+/* For vec_sort on a list of pointers to any kind of object. */
+int compare_object_keys(const void *left, const void *right);

@@ -1,0 +1,161 @@
+/* Finds a pod's shape without decoding it again: the pod is cut down to an outline of the fields that matter, and
+ * the outline's digest names the shape. A new shape is decoded from the outline alone, so it cannot depend on a
+ * field that the digest missed. */
+#include "core/cluster/shape.h"
+
+#include <string.h>
+
+#include "core/base/intern.h"
+#include "core/base/map.h"
+#include "core/base/text.h"
+#include "core/cluster/shape_decode.h"
+
+/* A key to keep. With `inner`, only those keys of its mapping, or of each mapping in its list, are kept. */
+struct field {
+    const char *key;
+    const struct field *inner;
+};
+#define END WHOLE(NULL)
+#define FIELDS(...) ((const struct field[]){__VA_ARGS__, END})
+#define WHOLE(key) \
+    {              \
+        key, NULL  \
+    }
+
+static const struct field container_fields[] = {WHOLE("name"), WHOLE("resources"), WHOLE("restartPolicy"),
+                                                WHOLE("ports"), END};
+static const struct field container_status_fields[] = {
+    WHOLE("name"), {"resources", FIELDS(WHOLE("requests"))}, WHOLE("allocatedResources"), END};
+static const struct field required_only[] = {WHOLE("requiredDuringSchedulingIgnoredDuringExecution"), END};
+static const struct field no_fields[] = {END};
+
+static const struct field *const pod_fields =
+    FIELDS({"metadata", FIELDS(WHOLE("ownerReferences"))},
+           {"spec", FIELDS({"containers", container_fields}, {"initContainers", container_fields}, WHOLE("resources"),
+                           WHOLE("overhead"), WHOLE("hostNetwork"), WHOLE("nodeSelector"), WHOLE("tolerations"),
+                           {"affinity", FIELDS({"nodeAffinity", required_only}, {"podAffinity", required_only},
+                                               {"podAntiAffinity", required_only})},
+                           WHOLE("topologySpreadConstraints"), WHOLE("schedulerName"), WHOLE("schedulingGates"),
+                           WHOLE("priority"), WHOLE("priorityClassName"), WHOLE("preemptionPolicy"),
+                           WHOLE("terminationGracePeriodSeconds"), {"resourceClaims", FIELDS(WHOLE("name"))},
+                           {"volumes", FIELDS(WHOLE("name"), WHOLE("persistentVolumeClaim"), {"ephemeral", no_fields},
+                                              {"hostPath", no_fields}, WHOLE("emptyDir"), WHOLE("gcePersistentDisk"),
+                                              WHOLE("awsElasticBlockStore"), WHOLE("azureDisk"), WHOLE("cinder"),
+                                              WHOLE("iscsi"), WHOLE("rbd"))})},
+           {"status", FIELDS({"containerStatuses", container_status_fields},
+                             {"initContainerStatuses", container_status_fields})});
+
+static struct map shapes = {.key_size = sizeof(struct digest)};
+
+/* The result shares strings and whole subtrees with `value`. */
+static cJSON *outline(struct arena *arena, const cJSON *value, const struct field *fields)
+{
+    cJSON *copy = arena_copy(arena, value, sizeof *value);
+
+    copy->next = copy->prev = NULL;
+    if (!fields)
+        return copy;
+    copy->child = NULL;
+    json_each (child, value) {
+        const struct field *field = fields;
+        if (cJSON_IsArray(value)) {
+            json_append(copy, outline(arena, child, fields));
+            continue;
+        }
+        while (field->key && (field->key[0] != child->string[0] || strcmp(field->key, child->string) != 0))
+            field++;
+        if (field->key)
+            json_append(copy, outline(arena, child, field->inner));
+    }
+    return copy;
+}
+
+static bool resize_is_infeasible(const cJSON *pod)
+{
+    json_each (condition, json_at(pod, "status.conditions"))
+        if (text_equal(json_text(condition, "type"), "PodResizePending"))
+            return text_equal(json_text(condition, "reason"), "Infeasible");
+    return false;
+}
+
+static bool is_bound_daemon(const cJSON *pod)
+{
+    json_each (owner, json_at(pod, "metadata.ownerReferences"))
+        if (json_true(owner, "controller"))
+            return text_equal(json_text(owner, "kind"), "DaemonSet") && !text_empty(json_text(pod, "spec.nodeName"));
+    return false;
+}
+
+static cJSON *outline_pod(struct arena *arena, const cJSON *pod, const char *namespace)
+{
+    cJSON *cut = outline(arena, pod, pod_fields);
+
+    /* Two things differ between siblings and decide nothing: the name of the service account's volume, and the
+     * affinity that ties a running DaemonSet pod to its node. */
+    json_each (volume, json_at(cut, "spec.volumes"))
+        if (volume->child && !volume->child->next)
+            volume->child = NULL;
+    if (is_bound_daemon(pod))
+        json_detach(json_at(cut, "spec.affinity"), json_at(cut, "spec.affinity.nodeAffinity"));
+    json_put_text(arena, cut, "namespace", namespace);
+    if (resize_is_infeasible(pod))
+        json_put_bool(arena, cut, "resizeInfeasible", true);
+    return cut;
+}
+
+static struct shape *decode_new(const cJSON *cut, struct digest digest, int *fault_line)
+{
+    struct shape *shape = mem_zeroed(sizeof *shape);
+    struct reader reader = {.arena = &shape->arena, .root = cut};
+
+    shape->digest = digest;
+    shape_decode(&reader, cut, shape);
+    if (reader.failed)
+        shape->problem = intern_in(&shape->arena, reader.error.message);
+    *fault_line = reader.line;
+    map_put(&shapes, &shape->digest, shape);
+    return shape;
+}
+
+const struct shape *shape_read(struct reader *reader, const cJSON *pod, const char *namespace)
+{
+    static struct arena scratch;
+    static struct buffer text;
+    const cJSON *cut = outline_pod(&scratch, pod, namespace);
+    int fault_line = 0;
+
+    buffer_truncate(&text, 0);
+    json_print(&text, cut);
+    struct digest digest = digest_of(text.bytes, text.length);
+    const struct shape *shape = map_get(&shapes, &digest);
+    if (!shape)
+        shape = decode_new(cut, digest, &fault_line);
+    if (shape->problem && !reader->failed) {
+        reader_fail(reader, pod, "", "%s", shape->problem);
+        reader->line = fault_line;
+    }
+    arena_reset(&scratch);
+    return shape_retain(shape);
+}
+
+const struct shape *shape_retain(const struct shape *shape)
+{
+    ((struct shape *)shape)->references++;
+    return shape;
+}
+
+void shape_release(const struct shape *shape)
+{
+    struct shape *owned = (struct shape *)shape;
+
+    if (!owned || --owned->references)
+        return;
+    map_remove(&shapes, &owned->digest);
+    arena_free(&owned->arena);
+    free(owned);
+}
+
+size_t shape_count(void)
+{
+    return shapes.count;
+}

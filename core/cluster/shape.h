@@ -1,0 +1,98 @@
+/* A shape is everything about a pod that its siblings share: what it asks for and where it may run.
+ * Each is held once, so ten thousand replicas cost one shape and a filter runs once for them all.
+ * Every string in a shape is interned. */
+#pragma once
+
+#include "core/cluster/node.h"
+#include "core/cluster/selector.h"
+
+struct owner {
+    const char *api_version, *kind, *name, *uid; /* kind is NULL if the pod has no controller */
+};
+
+struct container {
+    const char *name;
+    amounts requests; /* from the spec, in thousandths */
+};
+
+struct toleration {
+    const char *key;   /* NULL: any */
+    const char *value; /* NULL: any */
+    enum taint_effect effect;
+};
+
+struct host_port {
+    const char *address; /* NULL: all of the node's */
+    const char *protocol;
+    int32_t port;
+};
+
+/* A required pod affinity or anti-affinity term. */
+struct pod_term {
+    const char *id; /* equal for equal terms, whichever shape has them */
+    const char *topology_key;
+    struct selector pods;
+    string_list namespaces;
+    struct selector namespace_selector;
+};
+
+/* A topology spread constraint that is DoNotSchedule. */
+struct spread {
+    const char *topology_key;
+    struct selector pods;
+    string_list match_label_keys;
+    int32_t max_skew, min_domains;
+    bool honors_affinity, honors_taints;
+};
+
+enum volume_source {
+    VOLUME_CLAIM,
+    VOLUME_EPHEMERAL, /* its claim is named POD-VOLUME */
+    VOLUME_LOCAL,     /* a hostPath, or an emptyDir on disk */
+    VOLUME_DISK,      /* an inline cloud or network disk */
+};
+
+struct volume {
+    enum volume_source source;
+    const char *name;
+    const char *id;     /* the claim's name, or what identifies the disk */
+    const char *driver; /* of a disk: the CSI driver that attaches it, or NULL */
+    bool shareable;     /* of a disk: two pods on one node may both mount it this way */
+};
+
+struct shape {
+    struct arena arena;
+    struct digest digest;
+    uint32_t references;
+    const char *problem; /* a field that did not parse, or NULL */
+
+    const char *namespace;
+    struct owner owner;
+    const char *scheduler;
+    int32_t priority;
+    int32_t grace_seconds;
+    bool gated, has_resource_claims;
+    bool node_critical; /* system-node-critical, and may preempt */
+
+    struct resources requests;        /* `pods` is 1 */
+    VEC(struct container) containers; /* those that keep running: the main ones and the sidecars */
+    amounts pod_level_requests;
+
+    const char *placement_id; /* equal for shapes whose next three fields are */
+    struct selector node_selector;
+    struct node_selector node_affinity;
+    VEC(struct toleration) tolerations;
+
+    VEC(struct host_port) host_ports;
+    VEC(struct pod_term) affinity;
+    VEC(struct pod_term) anti_affinity;
+    VEC(struct spread) spreads;
+    VEC(struct volume) volumes;
+    bool has_ephemeral_volume;
+};
+
+/* The shape of a pod or pod template, with a reference taken. A fault is also reported to `reader`. */
+[[nodiscard]] const struct shape *shape_read(struct reader *reader, const cJSON *pod, const char *namespace);
+const struct shape *shape_retain(const struct shape *shape);
+void shape_release(const struct shape *shape);
+size_t shape_count(void);

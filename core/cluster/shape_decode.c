@@ -1,0 +1,144 @@
+/* Reads where a pod may run. */
+#include "core/cluster/shape_decode.h"
+
+#include "core/base/intern.h"
+#include "core/base/text.h"
+
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+
+static const char *intern_digest(struct arena *arena, struct buffer *text)
+{
+    struct arena scratch = {0};
+    const char *id = intern_in(arena, digest_format(&scratch, digest_of(buffer_text(text), text->length), 32));
+
+    arena_free(&scratch);
+    buffer_free(text);
+    return id;
+}
+
+static struct owner read_owner(struct reader *reader, const cJSON *pod)
+{
+    json_each (reference, read_objects(reader, pod, "metadata.ownerReferences"))
+        if (read_bool(reader, reference, "controller", false))
+            return (struct owner){
+                .api_version = read_name(reader, reference, "apiVersion", ""),
+                .kind = read_required_name(reader, reference, "kind"),
+                .name = read_required_name(reader, reference, "name"),
+                .uid = read_name(reader, reference, "uid", ""),
+            };
+    return (struct owner){0};
+}
+
+static void read_placement(struct reader *reader, const cJSON *spec, struct shape *shape)
+{
+    static const char *const operators[] = {"Equal", "Exists", NULL};
+    struct buffer text = {0};
+
+    shape->node_selector = selector_read_map(reader, spec, "nodeSelector");
+    shape->node_affinity = node_selector_read(reader, spec, "affinity.nodeAffinity." REQUIRED);
+    json_each (entry, read_objects(reader, spec, "tolerations")) {
+        bool any_value = read_choice(reader, entry, "operator", operators, 0) == 1;
+        struct toleration toleration = {
+            .key = read_name(reader, entry, "key", NULL),
+            .value = any_value ? NULL : read_name(reader, entry, "value", ""),
+            .effect = (enum taint_effect)read_choice(reader, entry, "effect", taint_effect_names, EFFECT_ANY),
+        };
+        vec_add(reader->arena, &shape->tolerations, toleration);
+    }
+    json_print(&text, json_at(spec, "nodeSelector"));
+    json_print(&text, json_at(spec, "affinity.nodeAffinity"));
+    json_print(&text, json_at(spec, "tolerations"));
+    shape->placement_id = intern_digest(reader->arena, &text);
+}
+
+bool container_is_sidecar(const cJSON *container)
+{
+    return text_equal(json_text(container, "restartPolicy"), "Always");
+}
+
+static void read_host_ports(struct reader *reader, const cJSON *container, bool host_network, struct shape *shape)
+{
+    json_each (entry, read_objects(reader, container, "ports")) {
+        struct host_port port = {.port = read_count(reader, entry, "hostPort", 0)};
+
+        if (!port.port && host_network)
+            port.port = read_count(reader, entry, "containerPort", 0);
+        if (!port.port)
+            continue;
+        port.protocol = read_name(reader, entry, "protocol", "TCP");
+        port.address = read_name(reader, entry, "hostIP", NULL);
+        if (text_equal(port.address, "0.0.0.0"))
+            port.address = NULL;
+        vec_add(reader->arena, &shape->host_ports, port);
+    }
+}
+
+static struct pod_term read_pod_term(struct reader *reader, const cJSON *entry, const char *own_namespace)
+{
+    struct buffer text = {0};
+    struct pod_term term = {
+        .topology_key = read_required_name(reader, entry, "topologyKey"),
+        .pods = selector_read(reader, entry, "labelSelector"),
+        .namespaces = read_names(reader, entry, "namespaces"),
+        .namespace_selector = selector_read(reader, entry, "namespaceSelector"),
+    };
+
+    if (!term.namespaces.count && term.namespace_selector.matches_nothing)
+        vec_add(reader->arena, &term.namespaces, own_namespace);
+    json_print(&text, entry);
+    json_print_string(&text, own_namespace);
+    term.id = intern_digest(reader->arena, &text);
+    return term;
+}
+
+static void read_spreads(struct reader *reader, const cJSON *spec, struct shape *shape)
+{
+    static const char *const actions[] = {"DoNotSchedule", "ScheduleAnyway", NULL};
+    static const char *const policies[] = {"Ignore", "Honor", NULL};
+
+    json_each (entry, read_objects(reader, spec, "topologySpreadConstraints")) {
+        if (read_choice(reader, entry, "whenUnsatisfiable", actions, 0) != 0)
+            continue;
+        struct spread spread = {
+            .topology_key = read_required_name(reader, entry, "topologyKey"),
+            .pods = selector_read(reader, entry, "labelSelector"),
+            .match_label_keys = read_names(reader, entry, "matchLabelKeys"),
+            .max_skew = read_count(reader, entry, "maxSkew", 1),
+            .min_domains = read_count(reader, entry, "minDomains", 1),
+            .honors_affinity = read_choice(reader, entry, "nodeAffinityPolicy", policies, 1),
+            .honors_taints = read_choice(reader, entry, "nodeTaintsPolicy", policies, 0),
+        };
+        vec_add(reader->arena, &shape->spreads, spread);
+    }
+}
+
+void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
+{
+    const cJSON *spec = read_object(reader, pod, "spec");
+    bool host_network = read_bool(reader, spec, "hostNetwork", false);
+    double grace = read_number(reader, spec, "terminationGracePeriodSeconds", 30);
+
+    shape->namespace = read_name(reader, pod, "namespace", "default");
+    shape->owner = read_owner(reader, pod);
+    shape->scheduler = read_name(reader, spec, "schedulerName", "default-scheduler");
+    shape->priority = read_int(reader, spec, "priority", 0);
+    shape->grace_seconds = (int32_t)MAX_OF(0, MIN_OF(grace, INT32_MAX));
+    shape->gated = json_first(read_objects(reader, spec, "schedulingGates")) != NULL;
+    shape->has_resource_claims = json_first(read_objects(reader, spec, "resourceClaims")) != NULL;
+    shape->node_critical = text_equal(read_borrowed(reader, spec, "priorityClassName"), "system-node-critical") &&
+                           !text_equal(read_borrowed(reader, spec, "preemptionPolicy"), "Never");
+
+    shape_decode_requests(reader, pod, shape);
+    shape_decode_volumes(reader, pod, shape);
+    read_placement(reader, spec, shape);
+    json_each (container, read_objects(reader, spec, "containers"))
+        read_host_ports(reader, container, host_network, shape);
+    json_each (container, read_objects(reader, spec, "initContainers"))
+        if (container_is_sidecar(container))
+            read_host_ports(reader, container, host_network, shape);
+    json_each (entry, read_objects(reader, spec, "affinity.podAffinity." REQUIRED))
+        vec_add(reader->arena, &shape->affinity, read_pod_term(reader, entry, shape->namespace));
+    json_each (entry, read_objects(reader, spec, "affinity.podAntiAffinity." REQUIRED))
+        vec_add(reader->arena, &shape->anti_affinity, read_pod_term(reader, entry, shape->namespace));
+    read_spreads(reader, spec, shape);
+}

@@ -1,0 +1,37 @@
+/* The volumes of a pod that bear on where it runs or whether it may be evicted. */
+#include "core/base/text.h"
+#include "core/cluster/shape_decode.h"
+#include "core/cluster/storage.h"
+
+static bool read_volume(struct reader *reader, const cJSON *entry, struct volume *volume)
+{
+    const cJSON *empty_dir = read_object(reader, entry, "emptyDir");
+    struct disk disk = disk_read(reader, entry);
+
+    if (json_member(entry, "persistentVolumeClaim")) {
+        volume->source = VOLUME_CLAIM;
+        volume->id = read_required_name(reader, entry, "persistentVolumeClaim.claimName");
+    } else if (json_member(entry, "ephemeral")) {
+        volume->source = VOLUME_EPHEMERAL;
+    } else if (json_member(entry, "hostPath") || (empty_dir && !text_equal(json_text(empty_dir, "medium"), "Memory"))) {
+        volume->source = VOLUME_LOCAL;
+    } else if (disk.id) {
+        *volume =
+            (struct volume){.source = VOLUME_DISK, .id = disk.id, .driver = disk.driver, .shareable = disk.shareable};
+    } else {
+        return false;
+    }
+    volume->name = read_name(reader, entry, "name", "");
+    return true;
+}
+
+void shape_decode_volumes(struct reader *reader, const cJSON *pod, struct shape *shape)
+{
+    json_each (entry, read_objects(reader, pod, "spec.volumes")) {
+        struct volume volume = {0};
+        if (!read_volume(reader, entry, &volume))
+            continue;
+        shape->has_ephemeral_volume |= volume.source == VOLUME_EPHEMERAL;
+        vec_add(reader->arena, &shape->volumes, volume);
+    }
+}

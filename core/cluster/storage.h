@@ -1,0 +1,78 @@
+/* Volumes, claims, classes and CSI objects: what the scheduler's volume filters read. Strings are interned. */
+#pragma once
+
+#include "core/cluster/object.h"
+#include "core/cluster/selector.h"
+
+enum access_mode { ACCESS_ONCE = 1, ACCESS_READ_MANY = 2, ACCESS_WRITE_MANY = 4, ACCESS_ONCE_POD = 8 };
+
+struct disk {
+    const char *id;     /* unique among all drivers; NULL if the source is no attachable disk */
+    const char *driver; /* the CSI driver that attaches it, in-tree plugins' successors included; or NULL */
+    bool shareable;
+};
+
+struct persistent_volume {
+    struct object object;
+    const struct labels *labels;
+    struct node_selector node_affinity;
+    struct disk disk;
+    const char *storage_class, *attributes_class; /* "" for none */
+    const char *claim_key, *claim_uid;            /* the claim that it is reserved for; the key is NULL for none */
+    int64_t bytes;
+    unsigned access_modes;
+    bool block, available, deleting;
+};
+
+struct claim {
+    struct object object;
+    const char *storage_class, *attributes_class; /* "" for none */
+    const char *volume;                           /* NULL for none */
+    const char *selected_node;                    /* where the scheduler has asked for it to be provisioned, or NULL */
+    const char *controller_uid;                   /* NULL if it has no controller */
+    struct selector volumes;
+    int64_t bytes;
+    unsigned access_modes;
+    bool block, bound, lost, deleting, never_applied;
+};
+
+struct storage_class {
+    struct object object;
+    const char *provisioner;
+    const char *driver; /* the provisioner, or its CSI successor */
+    struct node_selector allowed_topologies;
+    bool waits_for_consumer;
+};
+
+struct attach_limit {
+    const char *driver;
+    int32_t count;
+};
+
+struct csi_node {
+    struct object object;
+    VEC(struct attach_limit) limits;
+};
+
+struct csi_driver {
+    struct object object;
+    bool reports_capacity;
+};
+
+struct storage_capacity {
+    struct object object;
+    const char *storage_class;
+    struct selector nodes;
+    int64_t largest_volume; /* bytes; -1 if unknown */
+};
+
+struct volume_attachment {
+    struct object object;
+    const char *node, *volume; /* the volume may be NULL */
+};
+
+/* Reads the disk out of a pod's volume or a PersistentVolume's spec. */
+struct disk disk_read(struct reader *reader, const cJSON *source);
+
+object_decoder persistent_volume_decode, claim_decode, storage_class_decode, csi_node_decode, csi_driver_decode,
+    storage_capacity_decode, volume_attachment_decode;

@@ -1,0 +1,18 @@
+/* The controllers of pods: Deployments, ReplicaSets, ReplicationControllers, StatefulSets, Jobs and DaemonSets. */
+#pragma once
+
+#include "core/cluster/shape.h"
+
+struct workload {
+    struct object object;
+    struct selector pods;
+    int32_t replicas; /* wanted */
+    int32_t status_replicas;
+    bool never_applied;
+
+    /* A DaemonSet's template, which new nodes will run. NULL in the other kinds. */
+    const struct shape *shape;
+    const struct labels *pod_labels;
+};
+
+object_decoder workload_decode, replication_controller_decode, job_decode, daemon_set_decode;
