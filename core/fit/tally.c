@@ -1,0 +1,187 @@
+#include "core/fit/tally.h"
+
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+
+static int *cell(struct arena *arena, int_list *list, int index, int filler)
+{
+    while (list->count <= index)
+        vec_add(arena, list, filler);
+    return &list->items[index];
+}
+
+static int find_domain(struct arena *arena, struct topology *topology, const struct slot *slot)
+{
+    const char *value = labels_find(slot->node->labels, topology->key);
+
+    if (!value)
+        return NO_DOMAIN;
+    int *domain = slot->imagined && topology->is_hostname ? cell(arena, &topology->own_domain, slot->index, NO_DOMAIN)
+                                                          : map_get(&topology->domain_by_value, value);
+    if (!domain) {
+        domain = arena_new(arena, int);
+        *domain = NO_DOMAIN;
+        map_put(&topology->domain_by_value, value, domain);
+    }
+    if (*domain == NO_DOMAIN)
+        *domain = topology->domain_count++;
+    return *domain;
+}
+
+static void locate_slot(struct arena *arena, struct topology *topology, const struct slot *slot)
+{
+    int domain = find_domain(arena, topology, slot);
+    *cell(arena, &topology->domain_of_slot, slot->index, NO_DOMAIN) = domain;
+}
+
+static void free_topology(const void *topology)
+{
+    map_free(&((struct topology *)topology)->domain_by_value);
+}
+
+static struct topology *topology_get(struct layout *layout, const char *key)
+{
+    vec_each (known, &layout->topologies)
+        if ((*known)->key == key)
+            return *known;
+
+    struct topology *topology = arena_new(layout->arena, struct topology);
+    topology->key = key;
+    topology->is_hostname = text_equal(key, LABEL_HOSTNAME);
+    arena_defer(layout->arena, free_topology, topology);
+    vec_each (slot, &layout->slots)
+        locate_slot(layout->arena, topology, *slot);
+    vec_add(layout->arena, &layout->topologies, topology);
+    return topology;
+}
+
+void tally_count(struct tally *tally, const struct slot *slot, int sign)
+{
+    int domain = tally_domain(tally, slot);
+
+    if (domain == NO_DOMAIN || (tally->rule.covers_node && !tally->covers_slot.items[slot->index]))
+        return;
+    int *pods = cell(tally->arena, &tally->pods, domain, 0), before = *pods;
+    *pods += sign;
+    tally->total += sign;
+    if (!tally->domains_at_least)
+        return;
+    if (*pods < tally->least) {
+        tally->least = *pods;
+        tally->domains_at_least = 1;
+    } else {
+        tally->domains_at_least += (*pods == tally->least) - (before == tally->least);
+    }
+}
+
+int tally_least(struct tally *tally)
+{
+    if (tally->domains_at_least)
+        return tally->least;
+    tally->least = 0;
+    for (int domain = 0; domain < tally->nodes.count; domain++) {
+        if (!tally->nodes.items[domain])
+            continue;
+        int pods = tally_pods(tally, domain);
+        if (!tally->domains_at_least || pods < tally->least) {
+            tally->least = pods;
+            tally->domains_at_least = 0;
+        }
+        tally->domains_at_least += pods == tally->least;
+    }
+    return tally->least;
+}
+
+static bool should_cover(const struct tally *tally, const struct slot *slot)
+{
+    return tally_domain(tally, slot) != NO_DOMAIN && tally->rule.covers_node(tally->rule.subject, slot->node);
+}
+
+/* Leaves the slot's pods to the caller. */
+static void set_covered(struct tally *tally, const struct slot *slot, bool covered)
+{
+    while (tally->covers_slot.count <= slot->index)
+        vec_add(tally->arena, &tally->covers_slot, false);
+    if (tally->covers_slot.items[slot->index] == covered)
+        return;
+    tally->covers_slot.items[slot->index] = covered;
+
+    int *nodes = cell(tally->arena, &tally->nodes, tally_domain(tally, slot), 0);
+    *nodes += covered ? 1 : -1;
+    if (*nodes == (covered ? 1 : 0)) {
+        tally->domains += covered ? 1 : -1;
+        tally->domains_at_least = 0;
+    }
+}
+
+static void enrol(struct layout *layout, struct tally *tally, struct crowd *crowd)
+{
+    if (!tally->rule.counts_crowd(layout, tally->rule.subject, crowd))
+        return;
+    vec_add(layout->arena, &crowd->counted_in, tally);
+    for (const struct resident *resident = crowd->residents; resident; resident = resident->next_in_crowd)
+        if (resident->slot)
+            tally_count(tally, resident->slot, 1);
+}
+
+struct tally *tally_get(struct layout *layout, const char *id, const char *topology_key, const struct tally_rule *rule)
+{
+    struct tally *tally = map_get(&layout->tally_by_id, id);
+
+    if (tally)
+        return tally;
+    tally = arena_new(layout->arena, struct tally);
+    *tally = (struct tally){.rule = *rule, .arena = layout->arena, .topology = topology_get(layout, topology_key)};
+    if (rule->covers_node)
+        vec_each (slot, &layout->slots)
+            set_covered(tally, *slot, should_cover(tally, *slot));
+    vec_each (crowd, &layout->crowds)
+        enrol(layout, tally, *crowd);
+    map_put(&layout->tally_by_id, arena_strdup(layout->arena, id), tally);
+    vec_add(layout->arena, &layout->tallies, tally);
+    return tally;
+}
+
+void tallies_meet_crowd(struct layout *layout, struct crowd *crowd)
+{
+    vec_each (tally, &layout->tallies)
+        enrol(layout, *tally, crowd);
+    vec_each (term, &crowd->key.shape->anti_affinity)
+        if (!map_put(&layout->holder_term_by_id, term->id, term))
+            vec_add(layout->arena, &layout->held_anti_affinity, term);
+}
+
+void tallies_add_slot(struct layout *layout, const struct slot *slot)
+{
+    vec_each (topology, &layout->topologies)
+        locate_slot(layout->arena, *topology, slot);
+    vec_each (tally, &layout->tallies)
+        if ((*tally)->rule.covers_node)
+            set_covered(*tally, slot, should_cover(*tally, slot));
+}
+
+void tallies_remove_slot(struct layout *layout, const struct slot *slot)
+{
+    vec_each (tally, &layout->tallies)
+        if ((*tally)->rule.covers_node)
+            set_covered(*tally, slot, false);
+}
+
+static void count_residents(struct tally *tally, const struct slot *slot, int sign)
+{
+    for (const struct resident *resident = slot->residents; resident; resident = resident->next)
+        vec_each (counter, &resident->crowd->counted_in)
+            if (*counter == tally)
+                tally_count(tally, slot, sign);
+}
+
+void tallies_retaint_slot(struct layout *layout, const struct slot *slot)
+{
+    vec_each (tally, &layout->tallies) {
+        if (!(*tally)->rule.depends_on_taints)
+            continue;
+        count_residents(*tally, slot, -1);
+        set_covered(*tally, slot, should_cover(*tally, slot));
+        count_residents(*tally, slot, 1);
+    }
+}

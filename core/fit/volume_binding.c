@@ -1,0 +1,105 @@
+/* Whether a node can reach a pod's volumes, or be given ones for its unbound claims. */
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+#include "core/fit/volume_needs.h"
+
+/* A label lists several zones as "a__b". */
+static bool lists_zone(const char *zones, const char *zone)
+{
+    for (;;) {
+        const char *end = strstr(zones, "__");
+        size_t length = end ? (size_t)(end - zones) : strlen(zones);
+
+        if (length == strlen(zone) && strncmp(zones, zone, length) == 0)
+            return true;
+        if (!end)
+            return false;
+        zones = end + 2;
+    }
+}
+
+static bool in_zone(const struct persistent_volume *volume, const struct node *node)
+{
+    static const char *const keys[] = {LABEL_BETA_ZONE, LABEL_BETA_REGION, LABEL_ZONE, LABEL_REGION};
+    enum { BETA_KEYS = 2 };
+    bool node_has_zone = false, matches = true;
+
+    for (size_t i = 0; volume->labels && i < COUNT_OF(keys); i++) {
+        const char *zones = labels_get(volume->labels, keys[i]), *zone = labels_get(node->labels, keys[i]);
+
+        node_has_zone |= zone != NULL;
+        if (!zone && i < BETA_KEYS)
+            zone = labels_get(node->labels, keys[i + BETA_KEYS]);
+        if (!text_empty(zones) && !(zone && lists_zone(zones, zone)))
+            matches = false;
+    }
+    return matches || !node_has_zone;
+}
+
+static bool has_capacity(const struct cluster *cluster, const struct delayed_claim *delayed, const struct node *node)
+{
+    const struct csi_driver *driver = cluster_get(cluster, KIND_CSI_DRIVER, delayed->class->provisioner);
+
+    if (!driver || !driver->reports_capacity || !delayed->claim->bytes)
+        return true;
+    map_each (entry, &cluster->objects[KIND_STORAGE_CAPACITY]) {
+        const struct storage_capacity *capacity = entry->value;
+        if (capacity->storage_class == delayed->class->object.name &&
+            capacity->largest_volume >= delayed->claim->bytes && selector_matches(&capacity->nodes, node->labels))
+            return true;
+    }
+    return false;
+}
+
+static enum misfit_kind check_provisioning(const struct cluster *cluster, const struct delayed_claim *delayed,
+                                           const struct node *node)
+{
+    if (text_is_any(delayed->class->provisioner, "", "kubernetes.io/no-provisioner") ||
+        !node_selector_matches(&delayed->class->allowed_topologies, NULL, node->labels))
+        return MISFIT_NO_VOLUME;
+    return has_capacity(cluster, delayed, node) ? FITS : MISFIT_STORAGE_CAPACITY;
+}
+
+/* Takes the smallest volume that the node can reach and that no other of the pod's claims has taken. */
+static bool take_volume(const struct delayed_claim *delayed, const struct node *node, string_list *taken)
+{
+    vec_each (volume, &delayed->candidates)
+        if (node_selector_matches(&(*volume)->node_affinity, NULL, node->labels) &&
+            !string_list_has(taken, (*volume)->object.name)) {
+            vec_push(taken, (*volume)->object.name);
+            return true;
+        }
+    return false;
+}
+
+static enum misfit_kind check_delayed(const struct cluster *cluster, const struct volume_needs *needs,
+                                      const struct node *node)
+{
+    enum misfit_kind kind = FITS;
+    string_list taken = {0};
+
+    for (int i = 0; kind == FITS && i < needs->delayed.count; i++) {
+        const struct delayed_claim *delayed = &needs->delayed.items[i];
+        const char *selected = delayed->claim->selected_node;
+
+        if (selected && selected != node->object.name)
+            kind = MISFIT_NO_VOLUME;
+        else if (selected || !take_volume(delayed, node, &taken))
+            kind = check_provisioning(cluster, delayed, node);
+    }
+    vec_free(&taken);
+    return kind;
+}
+
+enum misfit_kind volumes_check_binding(struct layout *layout, const struct volume_needs *needs, const struct slot *slot)
+{
+    vec_each (volume, &needs->bound)
+        if (!node_selector_matches(&(*volume)->node_affinity, NULL, slot->node->labels))
+            return MISFIT_VOLUME_AFFINITY;
+    vec_each (volume, &needs->zoned)
+        if (!in_zone(*volume, slot->node))
+            return MISFIT_VOLUME_ZONE;
+    return check_delayed(layout->cluster, needs, slot->node);
+}
