@@ -1,0 +1,35 @@
+/* Work in a forked child, the only place where policy code runs. The child reads its parent's memory in place, and
+ * builds its result in an arena that the two share. The parent reads that only if the child finished. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/base/arena.h"
+
+/* Returns the result, which must lie wholly in `out`: the parent's memory moves on while the child runs. */
+typedef void *child_work(void *context, struct arena *out);
+
+/* What the child last said about itself. guard.c writes the second half. */
+struct child_page {
+    void *result;
+    bool finished;
+
+    volatile int policy, hook; /* what is running; policy is -1 outside policy code */
+    char last_words[512];
+};
+
+struct child {
+    pid_t pid;
+    int ended; /* a descriptor that turns readable when the child has exited */
+    struct child_page *page;
+};
+
+/* False, with errno set, if the system refuses. */
+[[nodiscard]] bool child_start(struct child *child, child_work *work, void *context);
+/* Blocks until the child exits, and kills it after `seconds`. 0 is for one that has ended or is to end now. */
+void child_wait(struct child *child, double seconds);
+/* Ends the child if need be, and frees its result. Safe on a zeroed struct. */
+void child_free(struct child *child);
+
+/* The running process's own page; NULL unless it is such a child. */
+extern struct child_page *child_own_page;

@@ -1,0 +1,46 @@
+/* What a decision has worked out, as policies are shown it. All of it must last as long as the host. */
+#pragma once
+
+#include "core/cluster/budget_index.h"
+#include "core/cluster/settings.h"
+
+struct group_facts {
+    const struct node_group *spec;
+    const struct node *template;      /* a new node of the group; NULL if unknown */
+    struct group_options options;     /* the group's own, else the flags' */
+    int size;                         /* its target, with what this decision has added so far */
+    double price;                     /* NaN if unknown */
+    const char *instance_type, *zone; /* NULL if unknown */
+    bool spot, gpu;
+    bool healthy, backed_off;
+};
+
+/* Shares of allocatable, from 0 to 1. */
+struct utilization {
+    double cpu, memory;
+    double gpu; /* NaN on a node without GPUs */
+};
+
+struct node_facts {
+    const struct node *node;
+    const struct group_facts *group; /* NULL if it is in none */
+    bool ready;
+    struct utilization utilization;
+};
+
+/* One way to make room for pending pods. */
+struct option_facts {
+    const struct group_facts *group;
+    int node_count;
+    pod_list pods;
+    struct resources requested, capacity, allocatable; /* totals over the pods, and over the new nodes */
+};
+
+struct cluster_facts {
+    const struct cluster *cluster;
+    const struct settings *settings;
+    double now;
+    struct budget_index *budgets;
+    VEC(const struct group_facts *) groups; /* by name */
+    VEC(const struct node_facts *) nodes;   /* by name */
+};

@@ -1,0 +1,156 @@
+/* CPU time is sampled: a profiling timer charges each tick to whichever hook is running, so a hook call costs no
+ * system call and the interpreter runs without a count hook until the budget is spent. */
+#include "core/policy/guard.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/policy/child.h"
+
+enum { TICK_MICROSECONDS = 4000, EXIT_OVERRUN = 70 };
+/* How long an overrunning hook has to reach a Lua instruction, where its line is known exactly. */
+static const double GRACE_SECONDS = 0.05;
+
+static double cpu_limit, cpu_at_last_tick;
+static size_t memory_limit;
+static char timeout_cause[96], memory_cause[96];
+static lua_State *volatile running;
+static struct guard_account *volatile charged;
+
+bool guard_find_place(lua_State *lua, char *place, size_t size)
+{
+    enum { DEEPEST = 64 };
+    lua_Debug frame;
+
+    for (int level = 0; level < DEEPEST && lua_getstack(lua, level, &frame); level++)
+        if (lua_getinfo(lua, "Sl", &frame) && frame.currentline > 0 &&
+            !text_starts_with(frame.source, "@autoscaler/")) {
+            snprintf(place, size, "%s:%d", frame.short_src, frame.currentline);
+            return true;
+        }
+    return false;
+}
+
+/* Called from signal handlers and from inside LuaJIT, where walking its stack may crash. So the message is first
+ * written without the line, and the crash handler exits at once the second time round. */
+_Noreturn static void give_up(lua_State *lua, const char *cause)
+{
+    static volatile sig_atomic_t giving_up;
+    struct child_page *page = child_own_page;
+    char place[128];
+
+    if (!giving_up++) {
+        snprintf(page->last_words, sizeof page->last_words, "%s: %s", charged->file, cause);
+        if (guard_find_place(lua, place, sizeof place))
+            snprintf(page->last_words, sizeof page->last_words, "%s: %s", place, cause);
+    }
+    _exit(EXIT_OVERRUN);
+}
+
+static void stop_overrun(lua_State *lua, lua_Debug *frame)
+{
+    (void)frame;
+    if (charged && charged->cpu_seconds > cpu_limit)
+        give_up(lua, timeout_cause);
+    lua_sethook(lua, NULL, 0, 0);
+}
+
+static double cpu_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void on_tick(int signal_number)
+{
+    double now = cpu_now(), elapsed = now - cpu_at_last_tick;
+
+    (void)signal_number;
+    cpu_at_last_tick = now;
+    if (!charged)
+        return;
+    bool warned = charged->cpu_seconds > cpu_limit;
+    charged->cpu_seconds += elapsed;
+    if (warned && charged->cpu_seconds > cpu_limit + GRACE_SECONDS)
+        give_up(running, timeout_cause);
+    if (charged->cpu_seconds > cpu_limit)
+        lua_sethook(running, stop_overrun, LUA_MASKCOUNT, 1);
+}
+
+static void on_crash(int signal_number)
+{
+    if (charged)
+        give_up(running, "crashed the interpreter; is there endless recursion through a callback or a coroutine?");
+    snprintf(child_own_page->last_words, sizeof child_own_page->last_words, "signal %d", signal_number);
+    _exit(EXIT_OVERRUN);
+}
+
+void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
+{
+    static char crash_stack[256 * 1024];
+    struct sigaction tick = {.sa_handler = on_tick, .sa_flags = SA_RESTART | SA_ONSTACK};
+    struct sigaction crash = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_NODEFER};
+    struct arena scratch = {0};
+
+    cpu_limit = cpu_seconds_limit;
+    memory_limit = memory_bytes_limit;
+    snprintf(timeout_cause, sizeof timeout_cause, "ran past --policy-timeout (%s of CPU)",
+             duration_format(&scratch, cpu_limit));
+    snprintf(memory_cause, sizeof memory_cause, "ran past --policy-memory (%zuMi)", memory_limit >> 20);
+    arena_free(&scratch);
+
+    sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL);
+    sigaction(SIGSEGV, &crash, NULL);
+    sigaction(SIGBUS, &crash, NULL);
+    sigaction(SIGPROF, &tick, NULL);
+    cpu_at_last_tick = cpu_now();
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, TICK_MICROSECONDS}, {0, TICK_MICROSECONDS}}, NULL);
+}
+
+/* Returning NULL can crash LuaJIT's unwinder, so this never does. */
+static void *allocate(void *counter, void *memory, size_t old_size, size_t new_size)
+{
+    size_t *used = counter;
+
+    *used += new_size - old_size;
+    if (!new_size) {
+        free(memory);
+        return NULL;
+    }
+    if (charged && new_size > old_size && *used > memory_limit)
+        give_up(running, memory_cause);
+    return mem_resize(memory, new_size);
+}
+
+lua_State *guard_new_state(void)
+{
+    lua_State *lua = lua_newstate(allocate, mem_zeroed(sizeof(size_t)));
+
+    if (!lua)
+        mem_exhausted();
+    return lua;
+}
+
+void guard_enter(lua_State *lua, struct guard_account *account)
+{
+    child_own_page->hook = account->hook;
+    child_own_page->policy = account->policy;
+    running = lua;
+    charged = account;
+}
+
+void guard_leave(void)
+{
+    /* A hook whose time goes on its arguments may never run the instruction that would stop it. */
+    if (charged->cpu_seconds > cpu_limit)
+        give_up(running, timeout_cause);
+    charged = NULL;
+    child_own_page->policy = -1;
+}

@@ -1,0 +1,27 @@
+/* Limits on policy code. Passing one ends the child process, with the place and the cause in its shared page:
+ * no way of unwinding LuaJIT is safe from every hang and crash. */
+#pragma once
+
+#include <lua.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The account of one hook of one policy, for one decision. */
+struct guard_account {
+    const char *file;   /* the policy's name */
+    int policy, hook;   /* for the parent, should the child die */
+    double cpu_seconds; /* spent so far */
+};
+
+/* Once, in the child, before any policy code. */
+void guard_install(double cpu_seconds_limit, size_t memory_limit);
+
+/* A state whose memory is counted against the limit. It lasts as long as the process, or until lua_close. */
+lua_State *guard_new_state(void);
+
+/* Around everything that may run policy code. They do not nest. */
+void guard_enter(lua_State *lua, struct guard_account *account);
+void guard_leave(void);
+
+/* Writes "file.lua:12" for the innermost running function that is not our library's; false if there is none. */
+bool guard_find_place(lua_State *lua, char *place, size_t size);

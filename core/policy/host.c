@@ -1,0 +1,279 @@
+#include "core/policy/host.h"
+
+#include <lauxlib.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/policy/context.h"
+#include "core/policy/sandbox.h"
+
+enum { MAX_ERRORS = 100, MAX_MESSAGE_BYTES = 500 };
+
+const char *const hook_names[HOOK_COUNT] = {"load",     "state", "observe",   "expand",   "can_remove",
+                                            "replicas", "scale", "resources", "headroom", "can_replace"};
+
+/* Keys in the registry. Each hook's function is there too, under its name. */
+#define OWNER_KEY "policy"
+#define HANDLER_KEY "add_place"
+#define TRAMPOLINE_KEY "trampoline"
+
+struct policy *policy_of(lua_State *lua)
+{
+    lua_getfield(lua, LUA_REGISTRYINDEX, OWNER_KEY);
+    struct policy *policy = lua_touserdata(lua, -1);
+    lua_pop(lua, 1);
+    return policy;
+}
+
+static bool names_a_policy_file(const struct policy *policy, const char *message)
+{
+    vec_each (file, &policy->host->inputs->set->files)
+        if (text_starts_with(message, (*file)->name) && message[strlen((*file)->name)] == ':')
+            return true;
+    return false;
+}
+
+/* The message handler: makes sure that an error names a file of the operator's, and if it can a line. */
+static int add_place(lua_State *lua)
+{
+    const struct policy *policy = policy_of(lua);
+    const char *message =
+        lua_isstring(lua, 1) ? lua_tostring(lua, 1) : lua_pushfstring(lua, "raised a %s", luaL_typename(lua, 1));
+    char place[128];
+
+    if (names_a_policy_file(policy, message))
+        lua_pushstring(lua, message);
+    else
+        lua_pushfstring(lua, "%s: %s", guard_find_place(lua, place, sizeof place) ? place : policy->file->name,
+                        message);
+    return 1;
+}
+
+static const char *report_error(struct policy *policy, enum hook hook, const char *message)
+{
+    struct host *host = policy->host;
+    policy_error_list *errors = &host->report->errors;
+    bool hook_listed = false;
+
+    message = arena_strndup(host->arena, message, strnlen(message, MAX_MESSAGE_BYTES));
+    vec_each (error, errors)
+        if (error->hook == hook && text_equal(error->policy, policy->file->name)) {
+            hook_listed = true;
+            if (text_equal(error->message, message))
+                return message;
+        }
+    if (errors->count < MAX_ERRORS || !hook_listed)
+        vec_add(
+            host->out, errors,
+            (struct policy_error){arena_strdup(host->out, policy->file->name), hook, arena_strdup(host->out, message)});
+    return message;
+}
+
+struct protected_work {
+    void (*run)(lua_State *lua, const void *data);
+    const void *data;
+};
+
+static int trampoline(lua_State *lua)
+{
+    const struct protected_work *work = lua_touserdata(lua, 1);
+
+    lua_settop(lua, 0);
+    work->run(lua, work->data);
+    return 0;
+}
+
+static const char *run_guarded(struct policy *policy, enum hook hook, struct protected_work work)
+{
+    lua_State *lua = policy->lua;
+
+    if (policy->failed[HOOK_LOAD] || policy->failed[hook])
+        return policy->failed[HOOK_LOAD] ? policy->failed[HOOK_LOAD] : policy->failed[hook];
+    lua_settop(lua, 0);
+    lua_getfield(lua, LUA_REGISTRYINDEX, HANDLER_KEY);
+    lua_getfield(lua, LUA_REGISTRYINDEX, TRAMPOLINE_KEY);
+    lua_pushlightuserdata(lua, &work);
+    guard_enter(lua, &policy->accounts[hook]);
+    int status = lua_pcall(lua, 1, 0, 1);
+    guard_leave();
+    if (status == 0)
+        return NULL;
+
+    /* After a stack overflow there may have been no room to run the handler. */
+    const char *message = lua_type(lua, -1) == LUA_TSTRING ? lua_tostring(lua, -1) : "failed";
+    if (status != LUA_ERRRUN || !strstr(message, ".lua"))
+        message = arena_printf(policy->host->arena, "%s: %s", policy->file->name, message);
+    return report_error(policy, hook, message);
+}
+
+static int defined_at(lua_State *lua, int index)
+{
+    lua_Debug info = {.linedefined = 1};
+
+    if (lua_isfunction(lua, index)) {
+        lua_pushvalue(lua, index);
+        lua_getinfo(lua, ">S", &info);
+    }
+    return MAX_OF(info.linedefined, 1);
+}
+
+/* The line on which `word` first stands, or 1. NULL gives the last line. */
+static int line_with(const char *text, const char *word)
+{
+    const char *found = word ? strstr(text, word) : text + strlen(text) - (*text != '\0');
+    int line = 1;
+
+    for (; found && text < found; text++)
+        line += *text == '\n';
+    return line;
+}
+
+/* Takes the key and the value on top of the stack. */
+static void register_entry(lua_State *lua, struct policy *policy)
+{
+    const char *file = policy->file->name;
+    const char *key = lua_type(lua, -2) == LUA_TSTRING ? lua_tostring(lua, -2) : "?";
+    int line = lua_isfunction(lua, -1) ? defined_at(lua, -1) : line_with(policy->file->text, key);
+    string_list known = {0};
+
+    if (text_equal(key, "opt_in")) {
+        if (!lua_isboolean(lua, -1))
+            luaL_error(lua, "%s:%d: opt_in must be true or false", file, line);
+        policy->opt_in = lua_toboolean(lua, -1);
+        return;
+    }
+    for (enum hook hook = HOOK_OBSERVE; hook < HOOK_COUNT; hook++) {
+        vec_add(policy->host->arena, &known, hook_names[hook]);
+        if (!text_equal(key, hook_names[hook]))
+            continue;
+        if (!lua_isfunction(lua, -1))
+            luaL_error(lua, "%s:%d: %s must be a function, not a %s", file, line, key, luaL_typename(lua, -1));
+        lua_pushvalue(lua, -1);
+        lua_setfield(lua, LUA_REGISTRYINDEX, key);
+        policy->hooks |= 1U << hook;
+        return;
+    }
+    vec_add(policy->host->arena, &known, "opt_in");
+    luaL_error(lua, "%s:%d: \"%s\" is not a hook; did you mean %s? (Helpers must be local.)", file, line, key,
+               text_nearest(key, &known));
+}
+
+static void load(lua_State *lua, const void *data)
+{
+    struct policy *policy = (struct policy *)data;
+    const struct policy_inputs *inputs = policy->host->inputs;
+    const char *file = policy->file->name;
+
+    sandbox_open(lua, inputs->set);
+    context_open(lua);
+    lua_getglobal(lua, "math");
+    lua_getfield(lua, -1, "randomseed");
+    lua_pushinteger(lua, inputs->seed);
+    lua_call(lua, 1, 0);
+
+    sandbox_load(lua, file, policy->file->text);
+    lua_call(lua, 0, 1);
+    if (!lua_istable(lua, -1))
+        luaL_error(lua, "%s:%d: a policy must end by returning its table of hooks, but this returns %s", file,
+                   line_with(policy->file->text, NULL), luaL_typename(lua, -1));
+    if (lua_getmetatable(lua, -1))
+        luaL_error(lua, "%s:%d: the table of hooks must have no metatable; copy the hooks that it should inherit", file,
+                   line_with(policy->file->text, "setmetatable"));
+    for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1))
+        register_entry(lua, policy);
+}
+
+static struct policy *open_policy(struct host *host, const struct policy_file *file)
+{
+    struct policy *policy = arena_new(host->arena, struct policy);
+    lua_State *lua = guard_new_state();
+
+    *policy = (struct policy){.host = host, .file = file, .lua = lua};
+    for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+        policy->accounts[hook] =
+            (struct guard_account){.file = file->name, .policy = host->policies.count, .hook = (int)hook};
+    vec_each (overrun, &host->inputs->overruns)
+        if (text_equal(overrun->policy, file->name))
+            policy->failed[overrun->hook] = report_error(policy, overrun->hook, overrun->message);
+
+    lua_pushlightuserdata(lua, policy);
+    lua_setfield(lua, LUA_REGISTRYINDEX, OWNER_KEY);
+    lua_pushcfunction(lua, add_place);
+    lua_setfield(lua, LUA_REGISTRYINDEX, HANDLER_KEY);
+    lua_pushcfunction(lua, trampoline);
+    lua_setfield(lua, LUA_REGISTRYINDEX, TRAMPOLINE_KEY);
+    policy->failed[HOOK_LOAD] = run_guarded(policy, HOOK_LOAD, (struct protected_work){load, policy});
+    return policy;
+}
+
+struct host *host_open(struct arena *arena, struct arena *out, struct policy_report *report,
+                       const struct policy_inputs *inputs, const struct cluster_facts *facts)
+{
+    struct host *host = arena_new(arena, struct host);
+
+    *host = (struct host){.arena = arena, .out = out, .report = report, .inputs = inputs, .facts = facts};
+    report->version = arena_strdup(out, inputs->set->version);
+    guard_install(facts->settings->policy_timeout, (size_t)facts->settings->policy_memory);
+    vec_each (file, &inputs->set->policies) {
+        struct policy *policy = open_policy(host, *file);
+        vec_add(arena, &host->policies, policy);
+    }
+    return host;
+}
+
+bool policy_has_hook(const struct policy *policy, enum hook hook)
+{
+    return policy->failed[HOOK_LOAD] || (policy->hooks & 1U << hook);
+}
+
+static void call_hook(lua_State *lua, const void *data)
+{
+    const struct hook_call *call = data;
+
+    context_refresh(lua);
+    int arguments = call->push_arguments(lua, call->data);
+    lua_getfield(lua, LUA_REGISTRYINDEX, hook_names[call->hook]);
+    lua_insert(lua, -arguments - 1);
+    lua_call(lua, arguments, HOOK_RESULTS);
+    if (call->take_results)
+        call->take_results(lua, call->data);
+}
+
+const char *policy_call(struct policy *policy, const struct hook_call *call)
+{
+    return run_guarded(policy, call->hook, (struct protected_work){call_hook, call});
+}
+
+void hook_reject(lua_State *lua, enum hook hook, int index, const char *expected)
+{
+    int type = lua_type(lua, index);
+    const char *found;
+
+    if (type == LUA_TNUMBER)
+        found = lua_pushfstring(lua, "%f", lua_tonumber(lua, index));
+    else
+        found = type == LUA_TNIL ? "nil" : lua_pushfstring(lua, "a %s", lua_typename(lua, type));
+    lua_getfield(lua, LUA_REGISTRYINDEX, hook_names[hook]);
+    luaL_error(lua, "%s:%d: %s returned %s; expected %s", policy_of(lua)->file->name, defined_at(lua, -1),
+               hook_names[hook], found, expected);
+}
+
+static void save_state(lua_State *lua, const void *data)
+{
+    (void)data;
+    context_save_state(lua);
+}
+
+void host_finish(struct host *host)
+{
+    vec_each (each, &host->policies) {
+        struct policy *policy = *each;
+        struct policy_summary summary = {arena_strdup(host->out, policy->file->name),
+                                         arena_strdup(host->out, policy->file->origin), policy->hooks, 0};
+
+        run_guarded(policy, HOOK_STATE, (struct protected_work){save_state, NULL});
+        for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+            summary.cpu_seconds += policy->accounts[hook].cpu_seconds;
+        vec_add(host->out, &host->report->policies, summary);
+    }
+}

@@ -1,0 +1,199 @@
+#include "core/policy/node_hooks.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/policy/context.h"
+#include "core/policy/views.h"
+
+enum { MAX_DETAIL_BYTES = 500, MAX_REASON_BYTES = 63 };
+
+/* An opt-in policy is for the workloads that name it, and nodes name none. */
+static bool has_say(const struct policy *policy, enum hook hook)
+{
+    return policy_has_hook(policy, hook) && !policy->opt_in;
+}
+
+static const char *take_optional_text(lua_State *lua, enum hook hook, int index, size_t max_bytes)
+{
+    if (lua_isnil(lua, index))
+        return NULL;
+    if (!lua_isstring(lua, index))
+        hook_reject(lua, hook, index, "text or nil after its first result");
+    const char *text = lua_tostring(lua, index);
+    return arena_strndup(policy_of(lua)->host->arena, text, strnlen(text, max_bytes));
+}
+
+static int push_context_alone(lua_State *lua, void *data)
+{
+    (void)data;
+    context_push(lua);
+    return 1;
+}
+
+void policies_observe(struct host *host)
+{
+    vec_each (policy, &host->policies)
+        if (has_say(*policy, HOOK_OBSERVE))
+            policy_call(*policy, &(struct hook_call){HOOK_OBSERVE, push_context_alone, NULL, NULL});
+}
+
+/* The options still in the running, each with the most nodes that it may buy; 0 is out. */
+struct contest {
+    const struct option_facts *options;
+    int count;
+    int *limits, *answer;
+    bool passed;
+    const char *why;
+};
+
+enum { INDEX_BY_VIEW = 1 }; /* where push_options leaves that table on the stack */
+
+static int push_options(lua_State *lua, void *data)
+{
+    const struct contest *contest = data;
+    int position = 0;
+
+    lua_newtable(lua);
+    lua_newtable(lua);
+    for (int i = 0; i < contest->count; i++) {
+        if (!contest->limits[i])
+            continue;
+        view_push_option(lua, &contest->options[i]);
+        lua_pushvalue(lua, -1);
+        lua_pushinteger(lua, i);
+        lua_rawset(lua, INDEX_BY_VIEW);
+        lua_rawseti(lua, -2, ++position);
+    }
+    context_push(lua);
+    return 2;
+}
+
+/* Returns whether the value on top of the stack is one of the options. */
+static bool take_option(lua_State *lua, struct contest *contest)
+{
+    lua_pushvalue(lua, -1);
+    lua_rawget(lua, INDEX_BY_VIEW);
+    int index = lua_isnil(lua, -1) ? -1 : (int)lua_tointeger(lua, -1);
+    lua_pop(lua, 1);
+    if (index < 0)
+        return false;
+
+    lua_getfield(lua, -1, "limit");
+    double limit = lua_isnil(lua, -1) ? INFINITY : lua_tonumber(lua, -1);
+    if (!(limit >= 1))
+        hook_reject(lua, HOOK_EXPAND, -1, "an option's limit to be at least 1");
+    lua_pop(lua, 1);
+    contest->answer[index] = (int)fmin(limit, contest->limits[index]);
+    return true;
+}
+
+static void take_choice(lua_State *lua, void *data)
+{
+    static const char expected[] = "one of the options, a list of them, or nil";
+    struct contest *contest = data;
+    int choice = lua_gettop(lua) - HOOK_RESULTS + 1;
+
+    contest->passed = lua_isnil(lua, choice);
+    if (contest->passed)
+        return;
+    contest->why = take_optional_text(lua, HOOK_EXPAND, choice + 1, MAX_DETAIL_BYTES);
+    lua_settop(lua, choice);
+    if (!lua_istable(lua, choice))
+        hook_reject(lua, HOOK_EXPAND, choice, expected);
+    if (take_option(lua, contest))
+        return;
+    for (lua_pushnil(lua); lua_next(lua, choice); lua_pop(lua, 1))
+        if (!take_option(lua, contest))
+            hook_reject(lua, HOOK_EXPAND, choice, expected);
+}
+
+struct expansion policies_expand(struct host *host, const struct option_facts *options, int count)
+{
+    struct contest contest = {.options = options,
+                              .count = count,
+                              .limits = arena_array(host->arena, int, count),
+                              .answer = arena_array(host->arena, int, count)};
+    struct expansion expansion = {.chosen = -1};
+    int left = count;
+
+    for (int i = 0; i < count; i++)
+        contest.limits[i] = INT_MAX;
+    for (int p = 0; p < host->policies.count && left; p++) {
+        struct policy *policy = host->policies.items[p];
+
+        memset(contest.answer, 0, (size_t)count * sizeof *contest.answer);
+        if (!has_say(policy, HOOK_EXPAND) ||
+            policy_call(policy, &(struct hook_call){HOOK_EXPAND, push_options, take_choice, &contest}) ||
+            contest.passed)
+            continue;
+        int before = left;
+        left = 0;
+        for (int i = 0; i < count; i++)
+            left += (contest.limits[i] = contest.answer[i]) != 0;
+        if (left < before || !expansion.policy) {
+            expansion.policy = policy->file->name;
+            expansion.why = contest.why;
+        }
+    }
+    for (int i = count - 1; i >= 0; i--)
+        if (contest.limits[i]) {
+            expansion.chosen = i;
+            expansion.node_limit = contest.limits[i];
+        }
+    return expansion;
+}
+
+struct removal_question {
+    const struct node_facts *node;
+    const char *purpose;
+    bool refused;
+    struct objection objection;
+};
+
+static int push_node(lua_State *lua, void *data)
+{
+    const struct removal_question *question = data;
+
+    view_push_node(lua, question->node);
+    context_push(lua);
+    view_set_text(lua, "purpose", question->purpose);
+    return 2;
+}
+
+static void take_verdict(lua_State *lua, void *data)
+{
+    struct removal_question *question = data;
+    int verdict = lua_gettop(lua) - HOOK_RESULTS + 1;
+
+    if (!lua_isnil(lua, verdict) && !lua_isboolean(lua, verdict))
+        hook_reject(lua, HOOK_CAN_REMOVE, verdict, "true, false or nil");
+    if (lua_isnil(lua, verdict) || lua_toboolean(lua, verdict))
+        return;
+    const char *detail = take_optional_text(lua, HOOK_CAN_REMOVE, verdict + 1, MAX_DETAIL_BYTES);
+    const char *reason = take_optional_text(lua, HOOK_CAN_REMOVE, verdict + 2, MAX_REASON_BYTES);
+    question->refused = true;
+    question->objection = (struct objection){.reason = reason ? reason : "Policy", .detail = detail};
+}
+
+struct objection policies_can_remove(struct host *host, const struct node_facts *node, const char *purpose)
+{
+    vec_each (policy, &host->policies) {
+        struct removal_question question = {.node = node, .purpose = purpose};
+        const char *name = (*policy)->file->name;
+
+        if (!has_say(*policy, HOOK_CAN_REMOVE))
+            continue;
+        const char *failure =
+            policy_call(*policy, &(struct hook_call){HOOK_CAN_REMOVE, push_node, take_verdict, &question});
+        if (failure)
+            return (struct objection){name, "PolicyError", failure};
+        if (question.refused) {
+            const char *detail = question.objection.detail;
+            return (struct objection){name, question.objection.reason,
+                                      detail ? detail : arena_printf(host->arena, "%s says no", name)};
+        }
+    }
+    return (struct objection){0};
+}

@@ -1,0 +1,56 @@
+/* What policies hand back beside their answers. It is part of the plan, and lives in the plan's arena. */
+#pragma once
+
+#include "core/base/vec.h"
+
+enum hook {
+    HOOK_LOAD,  /* not a hook: running the file itself */
+    HOOK_STATE, /* not a hook: saving ctx.state */
+    HOOK_OBSERVE,
+    HOOK_EXPAND,
+    HOOK_CAN_REMOVE,
+    HOOK_REPLICAS,
+    HOOK_SCALE,
+    HOOK_RESOURCES,
+    HOOK_HEADROOM,
+    HOOK_CAN_REPLACE,
+    HOOK_COUNT,
+};
+extern const char *const hook_names[HOOK_COUNT];
+
+struct policy_error {
+    const char *policy;
+    enum hook hook;
+    const char *message;
+};
+typedef VEC(struct policy_error) policy_error_list;
+
+struct policy_note {
+    enum { NOTE_LOG, NOTE_EVENT, NOTE_WARNING, NOTE_METRIC } kind;
+    const char *policy;
+    const char *name; /* an event's reason, or a metric's name */
+    const char *message;
+    const char *config_map; /* what an event is about; NULL for the status ConfigMap */
+    double value;           /* of a metric */
+};
+
+struct policy_state {
+    const char *policy;
+    const char *json;
+};
+typedef VEC(struct policy_state) policy_state_list;
+
+struct policy_summary {
+    const char *name, *origin;
+    unsigned hooks;     /* a bit for each enum hook that it has */
+    double cpu_seconds; /* sampled, so coarse */
+};
+
+struct policy_report {
+    const char *version;
+    VEC(struct policy_summary) policies;
+    policy_error_list errors; /* once for each message */
+    VEC(struct policy_note) notes;
+    policy_state_list states; /* only those that changed */
+    bool read_clock;          /* so the same cluster may get another answer later */
+};

@@ -1,0 +1,12 @@
+/* The world that policy code sees: an allow-list of the standard library, and a `require` that opens no file. */
+#pragma once
+
+#include <lua.h>
+
+#include "core/policy/set.h"
+
+/* Fills the globals of a fresh state. `set` must outlive it. May raise. */
+void sandbox_open(lua_State *lua, const struct policy_set *set);
+
+/* Compiles source text, never bytecode, and pushes the chunk. May raise. */
+void sandbox_load(lua_State *lua, const char *name, const char *text);

@@ -1,0 +1,247 @@
+#include "core/policy/set.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/embedded.h"
+#include "core/base/input.h"
+#include "core/base/text.h"
+
+#define BUNDLED_FOLDER "policies/"
+#define PARAMS_SUFFIX ".params.yaml"
+
+static const char *const default_names[] = {"least_waste.lua", "utilization.lua", "drain_rules.lua",
+                                            "hpa.lua",         "vpa.lua",         NULL};
+
+enum policy_role policy_role_of(const char *name)
+{
+    if (text_ends_with(name, PARAMS_SUFFIX))
+        return ROLE_PARAMS;
+    if (!text_ends_with(name, ".lua"))
+        return ROLE_NONE;
+    if (text_ends_with(name, "_spec.lua"))
+        return ROLE_SPEC;
+    return *name == '_' ? ROLE_MODULE : ROLE_POLICY;
+}
+
+static const char *bundled_name(const struct embedded_file *file)
+{
+    return text_starts_with(file->path, BUNDLED_FOLDER) ? file->path + strlen(BUNDLED_FOLDER) : NULL;
+}
+
+string_list policy_bundled_names(struct arena *arena)
+{
+    string_list names = {0};
+
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (policy_role_of(bundled_name(file)) == ROLE_POLICY)
+            vec_add(arena, &names, bundled_name(file));
+    vec_sort(&names, compare_leading_strings);
+    return names;
+}
+
+const char *policy_bundled_text(const char *name)
+{
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (text_equal(bundled_name(file), name) && policy_role_of(name) <= ROLE_MODULE)
+            return file->text;
+    return NULL;
+}
+
+static struct policy_file *find(const struct policy_set *set, const char *name)
+{
+    vec_each (file, &set->files)
+        if (text_equal((*file)->name, name))
+            return *file;
+    return NULL;
+}
+
+const struct policy_file *policy_set_find(const struct policy_set *set, const char *name)
+{
+    return find(set, name);
+}
+
+/* The first source of a name stands. */
+static void add_file(struct policy_set *set, const char *name, const char *text, const char *origin,
+                     enum policy_role role)
+{
+    if (find(set, name))
+        return;
+    struct policy_file *file = arena_new(&set->arena, struct policy_file);
+    *file = (struct policy_file){arena_strdup(&set->arena, name), text, origin, role, NULL};
+    vec_add(&set->arena, &set->files, file);
+}
+
+static bool add_from_disk(struct policy_set *set, const char *path, const char *name, enum policy_role role,
+                          struct error *err)
+{
+    const char *text = input_load_text(&set->arena, path, POLICY_MAX_BYTES, err);
+
+    if (text)
+        add_file(set, name, text, arena_strdup(&set->arena, path), role);
+    return text != NULL;
+}
+
+static const char *with_suffix(struct arena *arena, const char *name, const char *suffix)
+{
+    size_t stem = strlen(name) - (text_ends_with(name, ".lua") ? strlen(".lua") : 0);
+    return arena_printf(arena, "%.*s%s", (int)stem, name, suffix);
+}
+
+/* Adds a folder's files; or, given `only_for`, just those that go with that policy. `prefix` is "" or ends in /. */
+static bool add_folder(struct policy_set *set, const char *prefix, const char *only_for, string_list *mentioned,
+                       struct error *err)
+{
+    struct arena *arena = &set->arena;
+    string_list names;
+
+    if (!input_list_folder(arena, *prefix ? prefix : ".", &names, err))
+        return false;
+    vec_each (name, &names) {
+        enum policy_role role = policy_role_of(*name);
+        bool wanted =
+            !only_for || role == ROLE_MODULE ||
+            text_is_any(*name, with_suffix(arena, only_for, "_spec.lua"), with_suffix(arena, only_for, PARAMS_SUFFIX));
+
+        if (role == ROLE_NONE || !wanted)
+            continue;
+        if (!add_from_disk(set, arena_printf(arena, "%s%s", prefix, *name), *name, role, err))
+            return false;
+        if (role == ROLE_POLICY)
+            vec_add(arena, mentioned, *name);
+    }
+    return true;
+}
+
+static bool add_path(struct policy_set *set, const char *path, string_list *mentioned, bool *missing, struct error *err)
+{
+    struct arena *arena = &set->arena;
+    const char *slash = strrchr(path, '/'), *name = with_suffix(arena, slash ? slash + 1 : path, ".lua");
+
+    if (input_is_folder(path))
+        return add_folder(set, text_ends_with(path, "/") ? path : arena_printf(arena, "%s/", path), NULL, mentioned,
+                          err);
+    vec_add(arena, mentioned, name);
+    if (policy_role_of(name) != ROLE_POLICY) {
+        *missing = true;
+        return error_set(err, "%s: that name marks a %s, not a policy", path, *name == '_' ? "module" : "spec");
+    }
+    if (access(path, F_OK) == 0)
+        return add_from_disk(set, path, name, ROLE_POLICY, err) &&
+               add_folder(set, arena_strndup(arena, path, slash ? (size_t)(slash + 1 - path) : 0), name, mentioned,
+                          err);
+    if (!slash && (find(set, name) || policy_bundled_text(name)))
+        return true;
+
+    string_list bundled = policy_bundled_names(arena);
+    *missing = true;
+    return error_set(err, "%s: no such file, folder or bundled policy (the nearest bundled one is %s)", path,
+                     text_nearest(name, &bundled));
+}
+
+static const char *expander_file_name(struct arena *arena, const char *expander)
+{
+    char *name = arena_printf(arena, "%s.lua", expander);
+
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+static void ask(struct policy_set *set, const char *name)
+{
+    const char *bundled = policy_bundled_text(name);
+
+    if (bundled)
+        add_file(set, name, bundled, "bundled", ROLE_POLICY);
+    const struct policy_file *file = find(set, name);
+    vec_each (asked, &set->policies)
+        if (*asked == file)
+            return;
+    if (file)
+        vec_add(&set->arena, &set->policies, file);
+}
+
+static bool attach_params(struct policy_set *set, const struct policy_file *params, struct error *err)
+{
+    int stem = (int)(strlen(params->name) - strlen(PARAMS_SUFFIX));
+    struct policy_file *policy = find(set, arena_printf(&set->arena, "%.*s.lua", stem, params->name));
+    const cJSON *value = input_parse(&set->arena, params->text, err);
+
+    if (!policy)
+        return error_set(err, "%s: there is no policy %.*s.lua to give these to", params->name, stem, params->name);
+    if (!value)
+        return error_prefix(err, "%s", params->name);
+    if (!cJSON_IsObject(value) && !cJSON_IsNull(value))
+        return error_set(err, "%s: line %d: expected a mapping of names to values", params->name, value->valueint);
+    policy->params = cJSON_IsObject(value) ? json_to_text(&set->arena, value) : NULL;
+    return true;
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    return strcmp((*(struct policy_file *const *)left)->name, (*(struct policy_file *const *)right)->name);
+}
+
+static void set_version(struct policy_set *set)
+{
+    struct buffer all = {0};
+
+    vec_each (policy, &set->policies)
+        json_print_string(&all, (*policy)->name);
+    vec_each (file, &set->files) {
+        json_print_string(&all, (*file)->name);
+        json_print_string(&all, (*file)->text);
+    }
+    set->version = digest_format(&set->arena, digest_of(buffer_text(&all), all.length), 10);
+    buffer_free(&all);
+}
+
+static bool gather(struct policy_set *set, const struct policy_sources *sources, bool *missing, struct error *err)
+{
+    const struct labels *data = sources->config_map;
+    string_list mentioned = {0};
+
+    for (int i = 0; data && i < data->count; i++)
+        if (policy_role_of(data->items[i].key) != ROLE_NONE)
+            add_file(set, data->items[i].key, arena_strdup(&set->arena, data->items[i].value), "ConfigMap",
+                     policy_role_of(data->items[i].key));
+    vec_each (path, &sources->paths)
+        if (!add_path(set, *path, &mentioned, missing, err))
+            return false;
+    vec_each (expander, &sources->expanders)
+        vec_add(&set->arena, &mentioned, expander_file_name(&set->arena, *expander));
+    for (const char *const *name = default_names; *name && !sources->without_defaults; name++)
+        vec_add(&set->arena, &mentioned, *name);
+
+    for (int i = 0; data && i < data->count; i++)
+        if (policy_role_of(data->items[i].key) == ROLE_POLICY && !string_list_has(&mentioned, data->items[i].key))
+            ask(set, data->items[i].key);
+    vec_each (name, &mentioned)
+        ask(set, *name);
+
+    vec_sort(&set->files, compare_files);
+    vec_each (file, &set->files)
+        if ((*file)->role == ROLE_PARAMS && !attach_params(set, *file, err))
+            return false;
+    set_version(set);
+    return true;
+}
+
+struct policy_set *policy_set_gather(const struct policy_sources *sources, bool *missing, struct error *err)
+{
+    struct policy_set *set = mem_zeroed(sizeof *set);
+
+    *missing = false;
+    if (gather(set, sources, missing, err))
+        return set;
+    policy_set_free(set);
+    return NULL;
+}
+
+void policy_set_free(struct policy_set *set)
+{
+    if (set)
+        arena_free(&set->arena);
+    free(set);
+}

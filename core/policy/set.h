@@ -1,0 +1,49 @@
+/* A set of policies as text: which files, from where, and in what order. Nothing here runs Lua. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/cluster/labels.h"
+
+enum { POLICY_MAX_BYTES = 1 << 20 };
+
+enum policy_role {
+    ROLE_POLICY,
+    ROLE_MODULE, /* _NAME.lua */
+    ROLE_SPEC,   /* NAME_spec.lua */
+    ROLE_PARAMS, /* NAME.params.yaml */
+    ROLE_NONE,
+};
+
+struct policy_file {
+    const char *name; /* "least_waste.lua" */
+    const char *text;
+    const char *origin; /* "bundled", "ConfigMap" or a path */
+    enum policy_role role;
+    const char *params; /* of a policy: its ctx.params as JSON, or NULL */
+};
+
+struct policy_set {
+    struct arena arena;
+    VEC(const struct policy_file *) policies; /* in the order in which they are asked */
+    VEC(struct policy_file *) files;          /* everything that came with them too, by name */
+    const char *version;                      /* a short digest of all that */
+};
+
+struct policy_sources {
+    const struct labels *config_map; /* its data */
+    string_list paths;               /* each a file, a folder or the name of a bundled policy */
+    string_list expanders;
+    bool without_defaults;
+};
+
+/* Reads the files. On failure returns NULL, and sets `missing` if the fault is a path that names nothing. */
+[[nodiscard]] struct policy_set *policy_set_gather(const struct policy_sources *sources, bool *missing,
+                                                   struct error *err);
+void policy_set_free(struct policy_set *set);
+
+const struct policy_file *policy_set_find(const struct policy_set *set, const char *name);
+enum policy_role policy_role_of(const char *name);
+/* The file names of the bundled policies, sorted. */
+string_list policy_bundled_names(struct arena *arena);
+/* The text of a bundled policy or module, by file name; or NULL. */
+const char *policy_bundled_text(const char *name);

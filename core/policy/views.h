@@ -1,0 +1,30 @@
+/* The model as plain Lua tables; lua/autoscaler/types.lua describes them. Everything here may raise. */
+#pragma once
+
+#include <lua.h>
+
+#include "core/policy/facts.h"
+
+/* A field that is built when it is first read. */
+struct lazy_field {
+    const char *name;
+    void (*push)(lua_State *lua, const void *subject);
+};
+
+/* Gives the table on top of the stack lazy fields. `fields` is static and ends with a NULL name. */
+void view_add_lazy_fields(lua_State *lua, const struct lazy_field *fields, const void *subject);
+/* Forgets the tables that views share. Call it before the first view too. */
+void views_reset(lua_State *lua);
+
+/* These set a field of the table on top of the stack. NULL and NaN leave it nil. */
+void view_set_text(lua_State *lua, const char *key, const char *text);
+void view_set_number(lua_State *lua, const char *key, double number);
+void view_set_bool(lua_State *lua, const char *key, bool value);
+void view_set_resources(lua_State *lua, const char *key, const struct resources *resources);
+
+void view_push_resources(lua_State *lua, const struct resources *resources);
+void view_push_labels(lua_State *lua, const struct labels *labels);
+void view_push_pods(lua_State *lua, const pod_list *pods);
+void view_push_group(lua_State *lua, const struct group_facts *group);
+void view_push_node(lua_State *lua, const struct node_facts *node);
+void view_push_option(lua_State *lua, const struct option_facts *option);

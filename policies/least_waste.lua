@@ -1,0 +1,25 @@
+-- Grows the group whose new nodes would be left with the least idle CPU and memory.
+local ranking = require("_ranking")
+
+local policy = {}
+
+---@param option autoscaler.Option
+---@return number cpu # the share of the new nodes that no pod asks for
+---@return number memory
+local function idle(option)
+  return 1 - option.requested.cpu / option.capacity.cpu, 1 - option.requested.memory / option.capacity.memory
+end
+
+---@param options autoscaler.Option[]
+---@return autoscaler.Option[] best
+---@return string why
+function policy.expand(options)
+  local best = ranking.lowest(options, function(option)
+    local cpu, memory = idle(option)
+    return cpu + memory
+  end)
+  local cpu, memory = idle(best[1])
+  return best, ("least waste: %.0f%% of CPU and %.0f%% of memory left idle"):format(100 * cpu, 100 * memory)
+end
+
+return policy

@@ -1,0 +1,16 @@
+-- Grows the group that would take the most pending pods.
+local ranking = require("_ranking")
+
+local policy = {}
+
+---@param options autoscaler.Option[]
+---@return autoscaler.Option[] best
+---@return string why
+function policy.expand(options)
+  local best = ranking.lowest(options, function(option)
+    return -#option.pods
+  end)
+  return best, ("most pods: %d"):format(#best[1].pods)
+end
+
+return policy

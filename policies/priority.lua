@@ -1,0 +1,141 @@
+-- Grows the group that the operator ranks highest. The ranking is YAML, from a priority to Go-style patterns that
+-- are searched for in the group's name:
+--
+--   50: [".*-spot-.*"]
+--   10: [".*"]
+--
+-- It is the key `priorities` of the ConfigMap below; without that ConfigMap, the environment variable.
+local native = require("autoscaler.native")
+local ranking = require("_ranking")
+
+local policy = {}
+
+local CONFIG_MAP = "cluster-autoscaler-priority-expander"
+local VARIABLE = "CLUSTER_AUTOSCALER_PRIORITY_CONFIG"
+
+-- A group that is matched only below this counts as not matched.
+local LOWEST_PRIORITY = -1
+
+---@alias priority.Tier { priority: integer, patterns: string[] }
+
+---@param key string
+---@param patterns any
+---@return priority.Tier? tier
+---@return string? fault
+local function read_tier(key, patterns)
+  if not key:match("^[-+]?%d+$") then
+    return nil, ("%q is not a whole number"):format(key)
+  end
+  if type(patterns) ~= "table" or (next(patterns) and #patterns == 0) then
+    return nil, ("priority %s: expected a list of patterns"):format(key)
+  end
+  local tier = { priority = tonumber(key), patterns = {} }
+  for index, pattern in ipairs(patterns) do
+    if type(pattern) == "table" then
+      return nil, ("priority %s: pattern %d must be text; put it in quotes"):format(key, index)
+    end
+    local _, fault = native.search(tostring(pattern), "")
+    if fault then
+      return nil, ("priority %s: pattern %q: %s"):format(key, tostring(pattern), fault)
+    end
+    tier.patterns[index] = tostring(pattern)
+  end
+  return tier
+end
+
+---@param text string
+---@return priority.Tier[]? tiers # highest first
+---@return string? fault
+local function read_tiers(text)
+  local mapping, fault = native.parse_yaml(text)
+  if type(mapping) ~= "table" or #mapping > 0 or not next(mapping) then
+    return nil, fault or "expected a mapping from priorities to lists of patterns"
+  end
+  local keys, tiers = {}, {}
+  for key in pairs(mapping) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  for index, key in ipairs(keys) do
+    tiers[index], fault = read_tier(key, mapping[key])
+    if fault then
+      return nil, fault
+    end
+  end
+  table.sort(tiers, function(a, b)
+    return a.priority > b.priority
+  end)
+  return tiers
+end
+
+---@param ctx autoscaler.Context
+---@param reason string
+---@param message string
+local function warn(ctx, reason, message)
+  ctx.event("Warning", reason, message, ctx.config_maps[CONFIG_MAP] and CONFIG_MAP or nil)
+end
+
+--- The present ranking, or after a bad edit the last good one.
+---@param ctx autoscaler.Context
+---@return priority.Tier[]?
+local function current_tiers(ctx)
+  local data = ctx.config_maps[CONFIG_MAP]
+  local text = data and (data.priorities or "") or ctx.env[VARIABLE]
+  if not text then
+    ctx.state.tiers = nil
+    return nil
+  end
+  local tiers, fault = read_tiers(text)
+  if tiers then
+    ctx.state.tiers = tiers
+  else
+    local outcome = ctx.state.tiers and "the last good priorities stay in force" or "every group passes"
+    warn(ctx, "PriorityConfigMapInvalid", ("%s: %s; %s"):format(data and CONFIG_MAP or VARIABLE, fault, outcome))
+  end
+  return ctx.state.tiers
+end
+
+---@param tiers priority.Tier[]
+---@param name string
+---@return integer?
+local function priority_of(tiers, name)
+  for _, tier in ipairs(tiers) do
+    for _, pattern in ipairs(tier.patterns) do
+      if tier.priority >= LOWEST_PRIORITY and native.search(pattern, name) then
+        return tier.priority
+      end
+    end
+  end
+end
+
+--- Remembers a good ranking even while nothing needs a node, and reports a bad edit at once.
+---@param ctx autoscaler.Context
+function policy.observe(ctx)
+  current_tiers(ctx)
+end
+
+---@param options autoscaler.Option[]
+---@param ctx autoscaler.Context
+---@return autoscaler.Option[]? best
+---@return string? why
+function policy.expand(options, ctx)
+  local tiers = current_tiers(ctx)
+  if not tiers then
+    ctx.log(("no priorities in the ConfigMap %s or in %s, so every group passes"):format(CONFIG_MAP, VARIABLE))
+    return nil
+  end
+  local best, lowest = ranking.lowest(options, function(option)
+    local priority = priority_of(tiers, option.group.name)
+    if not priority then
+      warn(ctx, "PriorityConfigMapNotMatchedGroup", ("node group %s matches no priority"):format(option.group.name))
+    end
+    return priority and -priority
+  end)
+  if not lowest then
+    warn(ctx, "PriorityConfigMapNoGroupMatched", "no group that would help has a priority, so they all pass")
+    return nil
+  end
+  return best, ("highest priority: %d"):format(-lowest)
+end
+
+return policy
