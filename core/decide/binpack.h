@@ -1,0 +1,20 @@
+/* First fit, largest first, of the pending pods onto new nodes. */
+#pragma once
+
+#include "core/decide/decision.h"
+
+/* By the share of such a node's CPU and memory that one pod takes. */
+void sort_largest_first(run_list *runs, const struct node *node);
+
+/* Why the group cannot have one more node now, or NULL. The text lives in the decision's arena. */
+const char *growth_obstacle(struct decision *decision, const struct group *group);
+/* Adds one node to the group, for good. */
+struct slot *buy_node(struct decision *decision, struct group *group);
+
+/* What the group, with those that it is balanced against, could do for the pods that are left. Changes nothing. */
+struct option_facts binpack_estimate(struct decision *decision, struct group *group);
+/* Does the same for good, with at most `node_limit` nodes. Returns the groups that grew, once for each node. */
+group_list binpack_commit(struct decision *decision, struct group *group, int node_limit);
+
+/* The groups whose nodes are so like this one's that they may share its growth. In similar.c. */
+const group_list *similar_groups(struct decision *decision, struct group *group);

@@ -1,0 +1,135 @@
+#include "core/decide/decide.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/decide/decision.h"
+#include "core/policy/node_hooks.h"
+
+bool decision_reached(struct decision *decision, double instant)
+{
+    if (instant > decision->now)
+        decision->plan->next_due = fmin(decision->plan->next_due, instant);
+    return instant <= decision->now;
+}
+
+double decision_stopwatch(const struct decision *decision)
+{
+    return decision->input->stopwatch ? decision->input->stopwatch() : 0;
+}
+
+bool decision_is_expendable(const struct decision *decision, const struct pod *pod)
+{
+    return pod->shape->priority < decision->settings->expendable_pods_priority_cutoff;
+}
+
+const char *decision_text(struct decision *decision, const char *text)
+{
+    return arena_strdup(decision->out, text);
+}
+
+/* A Deployment names its ReplicaSets after itself and the hash that their pods carry as a label. */
+static const char *name_workload(struct arena *arena, const struct pod *pod)
+{
+    const struct owner *owner = &pod->shape->owner;
+    const char *hash = labels_get(pod->labels, "pod-template-hash");
+    int stem = hash ? (int)strlen(owner->name) - (int)strlen(hash) - 1 : 0;
+
+    if (text_equal(owner->kind, "ReplicaSet") && stem > 0 && text_ends_with(owner->name, hash))
+        return arena_printf(arena, "Deployment %s/%.*s", pod->object.namespace, stem, owner->name);
+    return arena_printf(arena, "%s %s/%s", owner->kind, pod->object.namespace, owner->name);
+}
+
+struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod)
+{
+    const char *workload = map_get(&decision->workload_by_shape, &pod->shape->digest);
+
+    if (!workload && pod->shape->owner.kind) {
+        workload = name_workload(decision->out, pod);
+        map_put(&decision->workload_by_shape, &pod->shape->digest, (void *)workload);
+    }
+    return (struct pod_ref){decision_text(decision, pod->object.key), decision_text(decision, pod->object.uid),
+                            workload};
+}
+
+struct gpu_kind decision_gpu_kind(struct decision *decision, const struct node *node)
+{
+    const char *resource = node ? resources_gpu_name(&node->capacity) : NULL;
+    const char *type = node ? node_gpu_label(decision->settings, node) : NULL;
+
+    if (!resource && !type)
+        return (struct gpu_kind){0};
+    return (struct gpu_kind){decision_text(decision, resource ? resource : "nvidia.com/gpu"),
+                             decision_text(decision, type ? type : "generic")};
+}
+
+static void open_policies(struct decision *decision)
+{
+    struct cluster_facts *facts = &decision->facts;
+
+    *facts = (struct cluster_facts){.cluster = decision->cluster,
+                                    .settings = decision->settings,
+                                    .now = decision->now,
+                                    .budgets = budget_index_new(decision->arena, decision->cluster)};
+    vec_each (group, &decision->groups)
+        vec_add(decision->arena, &facts->groups, &(*group)->facts);
+    vec_each (node, &decision->nodes)
+        vec_add(decision->arena, &facts->nodes, &(*node)->facts);
+    decision->host =
+        host_open(decision->arena, decision->out, &decision->plan->policies, &decision->input->policies, facts);
+    policies_observe(decision->host);
+}
+
+static void take_stock(struct decision *decision)
+{
+    survey_cluster(decision);
+    find_templates(decision);
+    check_health(decision);
+    lay_out(decision);
+    open_policies(decision);
+}
+
+static int compare_errors(const void *left, const void *right)
+{
+    const struct policy_error *first = left, *second = right;
+    int order = strcmp(first->policy, second->policy);
+
+    if (!order)
+        order = strcmp(hook_names[first->hook], hook_names[second->hook]);
+    return order ? order : strcmp(first->message, second->message);
+}
+
+struct plan *decide(const struct decision_input *input, struct arena *out)
+{
+    static void (*const steps[PHASE_COUNT])(struct decision *) = {take_stock, place_pending, plan_scale_up,
+                                                                  plan_scale_down};
+    struct plan *plan = arena_new(out, struct plan);
+    /* Never freed: the child ends with the decision. */
+    struct arena *arena = mem_zeroed(sizeof *arena);
+    struct decision *decision = arena_new(arena, struct decision);
+
+    *plan = (struct plan){.now = input->now, .next_due = INFINITY};
+    *decision = (struct decision){.input = input,
+                                  .cluster = input->cluster,
+                                  .settings = input->settings,
+                                  .history = input->history,
+                                  .now = input->now,
+                                  .arena = arena,
+                                  .out = out,
+                                  .plan = plan,
+                                  .workload_by_shape.key_size = sizeof(struct digest)};
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        double started = decision_stopwatch(decision);
+        steps[phase](decision);
+        plan->seconds[phase] = decision_stopwatch(decision) - started;
+    }
+    host_finish(decision->host);
+    if (plan->policies.read_clock)
+        plan->next_due = input->now;
+
+    vec_sort(&plan->unhelped, compare_leading_strings);
+    vec_sort(&plan->waiting, compare_leading_strings);
+    vec_sort(&plan->policies.errors, compare_errors);
+    return plan;
+}

@@ -1,0 +1,18 @@
+/* The decision: a pure function of the cluster, the history, the settings, the policies and the time. */
+#pragma once
+
+#include "core/decide/history.h"
+#include "core/policy/host.h"
+
+struct decision_input {
+    const struct cluster *cluster;
+    const struct settings *settings;
+    const struct history *history; /* NULL: every wait that needs one counts as over */
+    struct policy_inputs policies;
+    double now;
+    const char *hold;          /* why nothing may be removed, such as a stale view; or NULL */
+    double (*stopwatch)(void); /* may be NULL; it fills in the plan's timings and sways nothing */
+};
+
+/* Runs policy code, so it must be called in a child: see decider.h. The plan lives in `out`. */
+struct plan *decide(const struct decision_input *input, struct arena *out);

@@ -1,0 +1,79 @@
+#include "core/decide/decider.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void *run_decision(void *input, struct arena *out)
+{
+    return decide(input, out);
+}
+
+static bool fork_child(struct decider *decider, struct error *err)
+{
+    child_free(&decider->child);
+    return child_start(&decider->child, run_decision, &decider->input) ||
+           error_set(err, "cannot start a process for the decision: %s", strerror(errno));
+}
+
+bool decider_start(struct decider *decider, const struct decision_input *input, struct error *err)
+{
+    decider->input = *input;
+    decider->input.policies.overruns = (policy_error_list){0};
+    vec_each (known, &input->policies.overruns) {
+        struct policy_error copy = {arena_strdup(&decider->arena, known->policy), known->hook,
+                                    arena_strdup(&decider->arena, known->message)};
+        vec_add(&decider->arena, &decider->input.policies.overruns, copy);
+    }
+    return fork_child(decider, err);
+}
+
+double decider_deadline(const struct decider *decider)
+{
+    return 120 + 20 * decider->input.settings->policy_timeout;
+}
+
+enum decider_status decider_collect(struct decider *decider, double seconds, struct error *err)
+{
+    const struct child_page *page = decider->child.page;
+    const struct policy_set *set = decider->input.policies.set;
+
+    child_wait(&decider->child, seconds);
+    if (page->finished)
+        return DECIDER_DONE;
+    if (page->policy < 0 || page->policy >= set->policies.count || page->hook < 0 || page->hook >= HOOK_COUNT ||
+        decider->overruns.count > set->policies.count * HOOK_COUNT) {
+        error_set(err, "the decision ended without a plan (%s)",
+                  *page->last_words ? page->last_words : "it was killed, or ran out of time");
+        return DECIDER_FAILED;
+    }
+
+    const char *policy = arena_strdup(&decider->arena, set->policies.items[page->policy]->name);
+    struct policy_error overrun = {policy, (enum hook)page->hook,
+                                   *page->last_words
+                                       ? arena_strdup(&decider->arena, page->last_words)
+                                       : arena_printf(&decider->arena, "%s: its process was killed", policy)};
+    vec_add(&decider->arena, &decider->overruns, overrun);
+    vec_add(&decider->arena, &decider->input.policies.overruns, overrun);
+    return fork_child(decider, err) ? DECIDER_AGAIN : DECIDER_FAILED;
+}
+
+const struct plan *decider_plan(const struct decider *decider)
+{
+    return decider->child.page->result;
+}
+
+void decider_free(struct decider *decider)
+{
+    child_free(&decider->child);
+    arena_free(&decider->arena);
+    *decider = (struct decider){0};
+}
+
+const struct plan *decider_run(struct decider *decider, const struct decision_input *input, struct error *err)
+{
+    enum decider_status status = decider_start(decider, input, err) ? DECIDER_AGAIN : DECIDER_FAILED;
+
+    while (status == DECIDER_AGAIN)
+        status = decider_collect(decider, decider_deadline(decider), err);
+    return status == DECIDER_DONE ? decider_plan(decider) : NULL;
+}

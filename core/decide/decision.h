@@ -1,0 +1,134 @@
+/* The working state of one decision, and its steps in the order in which they run. Private to core/decide. */
+#pragma once
+
+#include "core/decide/decide.h"
+#include "core/fit/fit.h"
+
+enum node_state { NODE_READY, NODE_UNREADY, NODE_NOT_STARTED, NODE_LEAVING };
+
+struct known_node {
+    struct node_facts facts;
+    struct group *group;                  /* NULL if it is in none */
+    const struct instance *instance;      /* NULL where membership goes by labels */
+    const struct removal_record *removal; /* NULL unless we are removing it */
+    enum node_state state;
+    bool awaits_gpus;
+    bool machine_going; /* its deletion has been accepted, so it no longer counts towards the target */
+    struct slot *slot;
+    const struct pod *claimed_by; /* a pod that is about to be placed here, or NULL */
+    struct plan_node *verdict;
+};
+
+typedef VEC(struct known_node *) node_list;
+typedef VEC(struct group *) group_list;
+
+struct group {
+    struct group_facts facts;
+    const char *name;
+    int index;                        /* in decision->groups, and in the plan's */
+    const struct group_history *past; /* never NULL; all zeros without a history */
+    struct plan_group *status;
+    node_list members;
+
+    pod_list daemons; /* what a new node runs from the start */
+    const struct csi_node *csi;
+
+    int coming;       /* ordered, and neither ready nor given up on */
+    int unregistered; /* in its target, but without a Node */
+    int staying;      /* members that neither are leaving nor have been chosen to */
+    slot_list coming_slots;
+
+    struct plan_scale_up order; /* what this decision adds */
+    const char *declined_by;
+    group_list similar;
+    bool similar_known;
+};
+
+/* Pending pods that are alike. Those before `placed` have found a slot. */
+struct run {
+    struct crowd *crowd;
+    pod_list pods;
+    int placed;
+    const struct group *promised; /* the group whose coming nodes were bought for them, or NULL */
+    int room_tried;               /* how much of decision->room has been offered to it */
+    bool may_buy;                 /* its pods are old enough */
+    bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
+    double size;                  /* a sort key */
+    group_reason_list reasons;    /* why no group takes the rest */
+    bool has_prospect;            /* some group would, in a later decision */
+};
+
+typedef VEC(struct run *) run_list;
+
+/* What a slot stands for. Exactly one of the two is set, or both for a member that is still starting. */
+struct slot_role {
+    struct known_node *node;
+    struct group *group;
+    bool bought;  /* by this decision */
+    bool emptied; /* by this decision, so no pod may move there */
+};
+
+/* What the cluster limits count. */
+struct totals {
+    int64_t nodes, millicores, memory;
+    int64_t *gpus; /* in the order of settings->gpu_total */
+};
+
+struct decision {
+    const struct decision_input *input;
+    const struct cluster *cluster;
+    const struct settings *settings;
+    const struct history *history; /* may be NULL */
+    double now;
+    struct arena *arena; /* for this decision only */
+    struct arena *out;   /* the plan's */
+    struct plan *plan;
+
+    group_list groups; /* by name */
+    node_list nodes;   /* by name */
+    struct map node_by_name, group_by_name, workload_by_shape;
+    struct totals totals;
+
+    struct cluster_facts facts;
+    struct host *host;
+    struct layout *layout;
+    VEC(struct slot_role) roles; /* by slot index, for the slots that are there to stay */
+    slot_list room;              /* where pending pods may go: ready nodes, then coming ones */
+    pod_list displaced;          /* on nodes that are being drained */
+    run_list runs;
+    int nodes_left_to_buy; /* under --max-nodes-per-scaleup */
+};
+
+void survey_cluster(struct decision *decision);
+void find_templates(struct decision *decision);
+void check_health(struct decision *decision);
+void lay_out(struct decision *decision);
+void place_pending(struct decision *decision);
+void plan_scale_up(struct decision *decision);
+void plan_scale_down(struct decision *decision);
+
+/* Whether an instant has come. If not, the plan notes that it will be due then. */
+bool decision_reached(struct decision *decision, double instant);
+double decision_stopwatch(const struct decision *decision);
+bool decision_is_expendable(const struct decision *decision, const struct pod *pod);
+/* These three make parts of the plan. */
+const char *decision_text(struct decision *decision, const char *text);
+struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod);
+struct gpu_kind decision_gpu_kind(struct decision *decision, const struct node *node);
+
+/* The value of the provider's GPU label, or NULL. */
+const char *node_gpu_label(const struct settings *settings, const struct node *node);
+bool taint_is_startup(const struct settings *settings, const char *key);
+
+/* An imagined node of the group, with its DaemonSet pods. */
+struct slot *add_template_slot(struct decision *decision, const struct group *group);
+void set_slot_role(struct decision *decision, const struct slot *slot, struct slot_role role);
+
+/* Puts what it can of each run in the room that the cluster has or is getting. Returns how many pods that was. */
+int seat_in_room(struct decision *decision);
+/* Reports the run's next pod as having a place in `slot`, where the caller has put it. */
+void report_seated(struct decision *decision, struct run *run, const struct slot *slot);
+void report_waiting(struct decision *decision, const struct pod *pod, const char *reason, const char *detail);
+void report_unhelped(struct decision *decision, const struct pod *pod, group_reason_list reasons);
+/* The same reason for every group. */
+group_reason_list reason_for_all(struct decision *decision, const char *reason);

@@ -1,0 +1,23 @@
+/* Whether one node can be emptied: what the policies say, the rules that none can lift, and a place for each pod. */
+#pragma once
+
+#include "core/decide/decision.h"
+
+/* What draining a node takes. */
+struct drain {
+    struct known_node *node;
+    pod_list evicted; /* by name */
+    bool awaits_pods; /* some are terminating already */
+};
+
+/* Gives the reason in the node's verdict, and returns false. `reason` is copied. */
+bool keep_node(struct decision *decision, const struct known_node *node, const char *reason, const char *format, ...)
+    PRINTF_LIKE(4);
+
+/* Asks everything that does not depend on which other nodes go. If the node must stay, its verdict says why. */
+bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain);
+
+/* Spends the disruption budgets and moves the pods to `destinations`, for good; or changes nothing, and says why in
+ * the node's verdict. `moved_to` gets the slot of each pod, by its key. */
+bool drain_simulate(struct decision *decision, const struct drain *drain, const slot_list *destinations,
+                    struct map *moved_to);

@@ -1,0 +1,17 @@
+/* First fit for a run of like pods. A slot that one of them can never fit is not tried for the next. */
+#pragma once
+
+#include "core/fit/fit.h"
+
+/* Zero it once, and start it for each run. Pods may only be added to the layout during a run. */
+struct first_fit {
+    struct layout *layout;
+    struct crowd *crowd;
+    const slot_list *slots; /* may grow meanwhile */
+    int tried;
+    slot_list hopeful; /* tried, and not yet ruled out; in the layout's arena */
+};
+
+void first_fit_start(struct first_fit *search, struct layout *layout, struct crowd *crowd, const slot_list *slots);
+/* The first slot that takes one more of the crowd, or NULL. */
+struct slot *first_fit_next(struct first_fit *search);

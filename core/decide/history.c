@@ -1,0 +1,247 @@
+#include "core/decide/history.h"
+
+#include <math.h>
+#include <string.h>
+
+/* How long a deleted machine's Node may linger before we stop vouching for its taint. */
+static const double DELETED_NODE_PATIENCE = 15 * 60;
+
+/* Adds a zeroed heap block that ends with its own key, `name_offset` bytes in. */
+static void *add_named(struct map *map, size_t name_offset, const char *name)
+{
+    char *block = mem_zeroed(name_offset + strlen(name) + sizeof(double));
+
+    stpcpy(block + name_offset, name);
+    free(map_put(map, block + name_offset, block));
+    return block;
+}
+
+struct group_history *history_group(struct history *history, const char *name)
+{
+    struct group_history *group = map_get(&history->groups, name);
+    return group ? group : add_named(&history->groups, offsetof(struct group_history, name), name);
+}
+
+static void free_group(struct group_history *group)
+{
+    arena_free(&group->template.arena);
+    free(group->error_code);
+    free(group->error_message);
+    free(group);
+}
+
+struct removal_record *history_begin_removal(struct history *history, const struct plan_node *node, double now)
+{
+    struct removal_record *record = add_named(&history->removals, offsetof(struct removal_record, node), node->name);
+
+    record->empty = node->empty;
+    history->activity.scaled_down = history_group(history, node->group)->activity.scaled_down = now;
+    return record;
+}
+
+void history_drop_removal(struct history *history, const char *node)
+{
+    map_remove(&history->unneeded_since, node);
+    free(map_remove(&history->removals, node));
+}
+
+void history_avoid_node(struct history *history, const char *node, double until)
+{
+    *(double *)add_named(&history->avoid_until, sizeof until, node) = until;
+}
+
+double history_timer(const struct map *timers, const char *name, double fallback)
+{
+    const double *timer = map_get(timers, name);
+    return timer ? *timer : fallback;
+}
+
+void history_begin_order(struct history *history, const struct plan_scale_up *order, double now)
+{
+    struct group_history *group = history_group(history, order->group);
+
+    history->activity.scaled_up = group->activity.scaled_up = group->awaiting_since = now;
+    group->failure_reported = false;
+    group->orders_in_flight++;
+    group->target_once_ordered = order->to;
+}
+
+void history_end_order(struct history *history, const char *group)
+{
+    history_group(history, group)->orders_in_flight--;
+}
+
+void history_back_off(struct group_history *group, const struct settings *settings, const char *code,
+                      const char *message, double now)
+{
+    if (group->last_failure == 0 || now - group->last_failure > settings->backoff_reset_timeout)
+        group->backoff_duration = settings->initial_backoff;
+    else if (now >= group->backoff_until)
+        group->backoff_duration = fmin(2 * group->backoff_duration, settings->max_backoff);
+    group->last_failure = now;
+    group->backoff_until = now + group->backoff_duration;
+    free(group->error_code);
+    free(group->error_message);
+    group->error_code = mem_strdup(code);
+    group->error_message = mem_strdup(message);
+}
+
+void history_set_policy_state(struct history *history, const char *policy, const char *json)
+{
+    stpcpy(add_named(&history->policy_states, strlen(json) + 1, policy), json);
+    history->state_revision++;
+}
+
+policy_state_list history_policy_states(struct arena *arena, const struct history *history)
+{
+    policy_state_list states = {0};
+
+    map_each (entry, &history->policy_states)
+        vec_add(arena, &states, (struct policy_state){entry->key, entry->value});
+    vec_sort(&states, compare_leading_strings);
+    return states;
+}
+
+static void release_pod_parts(const void *pod)
+{
+    shape_release(((const struct pod *)pod)->shape);
+    labels_release(((const struct pod *)pod)->labels);
+}
+
+static const void *hold(struct arena *arena, const void *object)
+{
+    arena_defer(arena, object_release, object_retain(object));
+    return object;
+}
+
+static void remember_template(struct remembered_template *template, const struct cluster *cluster,
+                              const struct plan_group *status, double now)
+{
+    const struct node *node = cluster_get(cluster, KIND_NODE, status->template_node);
+    const struct node_group *group = cluster_get(cluster, KIND_NODE_GROUP, status->name);
+
+    if (!node || !group)
+        return;
+    arena_free(&template->arena);
+    *template = (struct remembered_template){.provider_template = group->template_digest, .at = now};
+    template->node = hold(&template->arena, node);
+    template->csi = hold(&template->arena, cluster_get(cluster, KIND_CSI_NODE, node->object.name));
+    for (const struct pod *pod = cluster_pods_on(cluster, node->object.name); pod; pod = pod->next) {
+        if (!pod_belongs_to_node(pod) || pod->deleted != 0 || pod_finished(pod))
+            continue;
+        const struct pod *copy = pod_imagine(&template->arena, shape_retain(pod->shape), labels_retain(pod->labels));
+        arena_defer(&template->arena, release_pod_parts, copy);
+        vec_add(&template->arena, &template->daemons, copy);
+    }
+}
+
+static void absorb_groups(struct history *history, const struct plan *plan, const struct cluster *cluster,
+                          const struct settings *settings)
+{
+    vec_each (status, &plan->groups) {
+        struct group_history *group = history_group(history, status->name);
+
+        if (!status->awaiting && !group->orders_in_flight) {
+            group->awaiting_since = 0;
+            group->failure_reported = false;
+        } else if (group->awaiting_since == 0) {
+            group->awaiting_since = plan->now;
+        }
+        remember_template(&group->template, cluster, status, plan->now);
+    }
+    vec_each (failure, &plan->failures) {
+        struct group_history *group = history_group(history, failure->group);
+        history_back_off(group, settings, failure->code, failure->message, plan->now);
+        group->failure_reported = true;
+    }
+}
+
+static void set_timer(struct history *history, struct map *timers, const char *name, double at)
+{
+    map_put(timers, arena_strdup(&history->arena, name), arena_copy(&history->arena, &at, sizeof at));
+}
+
+static void forget_last_plan(struct history *history)
+{
+    map_free(&history->unneeded_since);
+    map_free(&history->unregistered_since);
+    map_free(&history->failed_since);
+    map_free(&history->group_by_pod);
+    arena_free(&history->arena);
+}
+
+static void absorb_timers(struct history *history, const struct plan *plan)
+{
+    struct arena *arena = &history->arena;
+
+    forget_last_plan(history);
+    history->has_plan = true;
+    vec_each (node, &plan->nodes)
+        if (node->unneeded)
+            set_timer(history, &history->unneeded_since, node->name, node->unneeded_since);
+    vec_each (sighting, &plan->unregistered)
+        set_timer(history, &history->unregistered_since, sighting->provider_id, sighting->since);
+    vec_each (sighting, &plan->failed_instances)
+        set_timer(history, &history->failed_since, sighting->provider_id, sighting->since);
+    vec_each (scale_up, &plan->scale_ups) {
+        char *group = arena_strdup(arena, scale_up->group);
+        vec_each (pod, &scale_up->pods)
+            map_put(&history->group_by_pod, arena_strdup(arena, pod->key), group);
+    }
+    vec_each (waiting, &plan->waiting)
+        if (waiting->coming_group)
+            map_put(&history->group_by_pod, arena_strdup(arena, waiting->pod.key),
+                    arena_strdup(arena, waiting->coming_group));
+}
+
+static void forget_what_is_gone(struct history *history, const struct cluster *cluster, double now)
+{
+    string_list groups = {0}, removals = {0}, avoided = {0};
+
+    map_each (entry, &history->groups) {
+        const struct group_history *group = entry->value;
+        if (!cluster_get(cluster, KIND_NODE_GROUP, group->name) && !group->orders_in_flight &&
+            !group->repairs_in_flight)
+            vec_push(&groups, group->name);
+    }
+    map_each (entry, &history->removals) {
+        const struct removal_record *record = entry->value;
+        if (record->phase == REMOVAL_DELETED &&
+            (!cluster_get(cluster, KIND_NODE, record->node) || now - record->deleted_at > DELETED_NODE_PATIENCE))
+            vec_push(&removals, record->node);
+    }
+    map_each (entry, &history->avoid_until)
+        if (*(const double *)entry->value <= now)
+            vec_push(&avoided, entry->key);
+
+    vec_each (name, &groups)
+        free_group(map_remove(&history->groups, *name));
+    vec_each (name, &removals)
+        history_drop_removal(history, *name);
+    vec_each (name, &avoided)
+        free(map_remove(&history->avoid_until, *name));
+    vec_free(&groups);
+    vec_free(&removals);
+    vec_free(&avoided);
+}
+
+void history_absorb(struct history *history, const struct plan *plan, const struct cluster *cluster,
+                    const struct settings *settings)
+{
+    absorb_groups(history, plan, cluster, settings);
+    absorb_timers(history, plan);
+    vec_each (state, &plan->policies.states)
+        history_set_policy_state(history, state->policy, state->json);
+    forget_what_is_gone(history, cluster, plan->now);
+}
+
+void history_free(struct history *history)
+{
+    forget_last_plan(history);
+    map_each (entry, &history->groups)
+        free_group(entry->value);
+    map_free(&history->groups);
+    map_free_values(&history->removals);
+    map_free_values(&history->avoid_until);
+    map_free_values(&history->policy_states);
+}

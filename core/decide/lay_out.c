@@ -1,0 +1,94 @@
+/* Builds the layout that the rest of the decision works on: the nodes as they are, and those on their way. */
+#include "core/decide/decision.h"
+
+/* More than any cluster has; a mistyped target must not exhaust memory. */
+enum { MAX_COMING_SLOTS = 20000 };
+
+struct slot *add_template_slot(struct decision *decision, const struct group *group)
+{
+    struct slot *slot = layout_add_slot(decision->layout, group->facts.template, group->csi, true);
+
+    vec_each (pod, &group->daemons)
+        layout_place(decision->layout, slot, *pod, layout_crowd(decision->layout, *pod));
+    return slot;
+}
+
+void set_slot_role(struct decision *decision, const struct slot *slot, struct slot_role role)
+{
+    while (decision->roles.count <= slot->index)
+        vec_add(decision->arena, &decision->roles, (struct slot_role){0});
+    decision->roles.items[slot->index] = role;
+}
+
+/* Whether its pods are on their way to other nodes. Before the second judgement they are not yet. */
+static bool is_draining(const struct decision *decision, const struct known_node *node)
+{
+    if (node->removal)
+        return node->removal->phase >= REMOVAL_DRAINING;
+    return node->state == NODE_LEAVING && (!decision->history || node->facts.node->deleting || node->machine_going);
+}
+
+/* Expendable pods are left out: the scheduler would preempt them for any pod that matters. */
+static void place_residents(struct decision *decision, const struct known_node *node)
+{
+    bool draining = is_draining(decision, node);
+
+    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
+         pod = pod->next) {
+        if (pod_finished(pod) || decision_is_expendable(decision, pod) ||
+            (node->slot->imagined && pod_belongs_to_node(pod)))
+            continue;
+        if (draining && !pod_belongs_to_node(pod)) {
+            if (pod->deleted == 0)
+                vec_add(decision->arena, &decision->displaced, pod);
+            continue;
+        }
+        layout_place(decision->layout, node->slot, pod, layout_crowd(decision->layout, pod));
+    }
+}
+
+static struct slot *add_coming_slot(struct decision *decision, struct group *group, struct known_node *starting)
+{
+    struct slot *slot = add_template_slot(decision, group);
+
+    set_slot_role(decision, slot, (struct slot_role){.node = starting, .group = group});
+    vec_add(decision->arena, &group->coming_slots, slot);
+    return slot;
+}
+
+static bool has_coming_left(const struct group *group)
+{
+    return group && group->facts.template && group->coming_slots.count < MIN_OF(group->coming, MAX_COMING_SLOTS);
+}
+
+static void add_node(struct decision *decision, struct known_node *node)
+{
+    const struct node *real = node->facts.node;
+
+    /* A member that is still starting counts as what it will be. */
+    if (node->state == NODE_NOT_STARTED && has_coming_left(node->group)) {
+        node->slot = add_coming_slot(decision, node->group, node);
+    } else {
+        node->slot = layout_add_slot(decision->layout, real,
+                                     cluster_get(decision->cluster, KIND_CSI_NODE, real->object.name), false);
+        set_slot_role(decision, node->slot, (struct slot_role){.node = node});
+    }
+    if (node->state == NODE_LEAVING)
+        layout_close_slot(decision->layout, node->slot);
+    if (node->state == NODE_READY && !real->object.problem)
+        vec_add(decision->arena, &decision->room, node->slot);
+    place_residents(decision, node);
+}
+
+void lay_out(struct decision *decision)
+{
+    decision->layout = layout_new(decision->arena, decision->cluster);
+    vec_each (node, &decision->nodes)
+        add_node(decision, *node);
+    vec_each (group, &decision->groups) {
+        while (has_coming_left(*group))
+            add_coming_slot(decision, *group, NULL);
+        vec_each (slot, &(*group)->coming_slots)
+            vec_add(decision->arena, &decision->room, *slot);
+    }
+}

@@ -1,0 +1,192 @@
+/* What a new node of each group would look like, what it would run from the start, and what it would cost. */
+#include <math.h>
+#include <string.h>
+
+#include "core/base/intern.h"
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+#include "core/cluster/workload.h"
+#include "core/decide/decision.h"
+
+/* A node that has only just turned ready may not have its DaemonSet pods yet. */
+static const double SETTLING_SECONDS = 60;
+
+static bool taint_is_passing(const struct settings *settings, const char *key)
+{
+    return taint_is_startup(settings, key) || text_starts_with(key, "status-taint." UPSTREAM_DOMAIN) ||
+           string_list_has(&settings->status_taints, key) ||
+           text_is_any(key, TAINT_TO_BE_DELETED, TAINT_DELETION_CANDIDATE, TAINT_NOT_READY, TAINT_UNREACHABLE,
+                       TAINT_UNSCHEDULABLE, TAINT_DISK_PRESSURE, TAINT_NETWORK_UNAVAILABLE,
+                       "node.kubernetes.io/memory-pressure", "node.kubernetes.io/pid-pressure",
+                       "node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
+                       "cloud.google.com/impending-node-termination", "NodeWithImpairedVolumes");
+}
+
+static void set_template(struct decision *decision, struct group *group, const struct node *model)
+{
+    struct arena *arena = decision->arena;
+    struct node *template = arena_new(arena, struct node);
+    const char *name = intern_in(arena, arena_printf(arena, "template-node-for-%s", group->name));
+
+    *template = (struct node){.object = {.key = name, .name = name, .uid = ""},
+                              .labels = labels_with(arena, model->labels, LABEL_HOSTNAME, name),
+                              .capacity = model->capacity,
+                              .allocatable = model->allocatable,
+                              .provider_id = "",
+                              .ready = true};
+    vec_each (taint, &model->taints)
+        if (!taint_is_passing(decision->settings, taint->key))
+            vec_add(arena, &template->taints, *taint);
+    group->facts.template = template;
+}
+
+static const struct known_node *find_model(struct decision *decision, const struct group *group, double settled_for)
+{
+    vec_each (member, &group->members) {
+        const struct node *node = (*member)->facts.node;
+        if ((*member)->state == NODE_READY && !node->cordoned && !node->object.problem &&
+            (settled_for == 0 || node->ready_since == 0 || decision_reached(decision, node->ready_since + settled_for)))
+            return *member;
+    }
+    return NULL;
+}
+
+static void copy_member(struct decision *decision, struct group *group, const struct node *node)
+{
+    set_template(decision, group, node);
+    group->csi = cluster_get(decision->cluster, KIND_CSI_NODE, node->object.name);
+    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->object.name); pod; pod = pod->next)
+        if (pod_belongs_to_node(pod) && pod->deleted == 0 && !pod_finished(pod) &&
+            !decision_is_expendable(decision, pod))
+            vec_add(decision->arena, &group->daemons, pod);
+}
+
+static bool recall(struct decision *decision, struct group *group)
+{
+    const struct remembered_template *memory = &group->past->template;
+
+    if (!memory->node || decision_reached(decision, memory->at + decision->settings->node_info_cache_expire_time) ||
+        memcmp(&memory->provider_template, &group->facts.spec->template_digest, sizeof(struct digest)) != 0)
+        return false;
+    set_template(decision, group, memory->node);
+    group->csi = memory->csi;
+    vec_each (pod, &memory->daemons) {
+        const struct workload *owner;
+        if (cluster_find_owner(decision->cluster, (*pod)->shape, &owner) != OWNER_GONE &&
+            !decision_is_expendable(decision, *pod))
+            vec_add(decision->arena, &group->daemons, *pod);
+    }
+    return true;
+}
+
+static bool runs_already(const struct group *group, const struct workload *daemon_set)
+{
+    vec_each (pod, &group->daemons) {
+        const struct shape *shape = (*pod)->shape;
+        if (shape->namespace == daemon_set->object.namespace && shape->owner.name == daemon_set->object.name)
+            return true;
+    }
+    return false;
+}
+
+static void add_missing_daemons(struct decision *decision, struct group *group, const object_list *daemon_sets,
+                                bool all)
+{
+    vec_each (each, daemon_sets) {
+        const struct workload *daemon_set = *each;
+        const struct shape *shape = daemon_set->shape;
+
+        if (shape && (all || shape->node_critical || daemon_set->never_applied) && !runs_already(group, daemon_set) &&
+            fit_would_run_on(shape, group->facts.template))
+            vec_add(decision->arena, &group->daemons, pod_imagine(decision->arena, shape, daemon_set->pod_labels));
+    }
+}
+
+static void find_template(struct decision *decision, struct group *group, const object_list *daemon_sets)
+{
+    const struct known_node *model = find_model(decision, group, SETTLING_SECONDS);
+    bool daemons_known = true;
+
+    if (model) {
+        copy_member(decision, group, model->facts.node);
+        group->status->template_node = model->verdict->name;
+    } else if (!recall(decision, group)) {
+        daemons_known = false;
+        if (group->facts.spec->template)
+            set_template(decision, group, group->facts.spec->template);
+        else if ((model = find_model(decision, group, 0)))
+            copy_member(decision, group, model->facts.node);
+        else
+            return;
+    }
+    add_missing_daemons(decision, group, daemon_sets, !daemons_known || decision->settings->force_ds);
+}
+
+static const char *either_label(const struct labels *labels, const char *key, const char *older_key)
+{
+    const char *value = labels_get(labels, key);
+    return value ? value : labels_get(labels, older_key);
+}
+
+static bool labelled_spot(const struct labels *labels)
+{
+    static const struct label marks[] = {
+        {"eks.amazonaws.com/capacityType", "SPOT"},
+        {"karpenter.sh/capacity-type", "spot"},
+        {"node.kubernetes.io/lifecycle", "spot"},
+        {"lifecycle", "spot"},
+        {"cloud.google.com/gke-spot", "true"},
+        {"cloud.google.com/gke-preemptible", "true"},
+        {"kubernetes.azure.com/scalesetpriority", "spot"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_equal(labels_get(labels, marks[i].key), marks[i].value))
+            return true;
+    return false;
+}
+
+/* A spot group never gets the on-demand price: that would be a guess. */
+static double look_up_price(const object_list *tables, const struct group_facts *facts)
+{
+    vec_each (each, tables) {
+        const struct price_table *table = *each;
+        vec_each (entry, &table->prices) {
+            double price = facts->spot ? entry->spot : entry->on_demand;
+            if (entry->instance_type == facts->instance_type && !isnan(price) && !table->object.problem)
+                return price;
+        }
+    }
+    return NAN;
+}
+
+static void describe(struct decision *decision, struct group *group, const object_list *price_tables)
+{
+    struct group_facts *facts = &group->facts;
+    const struct node *sources[] = {facts->template, facts->spec->template};
+
+    facts->spot = facts->spec->spot;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (!sources[i])
+            continue;
+        if (!facts->instance_type)
+            facts->instance_type = either_label(sources[i]->labels, LABEL_INSTANCE_TYPE, LABEL_BETA_INSTANCE_TYPE);
+        if (!facts->zone)
+            facts->zone = either_label(sources[i]->labels, LABEL_ZONE, LABEL_BETA_ZONE);
+        facts->spot |= labelled_spot(sources[i]->labels);
+        facts->gpu |= resources_gpu_name(&sources[i]->capacity) || node_gpu_label(decision->settings, sources[i]);
+    }
+    group->status->price = facts->price =
+        isnan(facts->spec->price) ? look_up_price(price_tables, facts) : facts->spec->price;
+}
+
+void find_templates(struct decision *decision)
+{
+    object_list daemon_sets = cluster_list(decision->arena, decision->cluster, KIND_DAEMON_SET);
+    object_list price_tables = cluster_list(decision->arena, decision->cluster, KIND_PRICE_TABLE);
+
+    vec_each (group, &decision->groups) {
+        find_template(decision, *group, &daemon_sets);
+        describe(decision, *group, &price_tables);
+    }
+}
