@@ -61,6 +61,7 @@ typedef void provider_done(void *context, const struct provider_result *result);
 /* A provider's own struct starts with this one. */
 struct provider {
     const struct provider_type *type;
+    const char *gpu_label; /* set by a provider whose GPU label comes from its configuration */
 };
 
 /* Writes may overlap, even on one group, and may overlap a refresh. Before a write reports OK, the provider has

@@ -1,4 +1,65 @@
-int main(void)
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/cli/commands.h"
+
+static const struct command *choose_command(struct options *options, struct error *err)
 {
-    return 0;
+    const char *word = options->words.count ? options->words.items[0] : "";
+    const struct command *command = command_find(word);
+    string_list names = {0};
+
+    if (command && options->words.count - 1 > command->most_arguments) {
+        error_set(err, "stray word \"%s\"; see `autoscaler help %s`", options->words.items[command->most_arguments + 1],
+                  word);
+        return NULL;
+    }
+    if (command)
+        return command;
+    for (command = commands + 1; command->name; command++)
+        vec_add(&options->arena, &names, command->name);
+    error_set(err, "\"%s\" is neither a command nor the value of a flag; did you mean `autoscaler %s`?", word,
+              text_nearest(word, &names));
+    return NULL;
+}
+
+static enum exit_status run(struct options *options, int count, char **arguments)
+{
+    struct error err;
+    const struct command *command;
+
+    if (!options_parse(options, count, arguments, &err) || !(command = choose_command(options, &err)))
+        return fail_with(EXIT_USAGE, &err);
+    if (options->version) {
+        puts("autoscaler " AUTOSCALER_VERSION);
+        return EXIT_DONE;
+    }
+    if (options->help) {
+        print_help(command);
+        return EXIT_DONE;
+    }
+    if (!options_suit(options, command->name, &err))
+        return fail_with(EXIT_USAGE, &err);
+    /* The daemon warns once its log has its format. */
+    if (*command->name) {
+        log_configure(LOG_FORMAT_COMMAND, options->settings.verbosity);
+        options_warn_of_unused(options);
+    }
+    return command->run(options);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    enum exit_status status = run(&options, argc - 1, argv + 1);
+
+    options_free(&options);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        log_error("cannot write the output: %s", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return (int)status;
 }

@@ -1,0 +1,79 @@
+#include <stdio.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/cli/commands.h"
+#include "core/cli/plan_table.h"
+#include "core/cli/source.h"
+#include "core/cli/table.h"
+#include "core/decide/difference.h"
+
+static void add_differences(struct arena *arena, cJSON *root, const struct plan *plan, const struct plan *other)
+{
+    difference_list differences = plans_compare(arena, plan, other);
+    cJSON *list = json_ensure_array(arena, root, "differences");
+
+    vec_each (difference, &differences) {
+        cJSON *entry = json_append(list, json_object(arena));
+        json_put_text(arena, entry, "kind", difference->kind);
+        json_put_text(arena, entry, "name", difference->subject);
+        json_put_text(arena, entry, "plan", difference->base);
+        json_put_text(arena, entry, "against", difference->other);
+    }
+    json_put(arena, root, "against", plan_to_json(arena, other));
+}
+
+static void print_differences(struct arena *arena, const struct plan *plan, const struct plan *other, const char *rival)
+{
+    difference_list differences = plans_compare(arena, plan, other);
+    struct table table = {.arena = arena};
+
+    putchar('\n');
+    print_line("Against %s (version %s)%s", rival, other->policies.version,
+               differences.count ? "" : ": no difference.");
+    table_add(&table, "GROUP OR NODE", "THIS PLAN", "AGAINST");
+    vec_each (difference, &differences)
+        table_add(&table, difference->subject, difference->base, difference->other);
+    if (differences.count)
+        table_print(&table, "  ");
+}
+
+/* `other` is NULL without --against. */
+static enum exit_status print_plan(struct options *options, const struct plan *plan, const struct plan *other)
+{
+    struct arena *arena = &options->arena;
+    const struct plan *faulty = other && !plan->policies.errors.count ? other : plan;
+
+    if (options_want_json(options)) {
+        cJSON *root = plan_to_json(arena, plan);
+        if (other)
+            add_differences(arena, root, plan, other);
+        print_json(root);
+    } else {
+        plan_print_table(arena, plan);
+        if (other)
+            print_differences(arena, plan, other, text_join(arena, &options->against, ", "));
+    }
+    if (!options->strict || !faulty->policies.errors.count)
+        return EXIT_DONE;
+    log_error("%s", faulty->policies.errors.items[0].message);
+    return EXIT_FAILED;
+}
+
+enum exit_status command_plan(struct options *options)
+{
+    struct source source = {0};
+    struct verdict verdict = {0}, rival = {0};
+    enum exit_status status = source_open(&source, options);
+
+    if (status == EXIT_DONE)
+        status = source_decide(&source, options, options->settings.policies, &verdict);
+    if (status == EXIT_DONE && options->against.count)
+        status = source_decide(&source, options, options->against, &rival);
+    if (status == EXIT_DONE)
+        status = print_plan(options, verdict.plan, rival.plan);
+    verdict_free(&rival);
+    verdict_free(&verdict);
+    source_close(&source);
+    return status;
+}

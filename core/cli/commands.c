@@ -1,0 +1,49 @@
+#include "core/cli/commands.h"
+
+#include <stdio.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+const struct command commands[] = {
+    {"", "--cloud-provider=NAME", "Run against a cluster.",
+     "  autoscaler --cloud-provider=kwok --policy least_waste.lua\n"
+     "  autoscaler --cloud-provider=aws --nodes=1:10:workers --dry-run\n",
+     0, command_demo},
+    {"demo", "", "Play a built-in cluster in virtual time, with any policies and flags.",
+     "  autoscaler demo --expander=price --scale-down-unneeded-time=2m\n", 0, command_demo},
+    {"plan", "[-f PATH]...", "Print what it would do, and why.",
+     "  autoscaler plan -f examples/shop.yaml\n"
+     "  kubectl get nodes,pods,ds,rs,sts,jobs,pdb,pv,pvc,sc -A -o yaml | autoscaler plan -f - -f groups.yaml -o json\n",
+     0, command_plan},
+    {"explain", "pod NS/NAME | pods | node NAME", "Print why a pod has no node, or why a node stays.",
+     "  autoscaler explain pod default/web-0 -f examples/shop.yaml\n"
+     "  autoscaler explain node worker-3 --cloud-provider=aws --nodes=1:10:workers\n",
+     2, command_explain},
+    {"help", "[COMMAND | flags]", "Print help; with `flags`, the reference page in Markdown.",
+     "  autoscaler help plan\n", 1, command_help},
+    {0},
+};
+
+const struct command *command_find(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (text_equal(command->name, name))
+            return command;
+    return NULL;
+}
+
+enum exit_status fail_with(enum exit_status status, const struct error *err)
+{
+    log_error("%s", err->message);
+    return status;
+}
+
+void print_json(const cJSON *value)
+{
+    struct buffer text = {0};
+
+    json_print_indented(&text, value);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
+}

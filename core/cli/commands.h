@@ -1,0 +1,29 @@
+/* The commands, a file each. Each prints its results and messages, and returns the exit status. */
+#pragma once
+
+#include "core/cli/options.h"
+
+struct command {
+    const char *name;  /* "" for the daemon */
+    const char *usage; /* what follows the name */
+    const char *summary;
+    const char *examples;
+    int most_arguments;
+    enum exit_status (*run)(struct options *options);
+};
+
+/* Ends with a NULL name. */
+extern const struct command commands[];
+const struct command *command_find(const char *name);
+
+enum exit_status command_daemon(struct options *options);
+enum exit_status command_demo(struct options *options);
+enum exit_status command_explain(struct options *options);
+enum exit_status command_help(struct options *options);
+enum exit_status command_plan(struct options *options);
+
+void print_help(const struct command *command);
+/* Logs the error, and returns `status`. */
+enum exit_status fail_with(enum exit_status status, const struct error *err);
+/* Prints the value on standard output. */
+void print_json(const cJSON *value);

@@ -1,0 +1,43 @@
+/* A live cluster and its cloud, kept in one model. The daemon holds one open; the read-only commands, briefly. */
+#pragma once
+
+#include "core/cli/options.h"
+#include "core/kube/mirror.h"
+#include "providers/provider.h"
+
+/* Set the first four fields and zero the rest. It must not move once open. */
+struct connection {
+    struct cluster *cluster;
+    struct options *options;
+    mirror_changed *changed; /* also told, with KIND_NODE_GROUP, when a refresh ends; may be NULL */
+    void *context;
+
+    struct ev_loop *loop;
+    struct kube_settings kube_settings;
+    struct kube *kube;
+    struct mirror *mirror;
+
+    struct provider_env env;
+    struct provider *provider;  /* NULL with --cloud-provider=none */
+    bool refreshing, refreshed; /* the second: some refresh has ended, well or badly */
+    char *refresh_failure;      /* of the last one, or NULL */
+    double refresh_started, refresh_seconds;
+};
+
+/* Checks the flags and files, and starts the watches. Call connection_close either way. */
+[[nodiscard]] bool connection_open(struct connection *connection, struct error *err);
+void connection_close(struct connection *connection);
+
+/* Asks the provider for its groups, unless that is under way. */
+void connection_refresh(struct connection *connection);
+/* Whether every watch, and the provider, has loaded or failed once. */
+bool connection_settled(const struct connection *connection);
+/* Brings the groups in line with the nodes, where the provider counts by them. Call it before a decision. */
+void connection_recount(struct connection *connection);
+
+/* Opens, waits for everything to load, and closes. Logs its error. `hold` is set if some view was partial. */
+[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options,
+                                                    const char **hold);
+
+/* The labels that mark a GPU node on that provider; with NULL, on any. */
+string_list gpu_labels_of(struct arena *arena, const char *provider);

@@ -1,0 +1,43 @@
+/* Every flag. This one table gives the parser, --help, docs/flags.md and ctx.flags. */
+#pragma once
+
+#include <stddef.h>
+
+enum flag_type {
+    FLAG_SECTION, /* not a flag: a heading, whose text is in `help` */
+    FLAG_BOOL,
+    FLAG_INT,
+    FLAG_COUNT, /* an int that is not negative */
+    FLAG_NUMBER,
+    FLAG_FRACTION, /* 0 to 1 */
+    FLAG_PERCENT,  /* 0 to 100 */
+    FLAG_DURATION,
+    FLAG_BYTES,
+    FLAG_STRING,
+    FLAG_LIST, /* repeatable */
+    FLAG_COMMA_LIST,
+    FLAG_RANGE,        /* MIN:MAX */
+    FLAG_MEMORY_RANGE, /* MIN:MAX in GiB */
+    FLAG_GPU_LIMIT,    /* TYPE:MIN:MAX, repeatable */
+    FLAG_DRAIN_BANDS,  /* PRIORITY:SECONDS,... */
+};
+
+/* In place of an offset. */
+enum { FOR_POLICIES = -1, NO_EFFECT = -2 };
+
+struct flag {
+    const char *name;
+    enum flag_type type;
+    const char *fallback; /* as it would be written; NULL for empty */
+    ptrdiff_t offset;     /* in struct options */
+    const char *help;     /* with NO_EFFECT: why it has none */
+    const char *commands; /* the only commands that take it, with spaces around each; NULL for all */
+};
+
+/* Ends with an entry that has neither name nor help. */
+extern const struct flag flag_table[];
+
+#define flags_each(flag) for (const struct flag *flag = flag_table; flag->name || flag->help; flag++)
+
+/* What --help shows for the value: "DURATION". */
+const char *flag_placeholder(enum flag_type type);

@@ -1,0 +1,158 @@
+#include "core/cli/plan_table.h"
+
+#include <stdio.h>
+
+#include "core/base/map.h"
+#include "core/base/text.h"
+#include "core/cli/table.h"
+#include "core/decide/wording.h"
+
+enum { MOST_WORKLOADS = 3, MOST_NODES_A_REASON = 10 };
+
+static void print_section(const char *title, const struct table *table)
+{
+    if (table->rows.count < 2)
+        return;
+    printf("\n%s\n", title);
+    table_print(table, "  ");
+}
+
+static void print_scale_ups(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+
+    table_add(&table, "GROUP", "NODES", "FOR", "CHOSEN BY");
+    vec_each (scale_up, &plan->scale_ups)
+        table_add(&table, scale_up->group, arena_printf(arena, "%d -> %d", scale_up->from, scale_up->to),
+                  scale_up->pods.count ? describe_pods(arena, &scale_up->pods, MOST_WORKLOADS) : "-",
+                  describe_choice(arena, plan, scale_up));
+    print_section("Scale up", &table);
+}
+
+static void print_scale_downs(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+
+    table_add(&table, "NODE", "GROUP", "REQUESTED", "EVICTS");
+    vec_each (node, &plan->nodes)
+        if (node->fate == FATE_REMOVE)
+            table_add(&table, node->name, node->group, describe_utilization(arena, node->utilization),
+                      node->evictions.count ? describe_evictions(arena, node, MOST_WORKLOADS) : "nothing");
+    print_section("Scale down", &table);
+}
+
+/* Pods of one workload with the same story, in order of first appearance. */
+struct stories {
+    VEC(struct story *) list;
+    struct map by_key;
+};
+
+struct story {
+    pod_ref_list pods;
+    const char *reason;
+    string_list details; /* each once */
+};
+
+static void add_to_story(struct arena *arena, struct stories *stories, struct pod_ref pod, const char *reason,
+                         const char *detail)
+{
+    const char *key = arena_printf(arena, "%s\n%s", pod.workload ? pod.workload : pod.key, reason);
+    struct story *story = map_get(&stories->by_key, key);
+
+    if (!story) {
+        story = arena_new(arena, struct story);
+        story->reason = reason;
+        map_put(&stories->by_key, key, story);
+        vec_add(arena, &stories->list, story);
+    }
+    vec_add(arena, &story->pods, pod);
+    if (detail && !string_list_has(&story->details, detail))
+        vec_add(arena, &story->details, detail);
+}
+
+static void print_stories(struct table *table, const char *title, struct stories *stories)
+{
+    vec_each (story, &stories->list)
+        table_add(table, describe_pods(table->arena, &(*story)->pods, 1), (*story)->reason,
+                  describe_names(table->arena, &(*story)->details, MOST_WORKLOADS));
+    print_section(title, table);
+    map_free(&stories->by_key);
+}
+
+static void print_pods(struct arena *arena, const struct plan *plan)
+{
+    struct table unhelped_table = {.arena = arena}, waiting_table = {.arena = arena};
+    struct stories unhelped = {0}, waiting = {0};
+    const struct group_reason *described = NULL;
+    const char *description = NULL;
+
+    vec_each (entry, &plan->unhelped) {
+        if (!description || entry->reasons.items != described)
+            description = describe_reasons(arena, &entry->reasons);
+        described = entry->reasons.items;
+        add_to_story(arena, &unhelped, entry->pod, description, NULL);
+    }
+    table_add(&unhelped_table, "PODS", "GROUPS BY REASON");
+    print_stories(&unhelped_table, "Pods that no group can help", &unhelped);
+
+    vec_each (entry, &plan->waiting)
+        add_to_story(arena, &waiting, entry->pod, entry->reason, entry->detail);
+    table_add(&waiting_table, "PODS", "REASON", "DETAIL");
+    print_stories(&waiting_table, "Pods that need no new node now", &waiting);
+}
+
+static void print_kept(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+    string_list reasons = {0};
+
+    vec_each (node, &plan->nodes)
+        if (node->fate != FATE_REMOVE && !string_list_has(&reasons, node->reason))
+            vec_add(arena, &reasons, node->reason);
+    vec_sort(&reasons, compare_leading_strings);
+    table_add(&table, "NODE", "GROUP", "REASON", "DETAIL");
+    vec_each (reason, &reasons) {
+        int count = 0;
+        vec_each (node, &plan->nodes)
+            if (node->fate != FATE_REMOVE && text_equal(node->reason, *reason) && ++count <= MOST_NODES_A_REASON)
+                table_add(&table, node->name, node->group ? node->group : "-", node->reason, node->detail);
+        if (count > MOST_NODES_A_REASON)
+            table_add(&table, arena_printf(arena, "(%d more)", count - MOST_NODES_A_REASON), "", *reason,
+                      "-o json lists them all");
+    }
+    print_section("Nodes that stay", &table);
+}
+
+static void print_errors(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+
+    table_add(&table, "HOOK", "MESSAGE");
+    vec_each (error, &plan->policies.errors)
+        table_add(&table, hook_names[error->hook], error->message);
+    print_section("Policy errors", &table);
+}
+
+void plan_print_table(struct arena *arena, const struct plan *plan)
+{
+    string_list policies = {0};
+    int added = 0, removed = 0;
+
+    vec_each (scale_up, &plan->scale_ups)
+        added += scale_up->to - scale_up->from;
+    vec_each (node, &plan->nodes)
+        removed += node->fate == FATE_REMOVE;
+    vec_each (policy, &plan->policies.policies)
+        vec_add(arena, &policies, policy->name);
+    print_line("Plan: add %d node%s, remove %d of %d. Policies: %s (version %s).", added, text_plural(added), removed,
+               plan->nodes.count, text_join(arena, &policies, ", "), plan->policies.version);
+    if (plan->halt)
+        print_line("Nodes are left alone: %s.", plan->halt);
+    if (!plan->groups.count)
+        puts("There are no node groups: pass NodeGroup objects with -f, or a --cloud-provider for a live cluster.");
+    print_scale_ups(arena, plan);
+    print_scale_downs(arena, plan);
+    print_pods(arena, plan);
+    print_kept(arena, plan);
+    print_errors(arena, plan);
+}

@@ -1,0 +1,35 @@
+/* What the read-only commands look at: files or a live cluster, with the time and the policies that go with it. */
+#pragma once
+
+#include "core/cli/options.h"
+#include "core/decide/decider.h"
+
+/* Zero it first. */
+struct source {
+    struct cluster cluster;
+    double now;
+    const char *hold; /* why a live view is no ground for removing anything, or NULL */
+};
+
+/* These log their own errors. */
+[[nodiscard]] enum exit_status source_open(struct source *source, struct options *options);
+void source_close(struct source *source);
+
+/* One decision without a history. */
+struct verdict {
+    bool quiet; /* set it to keep what the policies log off standard error */
+    struct policy_set *policies;
+    struct decider decider;
+    const struct plan *plan;
+};
+
+/* Decides with `paths` in the place of --policy. A policy that does not load is a failure. */
+[[nodiscard]] enum exit_status source_decide(const struct source *source, const struct options *options,
+                                             string_list paths, struct verdict *verdict);
+void verdict_free(struct verdict *verdict);
+
+/* Gathers the policies of --policy-configmap, `paths` and --expander. Logs its error. */
+[[nodiscard]] enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings,
+                                               string_list paths, struct policy_set **set);
+/* The first policy that did not load, or NULL. */
+const struct policy_error *find_load_error(const struct plan *plan);

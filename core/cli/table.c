@@ -1,0 +1,66 @@
+#include "core/cli/table.h"
+
+#include <stdio.h>
+
+#include "core/base/buffer.h"
+
+enum { MAX_COLUMNS = 8, GAP = 3 };
+
+static const char *printable(struct arena *arena, const char *text)
+{
+    struct buffer safe = {0};
+
+    buffer_add_printable(&safe, text);
+    return buffer_finish(&safe, arena);
+}
+
+void table_add_row(struct table *table, const char *const *cells)
+{
+    string_list row = {0};
+
+    for (; *cells && row.count < MAX_COLUMNS; cells++)
+        vec_add(table->arena, &row, printable(table->arena, *cells));
+    vec_add(table->arena, &table->rows, row);
+}
+
+static int count_characters(const char *text)
+{
+    int count = 0;
+
+    for (; *text; text++)
+        count += (*text & 0xC0) != 0x80;
+    return count;
+}
+
+void table_print(const struct table *table, const char *indent)
+{
+    int widths[MAX_COLUMNS] = {0};
+
+    vec_each (row, &table->rows)
+        for (int column = 0; column < row->count; column++)
+            widths[column] = MAX_OF(widths[column], count_characters(row->items[column]));
+    vec_each (row, &table->rows) {
+        int padding = 0;
+
+        fputs(indent, stdout);
+        for (int column = 0; column < row->count; column++) {
+            if (*row->items[column]) {
+                printf("%*s%s", padding, "", row->items[column]);
+                padding = 0;
+            }
+            padding += widths[column] - count_characters(row->items[column]) + GAP;
+        }
+        putchar('\n');
+    }
+}
+
+void print_line(const char *format, ...)
+{
+    struct arena scratch = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    puts(printable(&scratch, arena_vprintf(&scratch, format, arguments)));
+    va_end(arguments);
+    arena_free(&scratch);
+}

@@ -1,0 +1,32 @@
+#include "core/kube/forbidden.h"
+
+#include "core/base/log.h"
+#include "core/base/vec.h"
+
+static struct arena arena;
+static string_list warned;
+
+void warn_forbidden(const char *group, const char *resource, const char *verbs, const char *consequence)
+{
+    struct arena scratch = {0};
+    const char *rule =
+        arena_printf(&scratch, "{apiGroups: [\"%s\"], resources: [%s], verbs: [%s]}", group, resource, verbs);
+
+    if (!string_list_has(&warned, rule)) {
+        vec_add(&arena, &warned, arena_strdup(&arena, rule));
+        log_warning("the role lacks the rule %s: %s", rule, consequence);
+    }
+    arena_free(&scratch);
+}
+
+void warn_config_maps_forbidden(const char *namespace)
+{
+    struct arena scratch = {0};
+
+    warn_forbidden("", "configmaps", "get, list, watch, create, update",
+                   arena_printf(&scratch,
+                                "without it in %s, policies and priorities cannot come from ConfigMaps, and the status "
+                                "and policy state cannot be kept there",
+                                namespace));
+    arena_free(&scratch);
+}
