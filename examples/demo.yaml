@@ -1,4 +1,4 @@
-# The cluster that `autoscaler demo` plays: a shop whose traffic bursts and falls, with a nightly report beside it.
+# The cluster that `autoscaler demo` plays: a shop whose traffic bursts and falls, with a long report beside it.
 apiVersion: autoscaler.lua/v1
 kind: Scenario
 metadata: {name: demo}
@@ -8,7 +8,7 @@ spec:
   timeline:
   - {at: 0s, scale: {workload: shop/web, replicas: 3}}
   - {at: 2m, scale: {workload: shop/web, replicas: 40}}
-  - {at: 2m, scale: {workload: shop/cache, replicas: 4}}
+  - {at: 6m, scale: {workload: shop/cache, replicas: 4}}
   - {at: 10m, scale: {workload: shop/report, replicas: 2}}
   - {at: 25m, scale: {workload: shop/web, replicas: 12}}
   - {at: 45m, scale: {workload: shop/report, replicas: 0}}

@@ -1,4 +1,4 @@
--- Keeps a node whose pods request more of it than the threshold. A GPU node is judged by its GPUs alone.
+-- Keeps a node whose pods request the threshold's share of it, or more. A GPU node is judged by its GPUs alone.
 local policy = {}
 
 ---@param node autoscaler.Node
@@ -17,8 +17,9 @@ function policy.can_remove(node, ctx)
   elseif used.memory > used.cpu then
     resource, share = "memory", used.memory
   end
-  if share > threshold then
-    local detail = "%.4g%% of its %s is requested, above the threshold of %.4g%%"
+  -- A threshold of 0 still lets a wholly idle node go.
+  if share >= threshold and share > 0 then
+    local detail = "%.4g%% of its %s is requested, and the threshold is %.4g%%"
     return false, detail:format(100 * share, resource, 100 * threshold), "NotUnderutilized"
   end
 end
