@@ -1,0 +1,118 @@
+---@meta
+-- What a policy is given and may return, for lua-language-server. docs/policies.md describes the same fields.
+-- CPU is in cores, memory in bytes, instants in Unix seconds and prices for an hour.
+
+---@alias autoscaler.Labels table<string, string>
+
+---@class autoscaler.Resources
+---@field cpu number
+---@field memory number
+---@field pods number
+---@field [string] number? # any other resource, such as "nvidia.com/gpu"
+
+---@class autoscaler.Taint
+---@field key string
+---@field value string
+---@field effect "NoSchedule"|"PreferNoSchedule"|"NoExecute"
+
+---@class autoscaler.Owner
+---@field api_version string
+---@field kind string
+---@field name string
+---@field presence "present"|"gone"|"unreadable"|"untracked" # whether the object itself is in the cluster
+---@field replicas integer? # how many it wants, if it is present
+
+---@class autoscaler.Pod
+---@field name string
+---@field namespace string
+---@field labels autoscaler.Labels
+---@field annotations autoscaler.Labels
+---@field requests autoscaler.Resources # as the scheduler counts them
+---@field priority integer
+---@field owner autoscaler.Owner? # its controller
+---@field created number?
+---@field started number?
+---@field local_volumes string[] # names of its hostPath volumes, and of emptyDirs that are not in memory
+---@field budgets string[] # names of the disruption budgets that cover it
+---@field daemonset boolean
+---@field mirror boolean
+---@field expendable boolean # below --expendable-pods-priority-cutoff
+---@field terminating boolean
+
+---@class autoscaler.Group
+---@field name string
+---@field size integer # its target, with what this decision has added so far
+---@field min_size integer
+---@field max_size integer
+---@field price number? # of one node
+---@field instance_type string?
+---@field zone string?
+---@field spot boolean
+---@field gpu boolean
+---@field healthy boolean
+---@field backed_off boolean # after a failed scale-up
+---@field utilization_threshold number # its own, else the flag's
+---@field gpu_utilization_threshold number
+---@field labels autoscaler.Labels # of a new node
+---@field taints autoscaler.Taint[] # of a new node
+---@field capacity autoscaler.Resources? # of a new node, if that is known
+---@field allocatable autoscaler.Resources?
+
+--- Requests as shares of allocatable, from 0 to 1.
+---@class autoscaler.Utilization
+---@field cpu number
+---@field memory number
+---@field gpu number? # nil without GPUs
+
+---@class autoscaler.Node
+---@field name string
+---@field ready boolean
+---@field created number?
+---@field group autoscaler.Group? # always set in can_remove
+---@field utilization autoscaler.Utilization
+---@field labels autoscaler.Labels
+---@field annotations autoscaler.Labels
+---@field taints autoscaler.Taint[]
+---@field capacity autoscaler.Resources
+---@field allocatable autoscaler.Resources
+---@field pods autoscaler.Pod[] # by namespace and name, without those that have finished
+
+--- One way to make room for pending pods.
+---@class autoscaler.Option
+---@field group autoscaler.Group
+---@field node_count integer
+---@field pods autoscaler.Pod[] # those that the new nodes would take
+---@field requested autoscaler.Resources # by those pods
+---@field capacity autoscaler.Resources # of all the new nodes
+---@field allocatable autoscaler.Resources
+---@field limit integer? # set it to buy at most so many nodes before `expand` is asked again
+
+---@class autoscaler.Cluster
+---@field node_count integer
+---@field ready_node_count integer
+---@field pending_pod_count integer
+---@field price number? # of all groups at their sizes; nil if one that has nodes has no price
+---@field capacity autoscaler.Resources
+---@field allocatable autoscaler.Resources
+---@field requested autoscaler.Resources # by the pods that have a node
+
+---@class autoscaler.Context
+---@field now number
+---@field purpose "remove"|"replace"|nil # in can_remove
+---@field params table # from NAME.params.yaml
+---@field state table # this policy's own, kept between decisions; at most 16 KiB
+---@field flags table<string, any> # by name, with _ or -; durations are seconds
+---@field groups autoscaler.Group[] # by name
+---@field nodes autoscaler.Node[] # by name
+---@field cluster autoscaler.Cluster
+---@field config_maps table<string, table<string, string>> # the data of the priority expander's ConfigMap
+---@field env table<string, string> # CLUSTER_AUTOSCALER_PRIORITY_CONFIG alone
+---@field log fun(...: any)
+---@field event fun(type: "Normal"|"Warning", reason: string, message: string, config_map: string?)
+---@field metric fun(name: string, value: number)
+
+---@class autoscaler.Policy
+---@field opt_in boolean? # true: only for the workloads that name it
+---@field observe? fun(ctx: autoscaler.Context)
+---@field expand? fun(options: autoscaler.Option[], ctx: autoscaler.Context): autoscaler.Option|autoscaler.Option[]|nil, string?
+---@field can_remove? fun(node: autoscaler.Node, ctx: autoscaler.Context): boolean?, string?, string?
