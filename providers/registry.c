@@ -1,8 +1,9 @@
 #include "providers/provider.h"
 
-extern const struct provider_type aws_provider;
+extern const struct provider_type aws_provider, gce_provider;
 
 const struct provider_type *const provider_types[] = {
     &aws_provider,
+    &gce_provider,
     NULL,
 };

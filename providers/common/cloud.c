@@ -24,6 +24,15 @@ bool listing_pick(struct job *job, const struct listing *listing, struct group *
                     job->cloud->ops->group_noun, group->id);
 }
 
+cJSON *change_handles(struct job *job, const struct change *change)
+{
+    cJSON *handles = json_array(job->arena);
+
+    vec_each (machine, &change->machines)
+        json_append(handles, json_from_text(job->arena, machine->handle));
+    return handles;
+}
+
 const char *cloud_named_form(struct job *job, const char *parameter, int first, int count)
 {
     const char *form = NULL;

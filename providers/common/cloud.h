@@ -32,6 +32,9 @@ struct change {
     double *watermark;     /* see `inspect` */
 };
 
+/* The handles of its machines, as a JSON array. */
+cJSON *change_handles(struct job *job, const struct change *change);
+
 enum progress { PROGRESS_PENDING, PROGRESS_DONE, PROGRESS_FAILED };
 
 typedef bool cloud_write(struct job *job, const struct group *group, struct change *change);

@@ -1,0 +1,180 @@
+/* Access tokens for Google Cloud: from a service account's key, by workload identity federation, or from the metadata
+ * server. */
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "providers/common/crypto.h"
+#include "providers/gce/gce.h"
+
+#define SCOPES "https://www.googleapis.com/auth/"
+
+cJSON *gce_metadata(struct job *job, const char *path, bool plain_text)
+{
+    struct call call = {
+        .name = "the metadata server",
+        .kind = CALL_METADATA,
+        .url = arena_printf(job->arena, "%s/computeMetadata/v1/%s", gce_of(job)->metadata_url, path),
+        .plain_text = plain_text,
+    };
+
+    call_add_header(job, &call, "Metadata-Flavor", "Google");
+    return call_send(job, &call);
+}
+
+/* Posts `call` to `url`, which was set at `place`, with the token so far if there is one, and takes the new token. */
+static bool exchange(struct job *job, const char *place, const char *url, struct call call,
+                     struct credentials *credentials)
+{
+    struct error err;
+
+    if (!(call.url = endpoint_parse(job->arena, place, url ? url : "", ENDPOINT_SECURE, &err)))
+        return job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
+    call.kind = CALL_SIGN_IN;
+    call.method = "POST";
+    if (credentials->token)
+        call_sign_with_bearer(job, credentials, &call);
+    return credentials_take_token(job, call_send(job, &call), credentials);
+}
+
+static const char *jwt_part(struct job *job, const cJSON *object)
+{
+    return bytes_to_base64url(job->arena, bytes_of(json_to_text(job->arena, object)));
+}
+
+static bool from_key(struct job *job, const cJSON *file, struct credentials *credentials)
+{
+    struct arena *arena = job->arena;
+    const char *email = json_text(file, "client_email"), *key = json_text(file, "private_key"), *form = NULL;
+    const char *url =
+        setting("CLOUDSDK_AUTH_TOKEN_HOST") ? setting("CLOUDSDK_AUTH_TOKEN_HOST") : json_text(file, "token_uri");
+    cJSON *header = json_object(arena), *claims = json_object(arena);
+    double issued = (double)(int64_t)clock_wall() - 10; /* Google refuses a token from its future */
+
+    if (!email || !key)
+        return job_fail(job, FAULT_CREDENTIALS, "client_email or private_key is missing");
+    credentials->identity = email;
+    credentials->remedy = "check that the key in GOOGLE_APPLICATION_CREDENTIALS still exists, and this machine's clock";
+    url = url ? url : "https://oauth2.googleapis.com/token";
+    json_put_text(arena, header, "alg", "RS256");
+    json_put_text(arena, header, "typ", "JWT");
+    json_put_text(arena, header, "kid", json_text(file, "private_key_id"));
+    json_put_text(arena, claims, "iss", email);
+    json_put_text(arena, claims, "scope", SCOPES "compute");
+    json_put_text(arena, claims, "aud", url);
+    json_put_number(arena, claims, "iat", issued);
+    json_put_number(arena, claims, "exp", issued + 3600);
+
+    const char *text = arena_printf(arena, "%s.%s", jwt_part(job, header), jwt_part(job, claims));
+    struct bytes signature = crypto_sign_rsa(arena, key, text);
+    if (!signature.length)
+        return job_fail(job, FAULT_CREDENTIALS, "private_key is not an RSA key in PEM form");
+    form_add(job, &form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
+    form_add(job, &form, "assertion",
+             job_hide(job, arena_printf(arena, "%s.%s", text, bytes_to_base64url(arena, signature))));
+    return exchange(job, "token_uri", url, (struct call){.name = "the token service", .form = form}, credentials);
+}
+
+static const char *read_subject_token(struct job *job, const cJSON *source)
+{
+    const char *field = json_text(source, "format.subject_token_field_name"), *text = NULL;
+    struct call call = {.name = "credential_source.url", .kind = CALL_METADATA, .plain_text = true};
+    struct error err;
+
+    if (json_text(source, "file")) {
+        text = credentials_read_file(job, json_text(source, "file"));
+    } else if (!json_text(source, "environment_id") && (call.url = json_text(source, "url"))) {
+        json_each (header, json_at(source, "headers"))
+            if (header->string && header->valuestring)
+                call_add_header(job, &call, header->string, job_hide(job, header->valuestring));
+        text = json_text(call_send(job, &call), "");
+    } else {
+        job_fail(job, FAULT_CREDENTIALS,
+                 "credential_source must be a file or a url; programs and AWS are not supported");
+    }
+    if (!text || !text_equal(json_text(source, "format.type"), "json"))
+        return text;
+    text = cJSON_GetStringValue(json_member(json_parse(job->arena, text, strlen(text), &err), field ? field : ""));
+    if (!text)
+        job_fail(job, FAULT_CREDENTIALS, "credential_source does not hold the member that its format names");
+    return text;
+}
+
+static bool from_federation(struct job *job, const cJSON *file, struct credentials *credentials)
+{
+    const char *impersonation = json_text(file, "service_account_impersonation_url"), *form = NULL;
+    const char *audience = json_text(file, "audience"), *account = last_segment(impersonation);
+
+    if (!audience)
+        return job_fail(job, FAULT_CREDENTIALS, "audience is missing");
+    credentials->identity = account ? arena_strndup(job->arena, account, strcspn(account, ":")) : audience;
+    credentials->remedy = "check that the workload identity pool accepts this token, and the account's IAM binding";
+    const char *subject = job_hide(job, read_subject_token(job, json_at(file, "credential_source")));
+    if (!subject)
+        return false;
+    form_add(job, &form, "grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
+    form_add(job, &form, "audience", audience);
+    form_add(job, &form, "scope", SCOPES "cloud-platform");
+    form_add(job, &form, "requested_token_type", "urn:ietf:params:oauth:token-type:access_token");
+    form_add(job, &form, "subject_token_type", json_text(file, "subject_token_type"));
+    form_add(job, &form, "subject_token", subject);
+    if (!exchange(job, "token_url", json_text(file, "token_url"),
+                  (struct call){.name = "the token exchange", .form = form}, credentials))
+        return false;
+
+    cJSON *body = json_object(job->arena);
+    json_append(json_ensure_array(job->arena, body, "scope"), json_from_text(job->arena, SCOPES "compute"));
+    return !impersonation || exchange(job, "service_account_impersonation_url", impersonation,
+                                      (struct call){.name = "generateAccessToken", .json = body}, credentials);
+}
+
+static bool from_file(struct job *job, const char *path, struct credentials *credentials)
+{
+    struct error err;
+
+    credentials->identity = arena_printf(job->arena, "the account in %s", path);
+    credentials->remedy = "check GOOGLE_APPLICATION_CREDENTIALS";
+    const char *text = credentials_read_file(job, path);
+    if (!text)
+        return false;
+    const cJSON *file = json_parse(job->arena, text, strlen(text), &err);
+    if (!file)
+        return job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
+    if (text_equal(json_text(file, "type"), "service_account"))
+        return from_key(job, file, credentials);
+    if (text_equal(json_text(file, "type"), "external_account"))
+        return from_federation(job, file, credentials);
+    return job_fail(job, FAULT_CREDENTIALS, "its type must be service_account or external_account");
+}
+
+static bool from_metadata(struct job *job, struct credentials *credentials)
+{
+    credentials->identity = "this machine's service account";
+    credentials->remedy = "check that it has one with the compute scope, or set GOOGLE_APPLICATION_CREDENTIALS";
+    if (!credentials_take_token(job, gce_metadata(job, "instance/service-accounts/default/token", false), credentials))
+        return false;
+    const char *email = json_text(gce_metadata(job, "instance/service-accounts/default/email", true), "");
+    if (!text_empty(email))
+        credentials->identity = job_quote(job, email);
+    return true;
+}
+
+bool gce_sign_in(struct job *job, struct credentials *credentials)
+{
+    const char *token_url = json_text(gce_of(job)->config, "token-url");
+    const char *file = setting("GOOGLE_APPLICATION_CREDENTIALS");
+
+    /* Kubernetes' own set-up scripts write "nil" for none. */
+    if (text_empty(token_url) || text_equal(token_url, "nil"))
+        return file ? from_file(job, file, credentials) : from_metadata(job, credentials);
+
+    const char *text = json_text(gce_of(job)->config, "token-body");
+    struct error err;
+    struct call call = {.name = "token-url", .json = text ? json_parse(job->arena, text, strlen(text), &err) : NULL};
+    if (!from_metadata(job, credentials))
+        return false;
+    credentials->remedy = "check token-url and token-body in --cloud-config";
+    if (text && !call.json)
+        return job_fail(job, FAULT_CREDENTIALS, "token-body is not JSON");
+    return exchange(job, "token-url", token_url, call, credentials);
+}

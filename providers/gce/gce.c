@@ -1,0 +1,426 @@
+/* Finding, reading and resizing managed instance groups. Every machine is ordered by name, so an order is never
+ * without one, and a group is never resized by count. */
+#include "providers/gce/gce.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/digest.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+
+enum { OPERATION_TIMEOUT = 120 }; /* seconds; an operation ends when its work is scheduled, not done */
+
+struct gce_place gce_place_of(struct arena *arena, const char *url)
+{
+    const char *path = strstr(url, "/projects/");
+    string_list parts = text_split(arena, path ? path + 1 : "", '/');
+
+    if (parts.count != 6 || !text_equal(parts.items[2], "zones") ||
+        !text_is_any(parts.items[4], "instanceGroups", "instanceGroupManagers") || string_list_has(&parts, ""))
+        return (struct gce_place){0};
+    return (struct gce_place){parts.items[1], parts.items[3], parts.items[5]};
+}
+
+const char *gce_region_of(struct arena *arena, const char *zone)
+{
+    const char *dash = strrchr(zone, '-');
+    return dash ? arena_strndup(arena, zone, (size_t)(dash - zone)) : zone;
+}
+
+static const char *id_of(struct arena *arena, struct gce_place place)
+{
+    return arena_printf(arena, "https://www.googleapis.com/compute/v1/projects/%s/zones/%s/instanceGroups/%s",
+                        place.project, place.zone, place.name);
+}
+
+static const char *group_id(struct arena *arena, const char *url, struct error *err)
+{
+    struct gce_place place = gce_place_of(arena, url);
+
+    if (place.name)
+        return id_of(arena, place);
+    error_set(err, "expected a zonal group's URL: https://www.googleapis.com/compute/v1/projects/PROJECT/zones/ZONE/"
+                   "instanceGroups/NAME");
+    return NULL;
+}
+
+static bool add_rule(struct gce *gce, const char *flag, struct error *err)
+{
+    const cJSON *pairs = discovery_parse(&gce->cloud.arena, flag, "mig:", "namePrefix=PREFIX,min=N,max=N", err);
+    struct gce_rule rule = {.is_prefix = json_text(pairs, "namePrefix")};
+    const char *min = json_text(pairs, "min");
+
+    if (!pairs)
+        return false;
+    rule.name = json_text(pairs, rule.is_prefix ? "namePrefix" : "name");
+    bool ok = !text_empty(rule.name) || error_set(err, "namePrefix is missing");
+    json_each (pair, pairs)
+        if (!text_is_any(pair->string, "namePrefix", "name", "min", "max"))
+            ok = error_set(err, "\"%s\" is not one of namePrefix, name, min and max", pair->string);
+    if (!ok || !bounds_parse(min ? min : "0", json_text(pairs, "max"), &rule.bounds, err))
+        return error_prefix(err, "--node-group-auto-discovery=%s", flag);
+    vec_add(&gce->cloud.arena, &gce->rules, rule);
+    return true;
+}
+
+static bool configure(struct cloud *cloud, struct error *err)
+{
+    struct gce *gce = (struct gce *)cloud;
+
+    if (!text_empty(cloud->env->cloud_config)) {
+        const cJSON *ini = ini_load(&cloud->arena, cloud->env->cloud_config, err);
+        if (!ini)
+            return false;
+        gce->config = ini_section(ini, "global");
+    }
+    vec_each (flag, &cloud->env->node_group_auto_discovery)
+        if (!add_rule(gce, *flag, err))
+            return false;
+
+    const char *url = json_text(gce->config, "api-endpoint");
+    url = text_empty(url) ? "https://compute.googleapis.com/compute/v1"
+                          : endpoint_parse(&cloud->arena, "--cloud-config: api-endpoint", url, ENDPOINT_SECURE, err);
+    return url && cloud_needs_groups(cloud, err) &&
+           (gce->compute_url = endpoint_setting(&cloud->arena, "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", url,
+                                                ENDPOINT_SECURE, err)) &&
+           (gce->metadata_url =
+                endpoint_setting(&cloud->arena, "GCE_METADATA_HOST", "169.254.169.254", ENDPOINT_METADATA, err));
+}
+
+static void read_error(const cJSON *body, struct fault *fault)
+{
+    const char *reason = json_text(json_first(json_at(body, "error.errors")), "reason");
+
+    fault->code = reason ? reason : json_text(body, "error.status");
+    fault->message = json_text(body, "error.message");
+    /* All of these come as a 403 or a 400. */
+    if (text_is_any(reason, "rateLimitExceeded", "userRateLimitExceeded"))
+        fault->kind = FAULT_THROTTLED;
+    else if (text_equal(reason, "resourceNotReady"))
+        fault->kind = FAULT_BUSY;
+    else if (text_is_any(reason, "quotaExceeded", "limitExceeded"))
+        fault->kind = FAULT_REFUSED;
+}
+
+cJSON *gce_get(struct job *job, const char *method, const char *url)
+{
+    struct call call = {.name = method, .permission = arena_printf(job->arena, "compute.%s", method), .url = url};
+    return call_send(job, &call);
+}
+
+/* `rest` is empty, or a method and its query. */
+static const char *group_url(struct job *job, const struct group *group, const char *rest)
+{
+    struct gce_place place = gce_place_of(job->arena, group->id);
+    const char *url = call_url(job, gce_of(job)->compute_url, "/projects/%s/zones/%s/instanceGroupManagers/%s",
+                               place.project, place.zone, place.name);
+    return arena_printf(job->arena, "%s%s", url, rest);
+}
+
+static void read_group(struct job *job, const cJSON *manager, struct group *group)
+{
+    const cJSON *actions = json_at(manager, "currentActions");
+    bool stable = json_true(manager, "status.isStable");
+
+    group->facts = manager;
+    group->stated_size = reply_count(manager, "targetSize");
+    group->whole = stable && !group->stated_size;
+    if (stable && actions)
+        group->version = arena_printf(job->arena, "%d %s", group->stated_size, json_to_text(job->arena, actions));
+    if (group->stated_size < 0 || text_empty(json_text(manager, "baseInstanceName")))
+        group->problem = "instanceGroupManagers: the group's targetSize or baseInstanceName is garbled";
+    else if (json_number(manager, "targetStoppedSize", 0) > 0 || json_number(manager, "targetSuspendedSize", 0) > 0)
+        group->problem = "it keeps a standby pool, whose machines cannot be told from nodes; remove the pool";
+}
+
+/* A zone to list. */
+struct zone {
+    struct gce_place place;
+    bool discover;
+};
+
+typedef VEC(struct zone) zone_list;
+
+static const struct gce_rule *rule_for(const struct gce *gce, const char *name)
+{
+    vec_each (rule, &gce->rules)
+        if (rule->is_prefix ? text_starts_with(name, rule->name) && name[strlen(rule->name)]
+                            : text_equal(name, rule->name))
+            return rule;
+    return NULL;
+}
+
+static bool list_zone(struct job *job, const struct zone *zone, struct listing *listing)
+{
+    static const char METHOD[] = "instanceGroupManagers.list";
+    struct gce_place place = zone->place;
+    const char *url = call_url(job, gce_of(job)->compute_url, "/projects/%s/zones/%s/instanceGroupManagers",
+                               place.project, place.zone);
+    struct pager pager = {0};
+    const cJSON *page;
+
+    do {
+        if (!(page = gce_get(job, METHOD, pager.token ? call_url(job, url, "?pageToken=%s", pager.token) : url)))
+            return false;
+        /* An empty list has no items, so only this tells it from a hollow reply. */
+        if (!text_equal(json_text(page, "kind"), "compute#instanceGroupManagerList"))
+            return job_garbled(job, METHOD, "kind");
+        json_each (manager, json_at(page, "items")) {
+            place.name = json_text(manager, "name");
+            struct group group = {.id = text_empty(place.name) ? NULL : id_of(job->arena, place)};
+            const struct gce_rule *rule = zone->discover ? rule_for(gce_of(job), place.name) : NULL;
+
+            if (group.id && !rule && !cloud_named(job->cloud, group.id))
+                continue;
+            if (rule)
+                group.bounds = rule->bounds;
+            read_group(job, manager, &group);
+            listing_add(job, listing, group);
+        }
+    } while (pager_advance(job, &pager, METHOD, json_text(page, "nextPageToken")));
+    return !pager.failed;
+}
+
+static void add_zone(struct job *job, zone_list *zones, struct zone zone)
+{
+    vec_each (known, zones)
+        if (text_equal(known->place.project, zone.place.project) && text_equal(known->place.zone, zone.place.zone))
+            return;
+    vec_add(job->arena, zones, zone);
+}
+
+static cJSON *load_metadata(struct job *job, const void *path)
+{
+    return gce_metadata(job, path, true);
+}
+
+static const char *own_setting(struct job *job, const char *key, const char *metadata_path)
+{
+    const char *value = json_text(gce_of(job)->config, key);
+
+    if (text_empty(value))
+        value = last_segment(json_text(memo_get(job, metadata_path, MEMO_FIXED, load_metadata, metadata_path), ""));
+    if (!value)
+        job_fail(job, FAULT_REFUSED, "where to discover groups is unknown (%s); set %s in --cloud-config",
+                 job->fault.message, key);
+    return value;
+}
+
+static cJSON *load_zones(struct job *job, const void *url)
+{
+    const cJSON *region = gce_get(job, "regions.get", url);
+
+    if (region && !json_first(json_at(region, "zones")))
+        job_garbled(job, "regions.get", "zones");
+    return json_first(json_at(region, "zones")) ? json_at(region, "zones") : NULL;
+}
+
+static bool add_discovery_zones(struct job *job, zone_list *zones)
+{
+    const char *project = own_setting(job, "project-id", "project/project-id");
+    const char *own = project ? own_setting(job, "local-zone", "instance/zone") : NULL;
+
+    if (!own)
+        return false;
+    add_zone(job, zones, (struct zone){{.project = project, .zone = own}, true});
+    if (!job->cloud->env->regional)
+        return true;
+    const char *url =
+        call_url(job, gce_of(job)->compute_url, "/projects/%s/regions/%s", project, gce_region_of(job->arena, own));
+    const cJSON *urls = memo_get(job, url, MEMO_FIXED, load_zones, url);
+    json_each (zone, urls)
+        if (zone->valuestring)
+            add_zone(job, zones, (struct zone){{.project = project, .zone = last_segment(zone->valuestring)}, true});
+    return urls;
+}
+
+static bool list(struct job *job, struct listing *listing)
+{
+    zone_list zones = {0};
+    bool any = false;
+
+    if (gce_of(job)->rules.count && !add_discovery_zones(job, &zones))
+        return false;
+    vec_each (named, &job->cloud->named)
+        add_zone(job, &zones, (struct zone){gce_place_of(job->arena, named->id), false});
+    /* One zone's outage must not keep the others from taking its load. */
+    vec_each (zone, &zones) {
+        if (list_zone(job, zone, listing))
+            any = true;
+        else if (fault_is_delay(&job->fault))
+            return false;
+        else
+            listing->incomplete = arena_printf(job->arena, "zone %s: %s", zone->place.zone, job->fault.message);
+    }
+    return any;
+}
+
+static bool describe(struct job *job, struct group *group)
+{
+    const cJSON *manager = gce_get(job, "instanceGroupManagers.get", group_url(job, group, ""));
+
+    if (manager)
+        read_group(job, manager, group);
+    return manager;
+}
+
+/* The first of a list of {code, message}. */
+static struct fault first_error(struct job *job, const cJSON *errors)
+{
+    const char *code = job_quote(job, json_text(json_first(errors), "code"));
+    const char *words = job_quote(job, json_text(json_first(errors), "message"));
+    bool passing = text_is_any(code, "RATE_LIMIT_EXCEEDED", "RESOURCE_OPERATION_RATE_EXCEEDED", "RESOURCE_NOT_READY");
+
+    return (struct fault){passing ? FAULT_BUSY : FAULT_REFUSED, code, words ? words : code};
+}
+
+static bool add_machine(struct job *job, struct group *group, const cJSON *instance)
+{
+    struct gce_place place = gce_place_of(job->arena, group->id);
+    const char *name = last_segment(json_text(instance, "instance")), *action = json_text(instance, "currentAction");
+    struct machine machine = {.state = MACHINE_RUNNING};
+
+    if (text_empty(name) || !action)
+        return false;
+    machine.provider_id = arena_printf(job->arena, "gce://%s/%s/%s", place.project, place.zone, name);
+    machine.handle = arena_printf(job->arena, "zones/%s/instances/%s", place.zone, name);
+    if (text_is_any(action, "DELETING", "ABANDONING"))
+        machine.state = MACHINE_DELETING;
+    if (text_is_any(action, "CREATING", "CREATING_WITHOUT_RETRIES", "RECREATING")) {
+        struct fault error = first_error(job, json_at(instance, "lastAttempt.errors.errors"));
+        machine.state = MACHINE_CREATING;
+        /* The errors of an earlier attempt stay listed while a later one succeeds. */
+        if (!fault_is_delay(&error) && !text_equal(json_text(instance, "instanceStatus"), "RUNNING"))
+            machine.error = error;
+    }
+    vec_add(job->arena, &group->machines, machine);
+    return true;
+}
+
+static bool inspect(struct job *job, struct group *group, double watermark)
+{
+    const char *url = group_url(job, group, "/listManagedInstances");
+    struct call call = {
+        .name = "instanceGroupManagers.listManagedInstances",
+        .permission = "compute.instanceGroupManagers.list",
+        .method = "POST",
+    };
+    struct pager pager = {0};
+    const cJSON *page;
+
+    (void)watermark;
+    do {
+        call.url = pager.token ? call_url(job, url, "?pageToken=%s", pager.token) : url;
+        if (!(page = call_send(job, &call)))
+            return false;
+        json_each (instance, json_at(page, "managedInstances"))
+            if (!add_machine(job, group, instance))
+                return job_garbled(job, call.name, "instance");
+    } while (pager_advance(job, &pager, call.name, json_text(page, "nextPageToken")));
+    /* An empty group's reply is {}, so only the group's own description can tell it from a hollow one. */
+    if (!pager.failed && !group->machines.count && json_true(group->facts, "status.isStable"))
+        return job_garbled(job, call.name, "instance");
+    return !pager.failed;
+}
+
+static bool await_operation(struct job *job, const struct group *group, const char *method, const cJSON *operation)
+{
+    struct gce_place place = gce_place_of(job->arena, group->id);
+    const char *name = json_text(operation, "name");
+    double give_up_at = clock_steady() + OPERATION_TIMEOUT;
+
+    if (text_empty(name))
+        return job_garbled(job, method, "operation");
+    const char *url =
+        call_url(job, gce_of(job)->compute_url, "/projects/%s/zones/%s/operations/%s", place.project, place.zone, name);
+    for (int polls = 0; !text_equal(json_text(operation, "status"), "DONE"); polls++) {
+        if (clock_steady() > give_up_at)
+            return job_fail(job, FAULT_UNANSWERED, "%s: the operation %s has not ended", method, name);
+        task_sleep(job->task, fmin(0.25 * (polls + 1), 3));
+        if (!(operation = gce_get(job, "zoneOperations.get", url)))
+            return job_fail(job, FAULT_UNANSWERED, "%s: %s", method, job->fault.message);
+    }
+    struct fault error = first_error(job, json_at(operation, "error.errors"));
+    if (!error.message)
+        return true;
+    job_fail(job, error.kind, "%s: %s", method, error.message);
+    job->fault.code = error.code;
+    return false;
+}
+
+static bool change_group(struct job *job, const struct group *group, const char *verb, const cJSON *body,
+                         const struct change *change)
+{
+    struct call call = {
+        .name = arena_printf(job->arena, "instanceGroupManagers.%s", verb),
+        .permission = "compute.instanceGroupManagers.update",
+        .kind = CALL_WRITE,
+        .method = "POST",
+        .url = group_url(job, group, call_url(job, "", "/%s?requestId=%s", verb, change->token)),
+        .json = body,
+    };
+    const cJSON *operation = call_send(job, &call);
+
+    return operation && await_operation(job, group, call.name, operation);
+}
+
+/* Made from the token, so that a repeat asks for the same names. */
+static const char *instance_name(struct job *job, const struct group *group, const char *token, int number)
+{
+    const char *seed = arena_printf(job->arena, "%s %d", token, number);
+    struct digest digest = digest_of(seed, strlen(seed));
+    char suffix[5] = "";
+
+    for (size_t i = 0; i < sizeof suffix - 1; i++)
+        suffix[i] = "0123456789bcdfghjklmnpqrstvwxz"[digest.bytes[i] % 30];
+    return arena_printf(job->arena, "%s-%s", json_text(group->facts, "baseInstanceName"), suffix);
+}
+
+static bool grow(struct job *job, const struct group *group, struct change *change)
+{
+    cJSON *body = json_object(job->arena), *instances = json_ensure_array(job->arena, body, "instances");
+    string_list taken = {0};
+
+    vec_each (machine, &group->machines)
+        vec_add(job->arena, &taken, last_segment(machine->handle));
+    for (int number = 0, missing = change->size - group->target; missing > 0; number++) {
+        const char *name = instance_name(job, group, change->token, number);
+        if (string_list_has(&taken, name))
+            continue;
+        vec_add(job->arena, &taken, name);
+        json_put_text(job->arena, json_append(instances, json_object(job->arena)), "name", name);
+        missing--;
+    }
+    return change_group(job, group, "createInstances", body, change);
+}
+
+static bool delete_instances(struct job *job, const struct group *group, struct change *change)
+{
+    cJSON *body = json_object(job->arena);
+
+    json_put(job->arena, body, "instances", change_handles(job, change));
+    json_put_bool(job->arena, body, "skipInstancesOnValidationError", true);
+    return change_group(job, group, "deleteInstances", body, change);
+}
+
+static const struct cloud_ops OPS = {
+    .group_noun = "managed instance group",
+    .list_call = "instanceGroupManagers.list",
+    .size = sizeof(struct gce),
+    .list_interval = 60,
+    .most_removals = 1000,
+    .configure = configure,
+    .group_id = group_id,
+    .sign_in = gce_sign_in,
+    .sign = call_sign_with_bearer,
+    .read_error = read_error,
+    .list = list,
+    .describe = describe,
+    .inspect = inspect,
+    .build_template = gce_build_template,
+    .grow = grow,
+    .remove = delete_instances,
+};
+
+CLOUD_PROVIDER(gce, OPS);

@@ -1,0 +1,42 @@
+/* Google Compute Engine's zonal managed instance groups: what the files of this folder share. */
+#pragma once
+
+#include "providers/common/cloud.h"
+
+struct gce_rule {
+    const char *name;
+    bool is_prefix;
+    struct bounds bounds;
+};
+
+struct gce {
+    struct cloud cloud;
+    const char *compute_url, *metadata_url;
+    const cJSON *config; /* the [global] section of --cloud-config */
+    VEC(struct gce_rule) rules;
+};
+
+static inline struct gce *gce_of(const struct job *job)
+{
+    return (struct gce *)job->cloud;
+}
+
+/* Where a group is. */
+struct gce_place {
+    const char *project, *zone, *name;
+};
+
+/* gce.c */
+struct gce_place gce_place_of(struct arena *arena, const char *url);
+/* The zone without its last part. */
+const char *gce_region_of(struct arena *arena, const char *zone);
+/* `method` is as in the API reference, such as "machineTypes.get", and is also the permission. */
+[[nodiscard]] cJSON *gce_get(struct job *job, const char *method, const char *url);
+
+/* credentials.c */
+bool gce_sign_in(struct job *job, struct credentials *credentials);
+/* What the metadata server has under /computeMetadata/v1/. */
+[[nodiscard]] cJSON *gce_metadata(struct job *job, const char *path, bool plain_text);
+
+/* template.c */
+bool gce_build_template(struct job *job, const struct group *group, struct template *template);
