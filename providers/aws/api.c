@@ -54,9 +54,10 @@ bool aws_configure_endpoints(struct aws *aws, struct error *err)
             return false;
     }
     if (!setting_is_true(setting("AWS_EC2_METADATA_DISABLED")) &&
-        !(aws->metadata_url =
+        !(aws->metadata.url =
               endpoint_setting(arena, "AWS_EC2_METADATA_SERVICE_ENDPOINT", "169.254.169.254", ENDPOINT_METADATA, err)))
         return false;
+    aws->metadata.token_header = "X-aws-ec2-metadata-token";
     aws->cloud.ca_file = setting("AWS_CA_BUNDLE");
     return text_empty(config) || read_config(aws, config, err);
 }
@@ -90,7 +91,7 @@ bool aws_locate(struct job *job)
     if (aws->region)
         return true;
     if (!region) {
-        const cJSON *document = aws_metadata(job, "dynamic/instance-identity/document", false);
+        const cJSON *document = instance_metadata_get(job, &aws->metadata, "dynamic/instance-identity/document", false);
         region = json_text(document, "region");
         if (!is_host_label(region))
             return job_fail(job, FAULT_REFUSED, "the region is unknown (%s); set AWS_REGION",
@@ -157,11 +158,7 @@ void aws_read_error(const cJSON *body, struct fault *fault)
     const char *code = fault->code = json_text(error, "Code");
 
     fault->message = error ? json_text(error, "Message") : json_text(body, "message");
-    /* What follows is the request itself, with its session token. */
-    char *echo = fault->message ? strstr(fault->message, "The Canonical String") : NULL;
-    if (echo)
-        *echo = '\0';
-
+    fault_drop_echo(fault, "The Canonical String");
     if (text_is_any(code, "Throttling", "ThrottlingException", "ThrottledException", "RequestLimitExceeded",
                     "RequestThrottled", "RequestThrottledException", "EC2ThrottledException",
                     "TooManyRequestsException"))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "providers/common/cloud.h"
+#include "providers/common/instance_metadata.h"
 
 enum aws_service { AWS_AUTOSCALING, AWS_EC2, AWS_EKS, AWS_STS, AWS_SERVICE_COUNT };
 
@@ -14,8 +15,8 @@ struct aws {
     struct cloud cloud;
     const char *region; /* NULL until aws_locate has worked */
     struct aws_endpoint endpoints[AWS_SERVICE_COUNT];
-    const cJSON *config;      /* --cloud-config */
-    const char *metadata_url; /* NULL if the instance metadata service is turned off */
+    const cJSON *config; /* --cloud-config */
+    struct instance_metadata metadata;
     const cJSON *wanted_tags; /* by key; a null value matches any */
 };
 
@@ -36,8 +37,6 @@ void aws_read_error(const cJSON *body, struct fault *fault);
 
 /* credentials.c */
 bool aws_sign_in(struct job *job, struct credentials *credentials);
-/* What the instance metadata service has under /latest/. */
-[[nodiscard]] cJSON *aws_metadata(struct job *job, const char *path, bool plain_text);
 
 /* template.c */
 bool aws_build_template(struct job *job, const struct group *group, struct template *template);

@@ -1,64 +1,17 @@
 /* The sources of AWS credentials, tried in the order of AWS's own SDKs. The first that is configured is the only one
  * used, so a broken role never falls back on the node's. */
-#include <string.h>
 #include <unistd.h>
 
 #include "core/base/text.h"
 #include "core/net/url.h"
 #include "providers/aws/aws.h"
 
-static cJSON *get_metadata(struct job *job, const char *token, const char *path, bool plain_text)
-{
-    struct call call = {
-        .name = "the instance metadata service",
-        .kind = CALL_METADATA,
-        .url = arena_printf(job->arena, "%s/latest/%s", aws_of(job)->metadata_url, path),
-        .plain_text = plain_text,
-    };
-
-    if (token)
-        call_add_header(job, &call, "X-aws-ec2-metadata-token", token);
-    return call_send(job, &call);
-}
-
-cJSON *aws_metadata(struct job *job, const char *path, bool plain_text)
-{
-    if (!aws_of(job)->metadata_url) {
-        job_fail(job, FAULT_REFUSED, "AWS_EC2_METADATA_DISABLED is set");
-        return NULL;
-    }
-    struct call call = {
-        .name = "the instance metadata service",
-        .kind = CALL_METADATA,
-        .method = "PUT",
-        .url = call_url(job, aws_of(job)->metadata_url, "/latest/api/token"),
-        .plain_text = true,
-    };
-    call_add_header(job, &call, "X-aws-ec2-metadata-token-ttl-seconds", "60");
-    const char *token = job_hide(job, json_text(call_send(job, &call), ""));
-    bool has_no_tokens = call.status == 403 || call.status == 404 || call.status == 405;
-    return token || has_no_tokens ? get_metadata(job, token, path, plain_text) : NULL;
-}
-
-static bool take_static_keys(struct job *job, const char *source, struct credentials *credentials)
-{
-    const char *id = credentials->key_id ? credentials->key_id : "";
-
-    credentials->identity =
-        arena_printf(job->arena, "the access key ...%s from %s", id + MAX_OF(strlen(id), 4) - 4, source);
-    credentials->remedy = "check that the key is active, that the secret belongs to it, and this machine's clock";
-    if (text_empty(credentials->token))
-        credentials->token = NULL;
-    return (*id && !text_empty(credentials->secret)) ||
-           job_fail(job, FAULT_CREDENTIALS, "an access key id and a secret access key are both needed");
-}
-
 static bool from_environment(struct job *job, struct credentials *credentials)
 {
     credentials->key_id = setting("AWS_ACCESS_KEY_ID");
     credentials->secret = setting("AWS_SECRET_ACCESS_KEY");
     credentials->token = setting("AWS_SESSION_TOKEN");
-    return take_static_keys(job, "AWS_ACCESS_KEY_ID", credentials);
+    return credentials_check_keys(job, "AWS_ACCESS_KEY_ID", credentials);
 }
 
 static bool from_web_identity(struct job *job, const char *token_file, struct credentials *credentials)
@@ -96,7 +49,7 @@ static bool from_shared_file(struct job *job, const char *path, struct credentia
     credentials->key_id = json_text(profile, "aws_access_key_id");
     credentials->secret = json_text(profile, "aws_secret_access_key");
     credentials->token = json_text(profile, "aws_session_token");
-    return take_static_keys(job, arena_printf(job->arena, "[%s] in %s", name, path), credentials);
+    return credentials_check_keys(job, arena_printf(job->arena, "[%s] in %s", name, path), credentials);
 }
 
 static bool from_pod_identity(struct job *job, const char *address, struct credentials *credentials)
@@ -125,16 +78,9 @@ static bool from_pod_identity(struct job *job, const char *address, struct crede
 
 static bool from_instance_role(struct job *job, struct credentials *credentials)
 {
-    static const char ROLES[] = "meta-data/iam/security-credentials/";
-
-    credentials->identity = "the instance's role";
     credentials->remedy = "give the pod a role (IRSA or Pod Identity), or set AWS_ACCESS_KEY_ID";
-    const char *role = json_text(aws_metadata(job, ROLES, true), "");
-    if (!role)
-        return false;
-    credentials->identity = arena_printf(job->arena, "the instance's role %s", job_quote(job, role));
-    /* The service does not decode its paths, and a role's name may hold any of +=,.@ */
-    const cJSON *reply = aws_metadata(job, arena_printf(job->arena, "%s%s", ROLES, role), false);
+    const cJSON *reply =
+        instance_metadata_role(job, &aws_of(job)->metadata, "meta-data/iam/security-credentials/", credentials);
     return reply && credentials_take_keys(job, reply, "SecretAccessKey", "Token", credentials);
 }
 

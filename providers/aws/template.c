@@ -1,10 +1,7 @@
 /* What an Auto Scaling group would launch: from its launch settings, its tags, and EKS if the group is managed. */
-#include <string.h>
-
 #include "core/base/text.h"
 #include "providers/aws/aws.h"
 
-#define TEMPLATE_TAG "k8s.io/cluster-autoscaler/node-template/"
 static const double MEBIBYTE = 1 << 20;
 
 static const char *kubernetes_arch(const char *architecture)
@@ -191,14 +188,6 @@ static cJSON *load_managed_group(struct job *job, const void *url)
     return found;
 }
 
-static void add_tag(struct template *template, const char *key, const char *value)
-{
-    if (text_starts_with(key, TEMPLATE_TAG))
-        template_tag(template, key + strlen(TEMPLATE_TAG), value);
-    else if (text_equal(key, PRICE_TAG))
-        template_price(template, value);
-}
-
 static bool add_managed_group(struct job *job, const char *cluster, const char *name, struct template *template)
 {
     const char *url = call_url(job, aws_of(job)->endpoints[AWS_EKS].url, "/clusters/%s/node-groups/%s", cluster, name);
@@ -209,7 +198,7 @@ static bool add_managed_group(struct job *job, const char *cluster, const char *
     if (text_starts_with(json_text(managed, "amiType"), "WINDOWS"))
         template_default_label(template, "kubernetes.io/os", "windows");
     json_each (tag, json_at(managed, "tags"))
-        add_tag(template, tag->string, tag->valuestring);
+        template_take_tag(template, tag->string, tag->valuestring);
     json_each (label, json_at(managed, "labels"))
         template_label(template, label->string, label->valuestring);
     json_each (taint, json_at(managed, "taints")) {
@@ -230,7 +219,7 @@ bool aws_build_template(struct job *job, const struct group *group, struct templ
 
     json_each (tag, json_at(group->facts, "Tags")) {
         const char *key = json_text(tag, "Key"), *value = json_text(tag, "Value");
-        add_tag(template, key, value);
+        template_take_tag(template, key, value);
         cluster = text_equal(key, "eks:cluster-name") ? value : cluster;
         managed_name = text_equal(key, "eks:nodegroup-name") ? value : managed_name;
     }

@@ -1,6 +1,7 @@
 #include "providers/common/credentials.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "core/base/input.h"
@@ -114,6 +115,19 @@ const char *credentials_read_file(struct job *job, const char *path)
         return job_hide(job, trimmed);
     job_fail(job, FAULT_CREDENTIALS, "%s", text ? arena_printf(job->arena, "%s is empty", path) : err.message);
     return NULL;
+}
+
+bool credentials_check_keys(struct job *job, const char *source, struct credentials *credentials)
+{
+    const char *id = credentials->key_id ? credentials->key_id : "";
+
+    credentials->identity =
+        arena_printf(job->arena, "the access key ...%s from %s", id + MAX_OF(strlen(id), 4) - 4, source);
+    credentials->remedy = "check that the key is active, that the secret belongs to it, and this machine's clock";
+    if (text_empty(credentials->token))
+        credentials->token = NULL;
+    return (*id && !text_empty(credentials->secret)) ||
+           job_fail(job, FAULT_CREDENTIALS, "an access key id and a secret access key are both needed");
 }
 
 /* A clock that runs ahead of the cloud's must not make every call fetch new credentials. */

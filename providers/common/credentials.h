@@ -37,6 +37,8 @@ void credentials_reject(struct job *job, const struct credentials *credentials);
 void credentials_watch(struct job *job, const char *path);
 /* The trimmed text of a file, which is watched and treated as a secret. */
 [[nodiscard]] const char *credentials_read_file(struct job *job, const char *path);
+/* For lasting keys, which the caller has filled in from `source`. Sets the identity and the remedy. */
+[[nodiscard]] bool credentials_check_keys(struct job *job, const char *source, struct credentials *credentials);
 /* Takes AccessKeyId, Expiration and the two named members. */
 [[nodiscard]] bool credentials_take_keys(struct job *job, const cJSON *reply, const char *secret_key,
                                          const char *token_key, struct credentials *credentials);

@@ -32,6 +32,14 @@ bool fault_is_delay(const struct fault *fault)
     return fault->kind == FAULT_THROTTLED || fault->kind == FAULT_BUSY;
 }
 
+void fault_drop_echo(struct fault *fault, const char *marker)
+{
+    char *echo = fault->message ? strstr(fault->message, marker) : NULL;
+
+    if (echo)
+        *echo = '\0';
+}
+
 struct fault fault_copy(struct arena *arena, const struct fault *fault)
 {
     return (struct fault){fault->kind, arena_strdup(arena, fault->code), arena_strdup(arena, fault->message)};

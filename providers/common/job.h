@@ -38,6 +38,8 @@ bool job_garbled(struct job *job, const char *call, const char *lacking);
 
 /* Whether it is only a matter of asking later. */
 bool fault_is_delay(const struct fault *fault);
+/* Ends a server's message, in place, at `marker`: where it starts to repeat the request, session token and all. */
+void fault_drop_echo(struct fault *fault, const char *marker);
 struct fault fault_copy(struct arena *arena, const struct fault *fault);
 
 /* Returns `secret`, which must last as long as the job's arena. NULL is accepted. */

@@ -63,7 +63,7 @@ static bool has_ended(struct job *job, struct ledger *ledger, const char *group,
     } else if (progress == PROGRESS_FAILED) {
         /* The cloud may have undone the write, so an earlier size is no longer a sign of lag. */
         forget_writes(ledger);
-        if (operation->kind == WRITE_GROW) {
+        if (operation->kind == WRITE_GROW && !fault_is_delay(&job->fault)) {
             ledger->failure = fault_copy(&ledger->arena, &job->fault);
             ledger->failed_at = clock_steady();
         } else {

@@ -154,7 +154,7 @@ void template_price(struct template *template, const char *price)
         template_complain(template, "the price is ignored: \"%s\" is not a number such as 0.096", price);
 }
 
-void template_tag(struct template *template, const char *tag, const char *value)
+static void take_template_tag(struct template *template, const char *tag, const char *value)
 {
     const char *slash = strchr(tag, '/'), *name = slash ? slash + 1 : "";
 
@@ -171,6 +171,17 @@ void template_tag(struct template *template, const char *tag, const char *value)
                           "the template tag \"%s\" is ignored: expected label, taint, resources or "
                           "autoscaling-options",
                           tag);
+}
+
+bool template_take_tag(struct template *template, const char *key, const char *value)
+{
+    if (text_starts_with(key, TEMPLATE_TAG))
+        take_template_tag(template, key + strlen(TEMPLATE_TAG), value);
+    else if (text_equal(key, PRICE_TAG))
+        template_price(template, value);
+    else
+        return false;
+    return true;
 }
 
 void template_default_label(struct template *template, const char *key, const char *value)

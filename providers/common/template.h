@@ -5,7 +5,8 @@
 #include "core/base/json.h"
 #include "core/base/vec.h"
 
-/* As an AWS or Alibaba Cloud tag, or a Cluster API annotation. */
+/* As they are spelt where a tag may hold a slash. */
+#define TEMPLATE_TAG "k8s.io/cluster-autoscaler/node-template/"
 #define PRICE_TAG "autoscaler.lua/price-per-hour"
 
 struct template
@@ -31,9 +32,9 @@ void template_resource(struct template *template, const char *name, const char *
 /* `name` is Cluster Autoscaler's, in any case: "scaledownunneededtime". */
 void template_option(struct template *template, const char *name, const char *value);
 void template_price(struct template *template, const char *price);
-/* One of the above, by what follows "node-template" in a tag: "label/KEY", "taint/KEY", "resources/NAME" or
- * "autoscaling-options/NAME". */
-void template_tag(struct template *template, const char *tag, const char *value);
+/* One of the above, by its tag: PRICE_TAG, or TEMPLATE_TAG and then "label/KEY", "taint/KEY", "resources/NAME" or
+ * "autoscaling-options/NAME". Returns false for any other tag. */
+bool template_take_tag(struct template *template, const char *key, const char *value);
 
 /* What the cloud says. NULL and amounts that are not positive change nothing. */
 void template_default_label(struct template *template, const char *key, const char *value);

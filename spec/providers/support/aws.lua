@@ -5,7 +5,7 @@ local files = require("spec.support.files")
 local server = require("spec.providers.support.server")
 local sigv4 = require("spec.providers.support.sigv4")
 local tablex = require("pl.tablex")
-local tags_of = require("spec.providers.support.aws_tags")
+local tags_of = require("spec.providers.support.tags")
 local url = require("socket.url")
 
 local Aws = class(Fake)

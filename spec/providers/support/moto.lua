@@ -9,7 +9,7 @@ local process = require("spec.support.process")
 local server = require("spec.providers.support.server")
 local sigv4 = require("spec.providers.support.sigv4")
 local tablex = require("pl.tablex")
-local tags_of = require("spec.providers.support.aws_tags")
+local tags_of = require("spec.providers.support.tags")
 
 local Moto = class(Cloud)
 

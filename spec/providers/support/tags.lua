@@ -1,4 +1,4 @@
--- The tags that give an Auto Scaling group what a conformance spec asks of it.
+-- The tags that give a group what a conformance spec asks of it, as AWS spells them.
 local PREFIX = "k8s.io/cluster-autoscaler/node-template/"
 local SECTIONS = { labels = "label/", taints = "taint/", resources = "resources/", options = "autoscaling-options/" }
 

@@ -1,0 +1,218 @@
+/* Reading and resizing scaling groups. A group either keeps an expected number of instances, and then retries a failed
+ * order by itself, or has no target but the instances that it holds. */
+#include "providers/alicloud/alicloud.h"
+
+#include "core/base/text.h"
+
+enum { IDS_A_CALL = 20, PAGE_SIZE = 50 };
+
+/* Every page of Describe<THING>s, as an object keyed by <id_key>. Pages are numbered, so a change while they are read
+ * can hide an item; the count then differs from the total, and the reading is refused. */
+static cJSON *describe_all(struct job *job, const char *thing, const char *id_key, const char *selection)
+{
+    const char *action = arena_printf(job->arena, "Describe%ss", thing);
+    const char *path = arena_printf(job->arena, "%ss.%s", thing, thing);
+    cJSON *all = json_object(job->arena);
+
+    for (int number = 1, count = 0;; number++) {
+        const char *form = selection;
+        form_add_number(job, &form, "PageNumber", number);
+        form_add_number(job, &form, "PageSize", PAGE_SIZE);
+        const cJSON *page = alicloud_call(job, ALICLOUD_ESS, CALL_READ, action, form);
+        int total = reply_count(page, "TotalCount"), before = count;
+
+        if (!page)
+            return NULL;
+        json_each (item, json_at(page, path)) {
+            const char *id = json_text(item, id_key);
+            if (text_empty(id) || json_member(all, id))
+                continue;
+            json_set(job->arena, all, id, json_copy(job->arena, item));
+            count++;
+        }
+        if (count == total)
+            return all;
+        if (count == before || count > total) {
+            job_fail(job, FAULT_UNANSWERED, "%s: the pages hold %d items, but TotalCount is %d", action, count, total);
+            return NULL;
+        }
+    }
+}
+
+static bool keeps_a_target(const cJSON *description)
+{
+    return json_at(description, "EnableDesiredCapacity") ? json_true(description, "EnableDesiredCapacity")
+                                                         : json_at(description, "DesiredCapacity") != NULL;
+}
+
+static int capacity(const cJSON *description, const char *key)
+{
+    return MAX_OF(reply_count(description, key), 0);
+}
+
+static struct group read_group(struct job *job, const cJSON *description)
+{
+    struct group group = {.id = description->string, .facts = description};
+    const char *state = json_text(description, "LifecycleState");
+    int total = reply_count(description, "TotalCapacity");
+    int steady = capacity(description, "ActiveCapacity") + capacity(description, "ProtectedCapacity") +
+                 capacity(description, "StandbyCapacity");
+    int coming = capacity(description, "InitCapacity") + capacity(description, "PendingCapacity") +
+                 capacity(description, "PendingWaitCapacity");
+
+    group.stated_size = keeps_a_target(description) ? reply_count(description, "DesiredCapacity") : steady + coming;
+    group.whole = !total && !coming;
+    group.version = arena_printf(job->arena, "%d %d %d %d", group.stated_size, total, steady, coming);
+    if (capacity(description, "InitCapacity"))
+        group.busy = "an instance is being created";
+    if (group.stated_size < 0 || total < 0 || reply_count(description, "ActiveCapacity") < 0 || !state)
+        group.problem = "DescribeScalingGroups: the group's capacities or state are garbled";
+    else if (!text_equal(state, "Active"))
+        group.problem = arena_printf(job->arena, "the scaling group is %s; enable it", job_quote(job, state));
+    json_each (override, json_at(description, "LaunchTemplateOverrides.LaunchTemplateOverride"))
+        if (reply_number(override, "WeightedCapacity", 1) != 1)
+            total = -1;
+    if (!group.problem && (total < 0 || reply_number(description, "TotalInstanceCount", total) != total))
+        group.problem = "its capacity is not a number of instances; remove the weights from its instance types";
+    return group;
+}
+
+static bool describe_groups(struct job *job, const char *selection, struct listing *listing)
+{
+    const cJSON *descriptions = describe_all(job, "ScalingGroup", "ScalingGroupId", selection);
+
+    json_each (description, descriptions)
+        listing_add(job, listing, read_group(job, description));
+    return descriptions;
+}
+
+static bool list(struct job *job, struct listing *listing)
+{
+    bool ok = alicloud_locate(job);
+
+    for (int first = 0; ok && first < job->cloud->named.count; first += IDS_A_CALL)
+        ok = describe_groups(job, cloud_named_form(job, "ScalingGroupId", first, IDS_A_CALL), listing);
+    return ok;
+}
+
+static bool describe(struct job *job, struct group *group)
+{
+    struct listing listing = {0};
+
+    return describe_groups(job, call_url(job, "", "ScalingGroupId.1=%s", group->id), &listing) &&
+           listing_pick(job, &listing, group);
+}
+
+static const char *group_form(struct job *job, const struct group *group)
+{
+    return call_url(job, "", "ScalingGroupId=%s", group->id);
+}
+
+static bool inspect(struct job *job, struct group *group, double watermark)
+{
+    const cJSON *instances = describe_all(job, "ScalingInstance", "InstanceId", group_form(job, group));
+
+    (void)watermark;
+    json_each (instance, instances) {
+        const char *state = json_text(instance, "LifecycleState");
+        /* A group in recycling mode keeps stopped instances for later, outside its capacity. */
+        if (text_equal(state, "Stopped"))
+            continue;
+        vec_add(job->arena, &group->machines,
+                (struct machine){
+                    .provider_id = arena_printf(job->arena, "%s.%s", alicloud_of(job)->region, instance->string),
+                    .handle = instance->string,
+                    .state = text_starts_with(state, "Removing")  ? MACHINE_DELETING
+                             : text_starts_with(state, "Pending") ? MACHINE_CREATING
+                                                                  : MACHINE_RUNNING,
+                });
+    }
+    return instances;
+}
+
+/* The operation's handle is the form that asks after its activity. */
+static bool start_activity(struct job *job, const struct group *group, const char *action, const char *form,
+                           struct change *change)
+{
+    const cJSON *reply = alicloud_call(job, ALICLOUD_ESS, CALL_WRITE, action, form);
+    const char *activity = json_text(reply, "ScalingActivityId");
+
+    if (!text_empty(activity))
+        change->operation = call_url(job, group_form(job, group), "&ScalingActivityId.1=%s", activity);
+    return reply;
+}
+
+static bool follow(struct job *job, const char *form, enum progress *progress)
+{
+    const cJSON *reply = alicloud_call(job, ALICLOUD_ESS, CALL_READ, "DescribeScalingActivities", form);
+    const cJSON *activity = json_first(json_at(reply, "ScalingActivities.ScalingActivity"));
+    const char *status = json_text(activity, "StatusCode"), *code = json_text(activity, "ErrorCode");
+    const char *words =
+        json_text(activity, text_empty(json_text(activity, "ErrorMessage")) ? "StatusMessage" : "ErrorMessage");
+
+    if (text_equal(status, "Successful"))
+        *progress = PROGRESS_DONE;
+    /* Warning means that only some of the instances came. */
+    if (text_is_any(status, "Failed", "Rejected", "Warning")) {
+        *progress = PROGRESS_FAILED;
+        job_fail(job, text_starts_with(code, "Throttling") ? FAULT_THROTTLED : FAULT_REFUSED, "%s",
+                 job_quote(job, text_empty(words) ? status : words));
+        job->fault.code = job_quote(job, text_empty(code) ? status : code);
+    }
+    return reply;
+}
+
+static bool grow(struct job *job, const struct group *group, struct change *change)
+{
+    const char *form = group_form(job, group);
+    /* Without a target, a total would depend on which states ESS counts. An increase can never delete anything. */
+    bool total = keeps_a_target(group->facts);
+
+    form_add(job, &form, "AdjustmentType", total ? "TotalCapacity" : "QuantityChangeInCapacity");
+    form_add_number(job, &form, "AdjustmentValue",
+                    change->size - (total ? 0 : MAX_OF(group->stated_size, group_live_count(group))));
+    form_add(job, &form, "SyncActivity", "true");
+    form_add(job, &form, "ClientToken", change->token);
+    return start_activity(job, group, "ScaleWithAdjustment", form, change);
+}
+
+static bool shrink(struct job *job, const struct group *group, struct change *change)
+{
+    const char *form = group_form(job, group);
+
+    if (!keeps_a_target(group->facts))
+        return job_fail(job, FAULT_BUSY, "%s has yet to list the instances on order", group->id);
+    form_add_number(job, &form, "DesiredCapacity", change->size);
+    return alicloud_call(job, ALICLOUD_ESS, CALL_WRITE, "ModifyScalingGroup", form);
+}
+
+static bool remove_instances(struct job *job, const struct group *group, struct change *change)
+{
+    const char *form = group_form(job, group);
+
+    for (int i = 0; i < change->machines.count; i++)
+        form_add(job, &form, arena_printf(job->arena, "InstanceId.%d", i + 1), change->machines.items[i].handle);
+    return start_activity(job, group, "RemoveInstances", form, change);
+}
+
+static const struct cloud_ops OPS = {
+    .group_noun = "scaling group",
+    .list_call = "DescribeScalingGroups",
+    .size = sizeof(struct alicloud),
+    .list_interval = 60,
+    .most_removals = IDS_A_CALL,
+    .configure = alicloud_configure,
+    .sign_in = alicloud_sign_in,
+    .sign = alicloud_sign,
+    .read_error = alicloud_read_error,
+    .list = list,
+    .describe = describe,
+    .inspect = inspect,
+    .build_template = alicloud_build_template,
+    .grow = grow,
+    .remove = remove_instances,
+    .shrink = shrink,
+    .follow = follow,
+};
+
+CLOUD_PROVIDER(alicloud, OPS);

@@ -1,0 +1,32 @@
+/* Alibaba Cloud's Auto Scaling (ESS) groups: what the files of this folder share. */
+#pragma once
+
+#include "providers/common/cloud.h"
+#include "providers/common/instance_metadata.h"
+
+enum alicloud_service { ALICLOUD_ESS, ALICLOUD_ECS, ALICLOUD_VPC, ALICLOUD_STS, ALICLOUD_SERVICE_COUNT };
+
+struct alicloud {
+    struct cloud cloud;
+    const char *region; /* NULL until alicloud_locate has worked */
+    const char *urls[ALICLOUD_SERVICE_COUNT];
+    struct instance_metadata metadata;
+};
+
+static inline struct alicloud *alicloud_of(const struct job *job)
+{
+    return (struct alicloud *)job->cloud;
+}
+
+/* api.c */
+bool alicloud_configure(struct cloud *cloud, struct error *err);
+/* Settles the region and the endpoints, asking the instance metadata service if it must. */
+[[nodiscard]] bool alicloud_locate(struct job *job);
+[[nodiscard]] cJSON *alicloud_call(struct job *job, enum alicloud_service service, enum call_kind kind,
+                                   const char *action, const char *form);
+bool alicloud_sign_in(struct job *job, struct credentials *credentials);
+void alicloud_sign(struct job *job, const struct credentials *credentials, struct call *call);
+void alicloud_read_error(const cJSON *body, struct fault *fault);
+
+/* template.c */
+bool alicloud_build_template(struct job *job, const struct group *group, struct template *template);

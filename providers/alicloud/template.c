@@ -1,0 +1,90 @@
+/* What a scaling group would create: from its active scaling configuration, that one's tags, and its first vSwitch. */
+#include "core/base/text.h"
+#include "providers/alicloud/alicloud.h"
+
+static const double GIBIBYTE = 1 << 30;
+
+static cJSON *load_configuration(struct job *job, const void *form)
+{
+    static const char ACTION[] = "DescribeScalingConfigurations";
+    const cJSON *reply = alicloud_call(job, ALICLOUD_ESS, CALL_READ, ACTION, form);
+    const cJSON *found = json_first(json_at(reply, "ScalingConfigurations.ScalingConfiguration"));
+    const char *type = json_text(found, "InstanceType");
+    cJSON *facts = json_object(job->arena);
+
+    if (reply && !found)
+        job_fail(job, FAULT_MISSING, "%s: the group's active scaling configuration was not found", ACTION);
+    json_put_text(job->arena, facts, "type",
+                  text_empty(type) ? json_text(json_first(json_at(found, "InstanceTypes.InstanceType")), "") : type);
+    json_put_bool(job->arena, facts, "spot", text_starts_with(json_text(found, "SpotStrategy"), "Spot"));
+    json_put(job->arena, facts, "tags", json_copy(job->arena, json_at(found, "Tags.Tag")));
+    return found ? facts : NULL;
+}
+
+static cJSON *load_instance_type(struct job *job, const void *name)
+{
+    const char *form = call_url(job, "", "InstanceTypes.1=%s", (const char *)name);
+    const cJSON *reply = alicloud_call(job, ALICLOUD_ECS, CALL_READ, "DescribeInstanceTypes", form);
+    cJSON *type = NULL;
+
+    json_each (found, json_at(reply, "InstanceTypes.InstanceType"))
+        if (text_equal(json_text(found, "InstanceTypeId"), name))
+            type =
+                machine_type_new(job->arena, reply_number(found, "CpuCoreCount", 0),
+                                 reply_number(found, "MemorySize", 0) * GIBIBYTE, reply_number(found, "GPUAmount", 0),
+                                 text_equal(json_text(found, "CpuArchitecture"), "ARM") ? "arm64" : "amd64");
+    if (reply && !type)
+        job_fail(job, FAULT_MISSING, "DescribeInstanceTypes: there is no %s", (const char *)name);
+    return type;
+}
+
+static cJSON *load_zone(struct job *job, const void *form)
+{
+    const cJSON *reply = alicloud_call(job, ALICLOUD_VPC, CALL_READ, "DescribeVSwitchAttributes", form);
+
+    if (reply && !json_text(reply, "ZoneId"))
+        job_garbled(job, "DescribeVSwitchAttributes", "ZoneId");
+    return json_text(reply, "ZoneId") ? json_at(reply, "ZoneId") : NULL;
+}
+
+/* Cluster Autoscaler's usual policy does not allow this call, and a template is useful without a zone. */
+static const char *zone_of(struct job *job, const cJSON *description, struct template *template)
+{
+    const char *vswitch = json_text(json_first(json_at(description, "VSwitchIds.VSwitchId")), "");
+
+    vswitch = vswitch ? vswitch : json_text(description, "VSwitchId");
+    if (text_empty(vswitch) || json_member(template->labels, "topology.kubernetes.io/zone"))
+        return NULL;
+    const char *form = call_url(job, "", "VSwitchId=%s", vswitch);
+    const char *zone = json_text(memo_get(job, form, MEMO_FIXED, load_zone, form), "");
+    if (!zone)
+        template_complain(template, "its zone is unknown: %s", job->fault.message);
+    return zone;
+}
+
+bool alicloud_build_template(struct job *job, const struct group *group, struct template *template)
+{
+    const char *id = json_text(group->facts, "ActiveScalingConfigurationId");
+    const char *name =
+        json_text(json_first(json_at(group->facts, "LaunchTemplateOverrides.LaunchTemplateOverride")), "InstanceType");
+
+    if (!text_empty(id)) {
+        const char *form = call_url(job, "", "ScalingGroupId=%s&ScalingConfigurationId.1=%s", group->id, id);
+        const cJSON *facts = memo_get(job, form, MEMO_EDITABLE, load_configuration, form);
+        if (!facts)
+            return false;
+        json_each (tag, json_at(facts, "tags"))
+            if (!template_take_tag(template, json_text(tag, "Key"), json_text(tag, "Value")))
+                template_label(template, json_text(tag, "Key"), json_text(tag, "Value"));
+        template_spot(template, json_true(facts, "spot"));
+        name = json_text(facts, "type");
+    }
+    template_place(template, alicloud_of(job)->region, zone_of(job, group->facts, template));
+    if (text_empty(name))
+        return job_fail(job, FAULT_REFUSED,
+                        "the group names no instance type; give one in its scaling configuration, or as an override "
+                        "of its launch template");
+    const cJSON *type = memo_get(job, arena_printf(job->arena, "type %s", name), MEMO_FIXED, load_instance_type, name);
+    template_machine(template, name, type);
+    return type;
+}

@@ -1,0 +1,300 @@
+/* Finding, reading and resizing scale sets. A write is done once Azure accepts it; its operation is followed after. */
+#include "providers/azure/azure.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+#define SCALE_SETS "Microsoft.Compute/virtualMachineScaleSets"
+
+static void read_error(const cJSON *body, struct fault *fault)
+{
+    fault->code = json_text(body, "error.code");
+    fault->message = json_text(body, "error.message");
+    /* A quota is a 409 too, so the status cannot tell. */
+    if (text_is_any(fault->code, "Conflict", "AnotherOperationInProgress", "OperationPreempted"))
+        fault->kind = FAULT_BUSY;
+    if (text_equal(json_text(json_first(json_at(body, "error.details")), "code"), "TooManyRequests"))
+        fault->kind = FAULT_THROTTLED;
+}
+
+cJSON *azure_list(struct job *job, struct call call)
+{
+    cJSON *all = json_array(job->arena);
+    struct pager pager = {.token = call.url};
+    const cJSON *page;
+
+    do {
+        call.url = pager.token;
+        if (!call_may_follow(job, azure_of(job)->management_url, call.url) || !(page = call_send(job, &call)))
+            return NULL;
+        cJSON *items = json_at(page, "value");
+        if (!cJSON_IsArray(items)) {
+            job_garbled(job, call.name, "value");
+            return NULL;
+        }
+        for (cJSON *item; (item = json_first(items)); json_append(all, item))
+            json_detach(items, item);
+    } while (pager_advance(job, &pager, call.name, json_text(page, "nextLink")));
+    return pager.failed ? NULL : all;
+}
+
+static const char *compute_url(struct job *job)
+{
+    const struct azure *azure = azure_of(job);
+    return call_url(job, azure->management_url, "/subscriptions/%s/resourceGroups/%s/providers/Microsoft.Compute",
+                    azure->subscription, azure->resource_group);
+}
+
+/* `action` is empty, or starts with a slash. */
+static const char *set_url(struct job *job, const struct group *group, const char *action)
+{
+    return arena_printf(job->arena, "%s%s?api-version=%s",
+                        call_url(job, compute_url(job), "/virtualMachineScaleSets/%s", group->id), action,
+                        azure_of(job)->api_version);
+}
+
+static void read_group(struct job *job, const cJSON *set, struct group *group)
+{
+    const char *state = json_text(set, "properties.provisioningState");
+
+    group->facts = set;
+    group->stated_size = reply_count(set, "sku.capacity");
+    group->whole = !group->stated_size && text_equal(state, "Succeeded");
+    if (text_is_any(state, "Succeeded", "Failed"))
+        group->version = arena_printf(job->arena, "%d %s", group->stated_size, state);
+    if (group->stated_size < 0 || !json_text(set, "id"))
+        group->problem = "VirtualMachineScaleSets: the set's id or sku.capacity is missing or garbled";
+    else if (text_equal(state, "Deleting"))
+        group->problem = "the scale set is being deleted";
+}
+
+static bool has_wanted_tags(const struct azure *azure, const cJSON *tags)
+{
+    json_each (wanted, azure->wanted_tags)
+        if (!text_equal(cJSON_GetStringValue(json_member(tags, wanted->string)), wanted->valuestring))
+            return false;
+    return json_first(azure->wanted_tags);
+}
+
+static void read_bounds(struct job *job, const cJSON *tags, struct group *group)
+{
+    struct bounds usual = azure_of(job)->default_bounds, bounds;
+    const char *min = json_text(tags, "min"), *max = json_text(tags, "max");
+    struct error err;
+
+    if (usual.max >= 0) {
+        min = min ? min : arena_printf(job->arena, "%d", usual.min);
+        max = max ? max : arena_printf(job->arena, "%d", usual.max);
+    }
+    if (bounds_parse(min, max, &bounds, &err))
+        group->bounds = bounds;
+    else
+        group->problem = arena_printf(job->arena, "%s; give the scale set the tags min and max", err.message);
+}
+
+/* Azure's names are the same in any case, and a group keeps the spelling of its flag. */
+static const char *named_as(const struct cloud *cloud, const char *name)
+{
+    vec_each (named, &cloud->named)
+        if (name && strcasecmp(named->id, name) == 0)
+            return named->id;
+    return NULL;
+}
+
+static bool list(struct job *job, struct listing *listing)
+{
+    if (!azure_locate(job))
+        return false;
+    const cJSON *sets =
+        azure_list(job, (struct call){
+                            .name = "VirtualMachineScaleSets.List",
+                            .permission = SCALE_SETS "/read",
+                            .url = call_url(job, compute_url(job), "/virtualMachineScaleSets?api-version=%s",
+                                            azure_of(job)->api_version),
+                        });
+
+    json_each (set, sets) {
+        const char *name = json_text(set, "name"), *named = named_as(job->cloud, name);
+        struct group group = {.id = named ? named : name};
+
+        if (name && !named && !has_wanted_tags(azure_of(job), json_at(set, "tags")))
+            continue;
+        read_group(job, set, &group);
+        if (!named)
+            read_bounds(job, json_at(set, "tags"), &group);
+        listing_add(job, listing, group);
+    }
+    return sets;
+}
+
+static bool describe(struct job *job, struct group *group)
+{
+    struct call call = {
+        .name = "VirtualMachineScaleSets.Get", .permission = SCALE_SETS "/read", .url = set_url(job, group, "")};
+    const cJSON *set = call_send(job, &call);
+
+    if (set)
+        read_group(job, set, group);
+    return set;
+}
+
+/* As the cloud controller manager writes it: with the resource group in lower case. */
+static const char *provider_id_of(struct job *job, const char *resource_id)
+{
+    static const char MARK[] = "/resourceGroups/";
+    char *id = arena_printf(job->arena, "azure://%s", resource_id), *mark = strcasestr(id, MARK);
+
+    for (char *next = mark ? mark + strlen(MARK) : NULL; next && *next && *next != '/'; next++)
+        *next = (char)tolower((unsigned char)*next);
+    return id;
+}
+
+static struct machine read_machine(struct job *job, const cJSON *vm, const char *id)
+{
+    const char *state = json_text(vm, "properties.provisioningState");
+    struct machine machine = {.provider_id = provider_id_of(job, id), .handle = last_segment(id)};
+    const cJSON *failure = NULL;
+    bool powered = false;
+
+    json_each (status, json_at(vm, "properties.instanceView.statuses")) {
+        const char *code = json_text(status, "code");
+        powered |= text_is_any(code, "PowerState/running", "PowerState/starting");
+        failure = text_starts_with(code, "ProvisioningState/failed") ? status : failure;
+    }
+    /* A machine that is hard at work is marked Failed too, when one of its extensions fails. */
+    if (text_equal(state, "Failed") && failure && !powered) {
+        const char *code = json_text(failure, "code"), *words = json_text(failure, "message");
+        machine.error.code = job_quote(job, last_segment(code));
+        machine.error.message = job_quote(job, words ? words : code);
+    }
+    machine.state = text_equal(state, "Deleting")                            ? MACHINE_DELETING
+                    : text_equal(state, "Creating") || machine.error.message ? MACHINE_CREATING
+                                                                             : MACHINE_RUNNING;
+    return machine;
+}
+
+static bool inspect(struct job *job, struct group *group, double watermark)
+{
+    struct call call = {
+        .name = "VirtualMachineScaleSetVMs.List",
+        .permission = SCALE_SETS "/virtualMachines/read",
+        .url = set_url(job, group, "/virtualMachines"),
+    };
+
+    (void)watermark;
+    if (text_equal(json_text(group->facts, "properties.orchestrationMode"), "Flexible")) {
+        call.name = "VirtualMachines.List";
+        call.permission = "Microsoft.Compute/virtualMachines/read";
+        /* Older versions of this call have no $expand. */
+        call.url =
+            call_url(job, compute_url(job), "/virtualMachines?api-version=2023-03-01&$filter=%s",
+                     arena_printf(job->arena, "'virtualMachineScaleSet/id' eq '%s'", json_text(group->facts, "id")));
+    }
+    call.url = call_url(job, call.url, "&$expand=instanceView");
+    const cJSON *vms = azure_list(job, call);
+    json_each (vm, vms) {
+        if (text_empty(json_text(vm, "id")))
+            return job_garbled(job, call.name, "id");
+        vec_add(job->arena, &group->machines, read_machine(job, vm, json_text(vm, "id")));
+    }
+    if (group_live_count(group) < group->machines.count)
+        group->busy = "machines are being deleted, and the capacity may or may not count them";
+    else if (!group->version)
+        group->busy = "the scale set is being updated";
+    return vms;
+}
+
+static bool start_operation(struct job *job, struct call call, struct change *change)
+{
+    call.kind = CALL_WRITE;
+    call.wanted_header = "Azure-AsyncOperation";
+    if (!call_send(job, &call))
+        return false;
+    change->operation = call.header;
+    return true;
+}
+
+static bool follow(struct job *job, const char *url, enum progress *progress)
+{
+    struct call call = {
+        .name = "the operation's status", .permission = "Microsoft.Compute/locations/operations/read", .url = url};
+    const cJSON *operation = call_may_follow(job, azure_of(job)->management_url, url) ? call_send(job, &call) : NULL;
+    const char *status = json_text(operation, "status");
+    struct fault fault = {0};
+
+    /* One that a later operation has overtaken is Canceled, and that one finishes its work. */
+    if (text_is_any(status, "Succeeded", "Canceled"))
+        *progress = PROGRESS_DONE;
+    if (!text_equal(status, "Failed"))
+        return operation;
+    read_error(operation, &fault);
+    job_fail(job, fault.kind, "%s", job_quote(job, fault.message ? fault.message : "Azure gave no reason"));
+    job->fault.code = job_quote(job, fault.code);
+    *progress = PROGRESS_FAILED;
+    return true;
+}
+
+/* A PATCH, since a PUT would bring back a set that has just been deleted, and must repeat its other settings. */
+static bool set_capacity(struct job *job, const struct group *group, struct change *change)
+{
+    cJSON *body = json_object(job->arena);
+
+    json_put_number(job->arena, body, "sku.capacity", change->size);
+    return start_operation(job,
+                           (struct call){.name = "VirtualMachineScaleSets.Update",
+                                         .permission = SCALE_SETS "/write",
+                                         .method = "PATCH",
+                                         .url = set_url(job, group, ""),
+                                         .json = body},
+                           change);
+}
+
+static bool delete_instances(struct job *job, const struct group *group, struct change *change)
+{
+    cJSON *body = json_object(job->arena);
+    struct call call = {
+        .name = "VirtualMachineScaleSets.DeleteInstances",
+        .permission = SCALE_SETS "/delete/action",
+        .method = "POST",
+        .url = set_url(job, group, "/delete"),
+        .json = body,
+    };
+
+    json_put(job->arena, body, "instanceIds", change_handles(job, change));
+    if (azure_of(job)->force_delete) {
+        struct call forced = call;
+        forced.url = call_url(job, call.url, "&forceDeletion=true");
+        if (start_operation(job, forced, change))
+            return true;
+        if (job->fault.kind != FAULT_REFUSED || !text_equal(job->fault.code, "OperationNotAllowed"))
+            return false;
+        log_detail(1, "%s; deleting without force", job->fault.message);
+    }
+    return start_operation(job, call, change);
+}
+
+static const struct cloud_ops OPS = {
+    .group_noun = "scale set",
+    .list_call = "VirtualMachineScaleSets.List",
+    .size = sizeof(struct azure),
+    .list_interval = 60,
+    .most_removals = 100,
+    .counts_deleting = true,
+    .configure = azure_configure,
+    .sign_in = azure_sign_in,
+    .sign = call_sign_with_bearer,
+    .read_error = read_error,
+    .list = list,
+    .describe = describe,
+    .inspect = inspect,
+    .build_template = azure_build_template,
+    .grow = set_capacity,
+    .remove = delete_instances,
+    .shrink = set_capacity,
+    .follow = follow,
+};
+
+CLOUD_PROVIDER(azure, OPS);

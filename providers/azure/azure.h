@@ -1,0 +1,35 @@
+/* Azure's virtual machine scale sets: what the files of this folder share. */
+#pragma once
+
+#include "providers/common/cloud.h"
+
+struct azure {
+    struct cloud cloud;
+    const char *management_url, *login_url, *metadata_url;
+    const char *audience; /* what a token must be for */
+    const char *api_version;
+    const char *subscription; /* NULL until the metadata service has said, if it is not configured */
+    const char *resource_group;
+    bool force_delete;
+
+    const cJSON *wanted_tags;
+    struct bounds default_bounds; /* of discovered sets; the maximum is -1 if only their tags can say */
+};
+
+static inline struct azure *azure_of(const struct job *job)
+{
+    return (struct azure *)job->cloud;
+}
+
+/* azure.c */
+/* The `value` of every page, as one array. `call` has a name, a permission and the first URL. */
+[[nodiscard]] cJSON *azure_list(struct job *job, struct call call);
+
+/* settings.c */
+bool azure_configure(struct cloud *cloud, struct error *err);
+bool azure_sign_in(struct job *job, struct credentials *credentials);
+/* Settles the subscription, asking the metadata service if it must. */
+[[nodiscard]] bool azure_locate(struct job *job);
+
+/* template.c */
+bool azure_build_template(struct job *job, const struct group *group, struct template *template);

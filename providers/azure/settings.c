@@ -1,0 +1,229 @@
+/* The cloud config, the environment variables that override it, and the credentials that they describe. */
+#include <string.h>
+
+#include "core/base/input.h"
+#include "core/base/text.h"
+#include "providers/azure/azure.h"
+
+enum { LARGEST_CONFIG = 1 << 20 };
+
+struct config {
+    const char *cloud, *subscription, *resource_group, *vm_type;
+    const char *tenant, *client, *secret, *token_file, *assigned_identity, *certificate;
+    bool managed_identity, federated;
+};
+
+/* Go, in which these files are usually read, matches keys in any case. */
+static const char *value_of(const cJSON *file, const char *key, const char *from_environment)
+{
+    const cJSON *member = cJSON_GetObjectItem(file, key);
+    const char *text = cJSON_IsTrue(member) ? "true" : cJSON_GetStringValue(member);
+
+    return from_environment ? from_environment : text_empty(text) ? NULL : text;
+}
+
+static const cJSON *load_json(struct arena *arena, const char *path, struct error *err)
+{
+    const char *text = input_load_text(arena, path, LARGEST_CONFIG, err);
+    const cJSON *value = text ? json_parse(arena, text, strlen(text), err) : NULL;
+
+    if (text && !value)
+        error_prefix(err, "%s", path);
+    return value;
+}
+
+static bool read_config(struct arena *arena, const char *path, struct config *config, struct error *err)
+{
+    const cJSON *file = text_empty(path) ? json_object(arena) : load_json(arena, path, err);
+
+    *config = (struct config){
+        .cloud = value_of(file, "cloud", setting("ARM_CLOUD")),
+        .subscription = value_of(file, "subscriptionId", setting("ARM_SUBSCRIPTION_ID")),
+        .resource_group = value_of(file, "resourceGroup", setting("ARM_RESOURCE_GROUP")),
+        .vm_type = value_of(file, "vmType", setting("ARM_VM_TYPE")),
+        .tenant = value_of(file, "tenantId", setting("AZURE_TENANT_ID", "ARM_TENANT_ID")),
+        .client = value_of(file, "aadClientId", setting("AZURE_CLIENT_ID", "ARM_CLIENT_ID")),
+        .secret = value_of(file, "aadClientSecret", setting("ARM_CLIENT_SECRET")),
+        .token_file = value_of(file, "aadFederatedTokenFile", setting("AZURE_FEDERATED_TOKEN_FILE")),
+        .assigned_identity = value_of(file, "userAssignedIdentityID", setting("ARM_USER_ASSIGNED_IDENTITY_ID")),
+        .certificate = value_of(file, "aadClientCertPath", setting("ARM_CLIENT_CERT_PATH")),
+        .managed_identity = setting_is_true(
+            value_of(file, "useManagedIdentityExtension", setting("ARM_USE_MANAGED_IDENTITY_EXTENSION"))),
+        .federated = setting_is_true(
+            value_of(file, "useFederatedWorkloadIdentityExtension", setting("ARM_USE_WORKLOAD_IDENTITY_EXTENSION"))),
+    };
+    if (!file)
+        return false;
+    if (config->managed_identity && config->federated)
+        return error_set(err, "ARM_USE_MANAGED_IDENTITY_EXTENSION and ARM_USE_WORKLOAD_IDENTITY_EXTENSION are both "
+                              "on; choose one");
+    if (config->managed_identity)
+        return true;
+    config->federated |= config->token_file && !config->secret;
+    if (config->federated ? !config->token_file : !config->secret)
+        return error_set(err,
+                         "there are no Azure credentials%s; set ARM_CLIENT_SECRET, AZURE_FEDERATED_TOKEN_FILE or "
+                         "ARM_USE_MANAGED_IDENTITY_EXTENSION=true",
+                         config->certificate ? " but a client certificate, which is not supported" : "");
+    return (config->tenant && config->client) || error_set(err, "ARM_TENANT_ID and ARM_CLIENT_ID are both needed");
+}
+
+static bool choose_endpoints(struct azure *azure, const char *name, struct error *err)
+{
+    static const char *const CLOUDS[][3] = {
+        {"AzurePublicCloud", "https://management.azure.com/", "https://login.microsoftonline.com"},
+        {"AzureChinaCloud", "https://management.chinacloudapi.cn/", "https://login.chinacloudapi.cn"},
+        {"AzureUSGovernmentCloud", "https://management.usgovcloudapi.net/", "https://login.microsoftonline.us"},
+    };
+    struct arena *arena = &azure->cloud.arena;
+    const char *management = NULL, *login = NULL, *stack_file = setting("AZURE_ENVIRONMENT_FILEPATH");
+
+    azure->api_version = "2022-03-01";
+    for (size_t i = 0; i < COUNT_OF(CLOUDS); i++)
+        if (strcasecmp(name, CLOUDS[i][0]) == 0) {
+            management = azure->audience = CLOUDS[i][1];
+            login = CLOUDS[i][2];
+        }
+    if (strcasecmp(name, "AzureStackCloud") == 0 && stack_file) {
+        const cJSON *stack = load_json(arena, stack_file, err);
+        if (!stack)
+            return false;
+        management = json_text(stack, "resourceManagerEndpoint");
+        login = json_text(stack, "activeDirectoryEndpoint");
+        azure->audience = json_text(stack, "serviceManagementEndpoint");
+        azure->api_version = "2019-07-01";
+    }
+    if (!management || !login || !azure->audience)
+        return error_set(err,
+                         "ARM_CLOUD: \"%s\" is not AzurePublicCloud, AzureChinaCloud or AzureUSGovernmentCloud, nor "
+                         "AzureStackCloud with its three endpoints in AZURE_ENVIRONMENT_FILEPATH",
+                         name);
+    return (azure->management_url =
+                endpoint_setting(arena, "HOSTED_RESOURCE_PROXY_URL", management, ENDPOINT_SECURE, err)) &&
+           (azure->login_url = endpoint_setting(arena, "AZURE_AUTHORITY_HOST", login, ENDPOINT_SECURE, err)) &&
+           (azure->metadata_url = endpoint_setting(arena, "AZURE_POD_IDENTITY_AUTHORITY_HOST", "169.254.169.254",
+                                                   ENDPOINT_METADATA, err));
+}
+
+static bool add_rule(struct azure *azure, const char *flag, cJSON *wanted, struct error *err)
+{
+    struct arena *arena = &azure->cloud.arena;
+    const cJSON *pairs = discovery_parse(arena, flag, "label:", "KEY=VALUE,...[,min=N,max=N]", err);
+    const char *min = json_text(pairs, "min"), *max = json_text(pairs, "max");
+    bool ok = pairs && (!(min || max) || bounds_parse(min, max, &azure->default_bounds, err));
+    int tags = 0;
+
+    json_each (pair, pairs) {
+        if (text_empty(pair->valuestring))
+            ok = error_set(err, "the tag \"%s\" needs a value", pair->string);
+        if (text_is_any(pair->string, "min", "max"))
+            continue;
+        json_set(arena, wanted, pair->string, json_copy(arena, pair));
+        tags++;
+    }
+    if (ok && !tags)
+        ok = error_set(err, "it needs a tag to look for");
+    return ok || (pairs && error_prefix(err, "--node-group-auto-discovery=%s", flag));
+}
+
+bool azure_configure(struct cloud *cloud, struct error *err)
+{
+    struct azure *azure = (struct azure *)cloud;
+    cJSON *wanted = json_object(&cloud->arena);
+    struct config config;
+
+    azure->wanted_tags = wanted;
+    azure->default_bounds.max = -1;
+    vec_each (flag, &cloud->env->node_group_auto_discovery)
+        if (!add_rule(azure, *flag, wanted, err))
+            return false;
+    if (!cloud_needs_groups(cloud, err) || !read_config(&cloud->arena, cloud->env->cloud_config, &config, err))
+        return false;
+    if (config.vm_type && strcasecmp(config.vm_type, "vmss") != 0)
+        return error_set(err, "ARM_VM_TYPE: \"%s\" is not supported; only scale sets (vmss) are", config.vm_type);
+    if (!config.resource_group)
+        return error_set(err, "set ARM_RESOURCE_GROUP, or resourceGroup in --cloud-config, to the scale sets' group");
+    azure->subscription = config.subscription;
+    azure->resource_group = config.resource_group;
+    azure->force_delete = setting_is_true(setting("AZURE_ENABLE_FORCE_DELETE"));
+    return choose_endpoints(azure, config.cloud ? config.cloud : "AzurePublicCloud", err);
+}
+
+static cJSON *ask_metadata(struct job *job, const char *path, const char *query)
+{
+    struct call call = {
+        .name = "the instance metadata service",
+        .kind = CALL_METADATA,
+        .url = arena_printf(job->arena, "%s/metadata/%s?%s", azure_of(job)->metadata_url, path, query),
+    };
+
+    call_add_header(job, &call, "Metadata", "true");
+    return call_send(job, &call);
+}
+
+bool azure_locate(struct job *job)
+{
+    struct azure *azure = azure_of(job);
+
+    if (azure->subscription)
+        return true;
+    const cJSON *reply = ask_metadata(job, "instance/compute", "api-version=2021-02-01");
+    azure->subscription = arena_strdup(&azure->cloud.arena, json_text(reply, "subscriptionId"));
+    return azure->subscription ||
+           job_fail(job, FAULT_REFUSED, "the subscription is unknown (%s); set ARM_SUBSCRIPTION_ID",
+                    reply ? "the instance metadata service names none" : job->fault.message);
+}
+
+static bool from_managed_identity(struct job *job, const char *assigned, struct credentials *credentials)
+{
+    const char *query = "api-version=2018-02-01";
+
+    credentials->identity =
+        arena_printf(job->arena, "the managed identity %s", assigned ? assigned : "of this machine");
+    credentials->remedy = "check that the identity is assigned to this machine, and ARM_USER_ASSIGNED_IDENTITY_ID";
+    form_add(job, &query, "resource", azure_of(job)->audience);
+    form_add(job, &query, text_starts_with(assigned, "/") ? "mi_res_id" : "client_id", assigned);
+    return credentials_take_token(job, ask_metadata(job, "identity/oauth2/token", query), credentials);
+}
+
+static bool from_application(struct job *job, const struct config *config, struct credentials *credentials)
+{
+    struct call call = {
+        .name = "Microsoft Entra ID",
+        .kind = CALL_SIGN_IN,
+        .method = "POST",
+        .url = call_url(job, azure_of(job)->login_url, "/%s/oauth2/token", config->tenant),
+    };
+
+    credentials->identity = arena_printf(job->arena, "the application %s", config->client);
+    credentials->remedy = config->federated ? "check the tenant, and the application's federated credential"
+                                            : "check the tenant, and that the client secret has not expired";
+    const char *proof =
+        config->federated ? credentials_read_file(job, config->token_file) : job_hide(job, config->secret);
+    if (!proof)
+        return false;
+    form_add(job, &call.form, "grant_type", "client_credentials");
+    form_add(job, &call.form, "client_id", config->client);
+    form_add(job, &call.form, "resource", azure_of(job)->audience);
+    form_add(job, &call.form, config->federated ? "client_assertion" : "client_secret", proof);
+    if (config->federated)
+        form_add(job, &call.form, "client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer");
+    return credentials_take_token(job, call_send(job, &call), credentials);
+}
+
+bool azure_sign_in(struct job *job, struct credentials *credentials)
+{
+    const char *path = job->cloud->env->cloud_config;
+    struct config config;
+    struct error err;
+
+    /* The file may hold the secret, so it is read anew. */
+    if (!text_empty(path))
+        credentials_watch(job, path);
+    credentials->identity = "the identity in --cloud-config";
+    credentials->remedy = "check that file";
+    if (!read_config(job->arena, path, &config, &err))
+        return job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
+    return config.managed_identity ? from_managed_identity(job, config.assigned_identity, credentials)
+                                   : from_application(job, &config, credentials);
+}

@@ -1,0 +1,36 @@
+#include "providers/common/instance_metadata.h"
+
+cJSON *instance_metadata_get(struct job *job, const struct instance_metadata *service, const char *path,
+                             bool plain_text)
+{
+    struct call call = {.name = "the instance metadata service", .kind = CALL_METADATA}, session = call;
+
+    if (!service->url) {
+        job_fail(job, FAULT_REFUSED, "%s is turned off", call.name);
+        return NULL;
+    }
+    session.method = "PUT";
+    session.url = call_url(job, service->url, "/latest/api/token");
+    session.plain_text = true;
+    call_add_header(job, &session, arena_printf(job->arena, "%s-ttl-seconds", service->token_header), "60");
+    const char *token = job_hide(job, json_text(call_send(job, &session), ""));
+    if (token)
+        call_add_header(job, &call, service->token_header, token);
+    else if (session.status != 403 && session.status != 404 && session.status != 405)
+        return NULL;
+    call.url = arena_printf(job->arena, "%s/latest/%s", service->url, path);
+    call.plain_text = plain_text;
+    return call_send(job, &call);
+}
+
+cJSON *instance_metadata_role(struct job *job, const struct instance_metadata *service, const char *roles_path,
+                              struct credentials *credentials)
+{
+    credentials->identity = "the instance's role";
+    const char *role = json_text(instance_metadata_get(job, service, roles_path, true), "");
+    if (!role)
+        return NULL;
+    credentials->identity = arena_printf(job->arena, "the instance's role %s", job_quote(job, role));
+    /* The service does not decode its paths, and a role's name may hold any of +=,.@ */
+    return instance_metadata_get(job, service, arena_printf(job->arena, "%s%s", roles_path, role), false);
+}
