@@ -76,7 +76,7 @@ static bool parse_bands(struct arena *arena, const char *text, drain_band_list *
     *bands = (drain_band_list){0};
     vec_each (entry, &entries) {
         string_list parts = text_split(arena, text_trim(arena, *entry), ':');
-        struct drain_band band;
+        struct drain_band band = {0};
 
         if (parts.count != 2 || !parse_int(parts.items[0], true, &band.priority, err) ||
             !parse_int(parts.items[1], false, &band.grace_seconds, err))

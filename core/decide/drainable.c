@@ -179,8 +179,8 @@ static slot_list shortlist(const struct decision *decision, const slot_list *des
     return slots;
 }
 
-/* Sets each mover's `slot`. Returns a pod that has nowhere to go, or NULL. */
-static const struct pod *move_all(struct decision *decision, mover_list *movers, const slot_list *slots)
+/* Sets each mover's `slot`. Returns one that has nowhere to go, or NULL. */
+static const struct resident *move_all(struct decision *decision, mover_list *movers, const slot_list *slots)
 {
     struct first_fit search = {0};
 
@@ -189,10 +189,18 @@ static const struct pod *move_all(struct decision *decision, mover_list *movers,
             first_fit_start(&search, decision->layout, mover->crowd, slots);
         mover->slot = first_fit_next(&search);
         if (!mover->slot)
-            return mover->pod;
+            return mover;
         layout_place(decision->layout, mover->slot, mover->pod, mover->crowd);
     }
     return NULL;
+}
+
+static void keep_for_pod(struct decision *decision, const struct known_node *node, const struct pod *pod)
+{
+    if (pod->node == node->facts.node->object.name)
+        keep_node(decision, node, "NoPlaceToMovePods", "%s fits no other node", pod->object.key);
+    else
+        keep_node(decision, node, "NoPlaceToMovePods", "it is to take %s from %s", pod->object.key, pod->node);
 }
 
 static bool find_places(struct decision *decision, const struct drain *drain, const slot_list *destinations,
@@ -204,15 +212,11 @@ static bool find_places(struct decision *decision, const struct drain *drain, co
     layout_close_slot(decision->layout, source);
     mover_list movers = lift_all(decision->layout, source);
     slot_list slots = shortlist(decision, destinations, &movers, source);
-    const struct pod *stranded = move_all(decision, &movers, &slots);
+    const struct resident *stranded = move_all(decision, &movers, &slots);
 
     if (stranded) {
         layout_undo(decision->layout, trial);
-        if (stranded->node == source->node->object.name)
-            keep_node(decision, drain->node, "NoPlaceToMovePods", "%s fits no other node", stranded->object.key);
-        else
-            keep_node(decision, drain->node, "NoPlaceToMovePods", "it is to take %s from %s", stranded->object.key,
-                      stranded->node);
+        keep_for_pod(decision, drain->node, stranded->pod);
     } else {
         layout_keep(decision->layout);
         decision->roles.items[source->index].emptied = true;

@@ -58,7 +58,7 @@ static struct slot *add_coming_slot(struct decision *decision, struct group *gro
 
 static bool has_coming_left(const struct group *group)
 {
-    return group && group->facts.template && group->coming_slots.count < MIN_OF(group->coming, MAX_COMING_SLOTS);
+    return group->facts.template && group->coming_slots.count < MIN_OF(group->coming, MAX_COMING_SLOTS);
 }
 
 static void add_node(struct decision *decision, struct known_node *node)
@@ -66,7 +66,7 @@ static void add_node(struct decision *decision, struct known_node *node)
     const struct node *real = node->facts.node;
 
     /* A member that is still starting counts as what it will be. */
-    if (node->state == NODE_NOT_STARTED && has_coming_left(node->group)) {
+    if (node->state == NODE_NOT_STARTED && node->group && has_coming_left(node->group)) {
         node->slot = add_coming_slot(decision, node->group, node);
     } else {
         node->slot = layout_add_slot(decision->layout, real,
