@@ -5,7 +5,7 @@
 --   10: [".*"]
 --
 -- It is the key `priorities` of the ConfigMap below; without that ConfigMap, the environment variable.
-local native = require("autoscaler.native")
+local autoscaler = require("autoscaler")
 local ranking = require("_ranking")
 
 local policy = {}
@@ -34,9 +34,9 @@ local function read_tier(key, patterns)
     if type(pattern) == "table" then
       return nil, ("priority %s: pattern %d must be text; put it in quotes"):format(key, index)
     end
-    local _, fault = native.search(tostring(pattern), "")
-    if fault then
-      return nil, ("priority %s: pattern %q: %s"):format(key, tostring(pattern), fault)
+    local valid, fault = pcall(autoscaler.regex, tostring(pattern))
+    if not valid then
+      return nil, ("priority %s: %s"):format(key, fault)
     end
     tier.patterns[index] = tostring(pattern)
   end
@@ -47,9 +47,11 @@ end
 ---@return priority.Tier[]? tiers # highest first
 ---@return string? fault
 local function read_tiers(text)
-  local mapping, fault = native.parse_yaml(text)
-  if type(mapping) ~= "table" or #mapping > 0 or not next(mapping) then
-    return nil, fault or "expected a mapping from priorities to lists of patterns"
+  local parsed, mapping = pcall(autoscaler.parse_yaml, text)
+  if not parsed then
+    return nil, mapping
+  elseif type(mapping) ~= "table" or #mapping > 0 or not next(mapping) then
+    return nil, "expected a mapping from priorities to lists of patterns"
   end
   local keys, tiers = {}, {}
   for key in pairs(mapping) do
@@ -57,10 +59,11 @@ local function read_tiers(text)
   end
   table.sort(keys)
   for index, key in ipairs(keys) do
-    tiers[index], fault = read_tier(key, mapping[key])
-    if fault then
+    local tier, fault = read_tier(key, mapping[key])
+    if not tier then
       return nil, fault
     end
+    tiers[index] = tier
   end
   table.sort(tiers, function(a, b)
     return a.priority > b.priority
@@ -101,7 +104,7 @@ end
 local function priority_of(tiers, name)
   for _, tier in ipairs(tiers) do
     for _, pattern in ipairs(tier.patterns) do
-      if tier.priority >= LOWEST_PRIORITY and native.search(pattern, name) then
+      if tier.priority >= LOWEST_PRIORITY and autoscaler.regex(pattern):matches(name) then
         return tier.priority
       end
     end

@@ -1,64 +1,129 @@
 #include "core/policy/native.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <lauxlib.h>
-#include <pcre2.h>
+#include <math.h>
+#include <string.h>
 
-#include "core/base/yaml.h"
+#include "core/base/input.h"
+#include "core/base/quantity.h"
+#include "core/base/times.h"
 #include "core/policy/lua_json.h"
+#include "core/policy/regex.h"
+#include "core/policy/set.h"
+#include "core/policy/zone.h"
 
-static int fail(lua_State *lua, const char *message)
+/* Outlives an error raised while a result is pushed. */
+static struct arena scratch;
+
+int native_fail(lua_State *lua, const struct error *err)
 {
     lua_pushnil(lua);
-    lua_pushstring(lua, message);
+    lua_pushstring(lua, err->message);
     return 2;
 }
 
-/* parse_yaml(text) gives the value, or nil and a message. */
+/* The parsers' memory is not counted against the policy's, hence the limit. */
+static const char *check_text(lua_State *lua, int argument)
+{
+    size_t length;
+    const char *text = luaL_checklstring(lua, argument, &length);
+
+    luaL_argcheck(lua, length <= POLICY_MAX_BYTES && strlen(text) == length, argument,
+                  "must be at most 1 MiB, with no NUL byte");
+    return text;
+}
+
+static int push_number(lua_State *lua, double number)
+{
+    lua_pushnumber(lua, number);
+    return 1;
+}
+
 static int parse_yaml(lua_State *lua)
 {
-    static struct arena arena; /* outlives an error raised while the value is pushed */
-    size_t length;
-    const char *text = luaL_checklstring(lua, 1, &length);
     struct error err;
 
-    arena_reset(&arena);
-    const cJSON *value = yaml_parse(&arena, text, length, &err);
+    arena_reset(&scratch);
+    const cJSON *value = input_parse(&scratch, check_text(lua, 1), &err);
     if (!value)
-        return fail(lua, err.message);
+        return native_fail(lua, &err);
     lua_push_json(lua, value);
     return 1;
 }
 
-/* search(pattern, text) gives whether it matches anywhere, or nil and a message.
- * The DFA matcher never backtracks, so it takes time as Go's does. */
+static int parse_quantity(lua_State *lua)
+{
+    const char *text = check_text(lua, 1);
+    int64_t thousandths, units;
+    struct error err;
+
+    if (!quantity_parse(text, QUANTITY_THOUSANDTHS, &thousandths, &err) ||
+        !quantity_parse(text, QUANTITY_UNITS, &units, &err))
+        return native_fail(lua, &err);
+    /* Above this, thousandths would be rounded or stick at the limit. */
+    return push_number(lua, fabs((double)units) > 9e12 ? (double)units : (double)thousandths / 1000);
+}
+
+static int parse_duration(lua_State *lua)
+{
+    double seconds;
+    struct error err;
+
+    return duration_parse(check_text(lua, 1), &seconds, &err) ? push_number(lua, seconds) : native_fail(lua, &err);
+}
+
+static int format_duration(lua_State *lua)
+{
+    double seconds = luaL_checknumber(lua, 1);
+
+    luaL_argcheck(lua, fabs(seconds) < 1e12, 1, "is too long for a duration");
+    arena_reset(&scratch);
+    lua_pushstring(lua, duration_format(&scratch, seconds));
+    return 1;
+}
+
+static int parse_timestamp(lua_State *lua)
+{
+    double instant;
+    struct error err;
+
+    return timestamp_parse(check_text(lua, 1), &instant, &err) ? push_number(lua, instant) : native_fail(lua, &err);
+}
+
+static int utc_offset(lua_State *lua)
+{
+    long offset;
+    struct error err;
+
+    return zone_offset(check_text(lua, 1), luaL_checknumber(lua, 2), &offset, &err) ? push_number(lua, (double)offset)
+                                                                                    : native_fail(lua, &err);
+}
+
 static int search(lua_State *lua)
 {
-    size_t pattern_length, text_length, offset;
-    const char *pattern = luaL_checklstring(lua, 1, &pattern_length), *text = luaL_checklstring(lua, 2, &text_length);
-    int code, workspace[4096];
-    PCRE2_UCHAR message[160];
-    pcre2_code *compiled =
-        pcre2_compile((PCRE2_SPTR)pattern, pattern_length, PCRE2_UTF | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
+    size_t length;
+    const char *pattern = check_text(lua, 1), *text = luaL_checklstring(lua, 2, &length);
+    bool found;
+    struct error err;
 
-    if (compiled) {
-        pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-        code = pcre2_dfa_match(compiled, (PCRE2_SPTR)text, text_length, 0, PCRE2_DFA_SHORTEST, match, NULL, workspace,
-                               COUNT_OF(workspace));
-        pcre2_match_data_free(match);
-        pcre2_code_free(compiled);
-        if (code >= 0 || code == PCRE2_ERROR_NOMATCH) {
-            lua_pushboolean(lua, code >= 0);
-            return 1;
-        }
-    }
-    pcre2_get_error_message(code, message, sizeof message);
-    return fail(lua, (const char *)message);
+    if (!regex_search(pattern, text, length, &found, &err))
+        return native_fail(lua, &err);
+    lua_pushboolean(lua, found);
+    return 1;
 }
 
 int luaopen_autoscaler_native(lua_State *lua)
 {
-    static const luaL_Reg functions[] = {{"parse_yaml", parse_yaml}, {"search", search}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"parse_yaml", parse_yaml},
+        {"parse_quantity", parse_quantity},
+        {"parse_duration", parse_duration},
+        {"format_duration", format_duration},
+        {"parse_timestamp", parse_timestamp},
+        {"utc_offset", utc_offset},
+        {"search", search},
+        {NULL, NULL},
+    };
 
     lua_newtable(lua);
     luaL_register(lua, NULL, functions);

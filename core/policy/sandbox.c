@@ -32,7 +32,8 @@ static void push_loader(lua_State *lua, const struct policy_set *set, const char
     }
     const char *stem = text_equal(module, "autoscaler") ? "autoscaler/init" : luaL_gsub(lua, module, ".", "/");
     const char *path = lua_pushfstring(lua, "lua/%s.lua", stem), *name = lua_pushfstring(lua, "%s.lua", module);
-    const struct embedded_file *library = text_starts_with(stem, "autoscaler/") ? embedded_find(path) : NULL;
+    bool in_library = text_starts_with(stem, "autoscaler/") && !text_starts_with(stem, "autoscaler/testing");
+    const struct embedded_file *library = in_library ? embedded_find(path) : NULL;
     const struct policy_file *own = policy_set_find(set, name);
     const char *text = own && own->role <= ROLE_MODULE ? own->text : policy_bundled_text(name);
 
