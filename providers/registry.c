@@ -1,7 +1,7 @@
 #include "providers/provider.h"
 
-extern const struct provider_type aws_provider, gce_provider, azure_provider, alicloud_provider;
+extern const struct provider_type aws_provider, gce_provider, azure_provider, alicloud_provider, clusterapi_provider;
 
 const struct provider_type *const provider_types[] = {
-    &aws_provider, &gce_provider, &azure_provider, &alicloud_provider, NULL,
+    &aws_provider, &gce_provider, &azure_provider, &alicloud_provider, &clusterapi_provider, NULL,
 };

@@ -30,13 +30,8 @@ cJSON *azure_list(struct job *job, struct call call)
         call.url = pager.token;
         if (!call_may_follow(job, azure_of(job)->management_url, call.url) || !(page = call_send(job, &call)))
             return NULL;
-        cJSON *items = json_at(page, "value");
-        if (!cJSON_IsArray(items)) {
-            job_garbled(job, call.name, "value");
+        if (!page_take_items(job, call.name, page, "value", all))
             return NULL;
-        }
-        for (cJSON *item; (item = json_first(items)); json_append(all, item))
-            json_detach(items, item);
     } while (pager_advance(job, &pager, call.name, json_text(page, "nextLink")));
     return pager.failed ? NULL : all;
 }

@@ -38,25 +38,9 @@ const char *call_content_type(const struct call *call)
     return call->form ? "application/x-www-form-urlencoded; charset=utf-8" : call->json ? "application/json" : NULL;
 }
 
-static enum fault_kind kind_of_status(int status)
-{
-    switch (status) {
-    case 401:
-        return FAULT_CREDENTIALS;
-    case 403:
-        return FAULT_DENIED;
-    case 404:
-        return FAULT_MISSING;
-    case 429:
-        return FAULT_THROTTLED;
-    default:
-        return status == 408 || status >= 500 ? FAULT_UNANSWERED : FAULT_REFUSED;
-    }
-}
-
 static void explain_refusal(struct job *job, int status, const cJSON *body)
 {
-    struct fault fault = {kind_of_status(status), json_text(body, "error"), json_text(body, "error_description")};
+    struct fault fault = {fault_kind_of_status(status), json_text(body, "error"), json_text(body, "error_description")};
 
     /* OAuth's token endpoints all answer alike; anything else is the cloud's own. */
     if (!fault.code)
@@ -113,6 +97,10 @@ static void send_once(struct exchange *exchange, const struct credentials *crede
     struct call sent = *exchange->call;
     bool metadata = sent.kind == CALL_METADATA;
 
+    if (job->cloud->ops->send) {
+        exchange->ok = (exchange->body = job->cloud->ops->send(job, exchange->call));
+        return;
+    }
     sent.headers = (string_list){0};
     vec_each (header, &exchange->call->headers)
         vec_add(job->arena, &sent.headers, *header);
@@ -242,6 +230,17 @@ bool call_may_follow(struct job *job, const char *base, const char *link)
         !text_equal(ours.port, theirs.port))
         return job_fail(job, FAULT_REFUSED, "a reply links to %s://%s:%s, but credentials go only to %s", theirs.scheme,
                         theirs.host, theirs.port, base);
+    return true;
+}
+
+bool page_take_items(struct job *job, const char *call, const cJSON *page, const char *key, cJSON *all)
+{
+    cJSON *items = json_at(page, key);
+
+    if (!cJSON_IsArray(items))
+        return job_garbled(job, call, key);
+    for (cJSON *item; (item = json_first(items)); json_append(all, item))
+        json_detach(items, item);
     return true;
 }
 

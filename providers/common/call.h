@@ -52,6 +52,8 @@ struct pager {
     bool failed;
 };
 
+/* Moves the elements of the page's array `key`, which must be there, to the end of `all`. */
+[[nodiscard]] bool page_take_items(struct job *job, const char *call, const cJSON *page, const char *key, cJSON *all);
 /* Takes a reply's token or link, and says whether there is another page. Sets `failed` if paging does not end. */
 bool pager_advance(struct job *job, struct pager *pager, const char *call, const char *token);
 

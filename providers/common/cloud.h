@@ -59,6 +59,8 @@ struct cloud_ops {
     void (*sign)(struct job *job, const struct credentials *credentials, struct call *call);
     /* Takes the code and message from a refusal's body, which may be NULL, and corrects the kind. */
     void (*read_error)(const cJSON *body, struct fault *fault);
+    /* In place of those two, for a cloud with a client of its own: makes one attempt at a call. */
+    cJSON *(*send)(struct job *job, struct call *call);
 
     /* The named and the discovered groups, in few calls. One that cannot be understood gets a `problem`. */
     bool (*list)(struct job *job, struct listing *listing);

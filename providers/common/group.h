@@ -12,6 +12,7 @@ struct machine {
     const char *node_name; /* if the cloud knows it */
     enum machine_state state;
     struct fault error; /* with a message, if it failed to start */
+    const cJSON *facts; /* like the group's */
 };
 
 typedef VEC(struct machine) machine_list;
@@ -40,8 +41,8 @@ struct machine *group_find_machine(const struct group *group, const char *provid
 /* Whether nothing is on its way in or out. */
 bool group_is_settled(const struct group *group);
 
+/* Both leave out `facts`. */
 machine_list machines_copy(struct arena *arena, const machine_list *machines);
-/* Without `facts`. */
 struct group group_copy(struct arena *arena, const struct group *group);
 
 /* `spec` holds the template, options and price, and becomes part of the result. */

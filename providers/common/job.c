@@ -27,6 +27,22 @@ bool job_garbled(struct job *job, const char *call, const char *lacking)
     return job_fail(job, FAULT_UNANSWERED, "%s: the reply has no valid %s", call, lacking);
 }
 
+enum fault_kind fault_kind_of_status(int status)
+{
+    switch (status) {
+    case 401:
+        return FAULT_CREDENTIALS;
+    case 403:
+        return FAULT_DENIED;
+    case 404:
+        return FAULT_MISSING;
+    case 429:
+        return FAULT_THROTTLED;
+    default:
+        return status < 300 || status == 408 || status >= 500 ? FAULT_UNANSWERED : FAULT_REFUSED;
+    }
+}
+
 bool fault_is_delay(const struct fault *fault)
 {
     return fault->kind == FAULT_THROTTLED || fault->kind == FAULT_BUSY;

@@ -36,6 +36,8 @@ bool job_fail(struct job *job, enum fault_kind kind, const char *format, ...) PR
 /* For a reply that lacks what its call must give. Returns false. */
 bool job_garbled(struct job *job, const char *call, const char *lacking);
 
+/* For an HTTP call that failed, even if its status was 2xx; 0 is no answer. */
+enum fault_kind fault_kind_of_status(int status);
 /* Whether it is only a matter of asking later. */
 bool fault_is_delay(const struct fault *fault);
 /* Ends a server's message, in place, at `marker`: where it starts to repeat the request, session token and all. */

@@ -13,6 +13,8 @@ local socket = require("socket")
 
 local Cloud = class()
 
+Cloud.crowd = 500 -- groups, for the test of batching
+
 function Cloud:_init(tls)
   self.calls, self.mishaps, self.violations, self.secrets, self.skipped = {}, {}, {}, {}, 0
   -- Machines that the cloud chose to delete because the target was below their number.

@@ -107,20 +107,20 @@ return function(it)
     end
   end)
 
-  it("asks nothing between listings, and little at each, with 500 groups", "crowds", function(case, cloud)
+  it("makes few calls a listing, however many groups there are", "crowds", function(case, cloud)
     local groups = {}
-    for number = 1, 500 do
+    for number = 1, cloud.crowd do
       groups[number] = { name = "auto-" .. number, size = 1, discovered = not case.lacks.discovery }
     end
     local provider = case:start(unpack(groups))
-    assert.equal(500, tablex.size(provider.groups))
+    assert.equal(cloud.crowd, tablex.size(provider.groups))
     for _, pause in ipairs({ 61, 301 }) do
       local before = cloud:count("list machines operation")
       expect.ok(provider:scan_later(pause))
       assert.is_true(cloud:count("list machines operation") - before <= 35)
     end
     expect.ok(provider:scan_later())
-    assert.equal(500, tablex.size(provider.groups))
+    assert.equal(cloud.crowd, tablex.size(provider.groups))
   end)
 
   it("answers a scan from its cache while nothing is changing", "", function(case, cloud)

@@ -1,0 +1,253 @@
+/* A group's Machines, and changes to their number.
+ *
+ * Cluster API has no call that deletes a Machine and lowers the replicas. One marks the Machine, lowers the replicas,
+ * and the controller deletes marked Machines first. So a removal goes ahead only when that can mean no other one. */
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "providers/clusterapi/clusterapi.h"
+
+/* Cluster API ignores the annotation's value. Ours tells a mark that we left behind from an operator's. */
+#define OUR_MARK "autoscaler.lua"
+enum { MOST_CONFLICTS = 4 };
+
+const char *clusterapi_owner(const cJSON *object, const char *kind)
+{
+    json_each (owner, json_at(object, "metadata.ownerReferences"))
+        if (text_equal(json_text(owner, "kind"), kind))
+            return json_text(owner, "name");
+    return NULL;
+}
+
+static const char *mark_of(struct job *job, const cJSON *machine)
+{
+    return clusterapi_annotation(machine, clusterapi_key(job, "delete-machine"));
+}
+
+static const char *selector_of(struct arena *arena, const cJSON *selector)
+{
+    string_list terms = {0};
+
+    json_each (label, json_at(selector, "matchLabels"))
+        vec_add(arena, &terms,
+                arena_printf(arena, "%s=%s", label->string, label->valuestring ? label->valuestring : ""));
+    json_each (expression, json_at(selector, "matchExpressions")) {
+        const char *key = json_text(expression, "key"), *relation = json_text(expression, "operator");
+        string_list values = {0};
+
+        json_each (value, json_at(expression, "values"))
+            vec_add(arena, &values, value->valuestring ? value->valuestring : "");
+        if (!key || !text_is_any(relation, "In", "NotIn", "Exists", "DoesNotExist"))
+            return "";
+        vec_add(arena, &terms,
+                text_ends_with(relation, "In")
+                    ? arena_printf(arena, "%s %s (%s)", key, *relation == 'I' ? "in" : "notin",
+                                   text_join(arena, &values, ","))
+                    : arena_printf(arena, "%s%s", *relation == 'E' ? "" : "!", key));
+    }
+    return text_join(arena, &terms, ",");
+}
+
+static struct machine read_machine(struct job *job, const cJSON *object, const char *namespace)
+{
+    const char *failure = json_text(object, "status.failureMessage");
+    struct machine machine = {
+        .provider_id = json_text(object, "spec.providerID"),
+        .handle = json_text(object, "metadata.name"),
+        .node_name = json_text(object, "status.nodeRef.name"),
+        .facts = object,
+    };
+
+    if (text_empty(machine.provider_id))
+        machine.provider_id = arena_printf(job->arena, "clusterapi://%s/%s", namespace, machine.handle);
+    machine.state = json_at(object, "metadata.deletionTimestamp") ? MACHINE_DELETING
+                    : machine.node_name                           ? MACHINE_RUNNING
+                                                                  : MACHINE_CREATING;
+    failure = failure ? failure : json_text(object, "status.deprecated.v1beta1.failureMessage");
+    if (failure && machine.state == MACHINE_CREATING)
+        machine.error = (struct fault){.code = "ProvisioningFailed", .message = job_quote(job, failure)};
+    return machine;
+}
+
+/* A marked Machine that the replicas no longer cover is as good as deleted, and must not lower them again. */
+static void note_doomed_machines(struct job *job, struct group *group)
+{
+    int surplus = group_live_count(group) - group->stated_size;
+
+    vec_each (machine, &group->machines)
+        if (surplus > 0 && machine->state != MACHINE_DELETING && mark_of(job, machine->facts)) {
+            machine->state = MACHINE_DELETING;
+            surplus--;
+        }
+}
+
+static void add_pool_instances(struct job *job, struct group *group)
+{
+    json_each (id, json_at(group->facts, "spec.providerIDList"))
+        if (!text_empty(id->valuestring) && !group_find_machine(group, id->valuestring))
+            vec_add(job->arena, &group->machines,
+                    (struct machine){.provider_id = id->valuestring, .state = MACHINE_RUNNING});
+    if (reply_count(group->facts, "status.replicas") > group->machines.count)
+        group->busy = "the pool has instances that it does not list yet";
+}
+
+bool clusterapi_inspect(struct job *job, struct group *group, double watermark)
+{
+    struct object_ref ref = clusterapi_ref(job, group);
+    bool pool = text_equal(ref.kind, "MachinePool");
+    /* A long pool's name is hashed in this label, so the owner decides. */
+    const char *selector =
+        pool ? clusterapi_key(job, "pool-name") : selector_of(job->arena, json_at(group->facts, "spec.selector"));
+    const char *first_set = NULL;
+
+    (void)watermark;
+    if (!*selector)
+        return job_fail(job, FAULT_REFUSED, "its spec.selector is empty or not valid, so its Machines are unknown");
+    const cJSON *objects =
+        clusterapi_list(job, (struct object_ref){.kind = "Machine", .namespace = ref.namespace}, selector);
+    json_each (object, objects) {
+        const char *set = clusterapi_owner(object, "MachineSet");
+
+        if (!json_text(object, "metadata.name"))
+            return job_garbled(job, "list machines", "name");
+        if (!text_equal(ref.kind, "MachineDeployment") && !text_equal(clusterapi_owner(object, ref.kind), ref.name))
+            continue;
+        struct machine machine = read_machine(job, object, ref.namespace);
+        vec_add(job->arena, &group->machines, machine);
+        if (machine.state == MACHINE_DELETING || !set)
+            continue;
+        first_set = first_set ? first_set : set;
+        if (!text_equal(first_set, set))
+            group->busy = "a rollout is under way, and fewer replicas could cost a Machine of either MachineSet";
+    }
+    if (pool)
+        add_pool_instances(job, group);
+    note_doomed_machines(job, group);
+    return objects;
+}
+
+/* Changes `object`, or fails. */
+typedef bool editor(struct job *job, cJSON *object, const void *argument);
+
+/* The write holds the version that was read, so a change in between makes it fail, and it is then made anew. */
+static bool update(struct job *job, struct object_ref ref, editor *edit, const void *argument)
+{
+    for (int conflicts = 0;; conflicts++) {
+        cJSON *object = clusterapi_get(job, ref);
+
+        if (!object || !edit(job, object, argument))
+            return false;
+        if (clusterapi_put(job, ref, object))
+            return true;
+        if (job->fault.kind != FAULT_BUSY || conflicts == MOST_CONFLICTS)
+            return false;
+    }
+}
+
+struct resize {
+    int from, to;
+};
+
+static bool edit_replicas(struct job *job, cJSON *scale, const void *argument)
+{
+    const struct resize *resize = argument;
+    int replicas = (int)json_number(scale, "spec.replicas", 0);
+
+    if (replicas != resize->from)
+        return job_fail(job, FAULT_BUSY, "the replicas have gone from %d to %d meanwhile", resize->from, replicas);
+    json_put_number(job->arena, scale, "spec.replicas", resize->to);
+    return true;
+}
+
+static struct object_ref scale_of(struct job *job, const struct group *group)
+{
+    struct object_ref ref = clusterapi_ref(job, group);
+
+    ref.subresource = "scale";
+    return ref;
+}
+
+static bool set_replicas(struct job *job, const struct group *group, int replicas)
+{
+    return update(job, scale_of(job, group), edit_replicas, &(struct resize){group->stated_size, replicas});
+}
+
+static bool edit_mark(struct job *job, cJSON *machine, const void *mark)
+{
+    cJSON *annotations = json_ensure_object(job->arena, machine, "metadata.annotations");
+    const char *key = clusterapi_key(job, "delete-machine");
+
+    json_detach(annotations, json_member(annotations, key));
+    json_set(job->arena, annotations, key, json_from_text(job->arena, mark));
+    return true;
+}
+
+/* A NULL mark takes it off. */
+static bool set_mark(struct job *job, const struct group *group, const struct machine *machine, const char *mark)
+{
+    struct object_ref ref = {
+        .kind = "Machine", .namespace = clusterapi_ref(job, group).namespace, .name = machine->handle};
+    return update(job, ref, edit_mark, mark);
+}
+
+bool clusterapi_grow(struct job *job, const struct group *group, struct change *change)
+{
+    /* More replicas now would spare a Machine whose node has been drained and given up. */
+    vec_each (machine, &group->machines)
+        if (machine->state == MACHINE_DELETING && !json_at(machine->facts, "metadata.deletionTimestamp"))
+            return job_fail(job, FAULT_BUSY, "Cluster API has yet to start deleting %s", machine->provider_id);
+    return set_replicas(job, group, change->size);
+}
+
+bool clusterapi_shrink(struct job *job, const struct group *group, struct change *change)
+{
+    return set_replicas(job, group, change->size);
+}
+
+static bool clear_other_marks(struct job *job, const struct group *group, const struct machine *chosen)
+{
+    vec_each (other, &group->machines) {
+        const char *mark = mark_of(job, other->facts);
+
+        if (!mark || other->state == MACHINE_DELETING || text_equal(other->handle, chosen->handle))
+            continue;
+        if (!text_equal(mark, OUR_MARK))
+            return job_fail(
+                job, FAULT_REFUSED,
+                "the Machine %s has the annotation %s, and could be deleted in place of %s; take it off, or "
+                "delete that Machine",
+                other->handle, clusterapi_key(job, "delete-machine"), chosen->handle);
+        if (!set_mark(job, group, other, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool clusterapi_remove(struct job *job, const struct group *group, struct change *change)
+{
+    const struct machine *machine = &change->machines.items[0];
+
+    if (!machine->handle)
+        return job_fail(job, FAULT_REFUSED,
+                        "%s has no Machine, so it cannot be deleted by name; the pool's infrastructure provider must "
+                        "support MachinePool Machines",
+                        machine->provider_id);
+    if (group->busy)
+        return job_fail(job, FAULT_BUSY, "%s", group->busy);
+    if (group_live_count(group) != group->stated_size)
+        return job_fail(job, FAULT_BUSY,
+                        "%s has %d Machines for %d replicas, so one replica fewer would not delete %s alone", group->id,
+                        group_live_count(group), group->stated_size, machine->handle);
+    if (!clear_other_marks(job, group, machine) || !set_mark(job, group, machine, OUR_MARK))
+        return false;
+    if (set_replicas(job, group, change->size))
+        return true;
+
+    /* If the replicas may have gone down, the mark must stay, or another Machine would go. */
+    struct fault fault = job->fault;
+    const cJSON *scale = fault.kind == FAULT_UNANSWERED ? NULL : clusterapi_get(job, scale_of(job, group));
+    if (json_number(scale, "spec.replicas", 0) >= group->stated_size && !set_mark(job, group, machine, NULL))
+        log_warning("the Machine %s keeps its mark until the group's next removal: %s", machine->handle,
+                    job->fault.message);
+    job->fault = fault;
+    return false;
+}
