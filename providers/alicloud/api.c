@@ -1,4 +1,6 @@
 /* Where Alibaba Cloud's services are, how they are spoken to, and as whom. */
+#include <string.h>
+
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "providers/alicloud/alicloud.h"
@@ -74,25 +76,30 @@ static void add_time_and_nonce(struct job *job, const char **form)
     form_add(job, form, "SignatureNonce", crypto_uuid(job->arena));
 }
 
+/* Parameters go in the query, as the official SDKs send them; but STS takes its own, with their long token, as a form.
+ */
 cJSON *alicloud_call(struct job *job, enum alicloud_service service, enum call_kind kind, const char *action,
                      const char *form)
 {
+    bool signing_in = kind == CALL_SIGN_IN;
+    const char *query = signing_in ? NULL : form;
+
+    form_add(job, &query, "Action", action);
+    form_add(job, &query, "Version", SERVICES[service].version);
+    form_add(job, &query, "Format", "JSON");
+    if (signing_in)
+        add_time_and_nonce(job, &query);
+    else
+        form_add(job, &query, "RegionId", alicloud_of(job)->region);
+
     struct call call = {
         .name = action,
         .permission = arena_printf(job->arena, "%s:%s", SERVICES[service].name, action),
         .kind = kind,
         .method = "POST",
-        .url = call_url(job, alicloud_of(job)->urls[service], "/"),
-        .form = form,
+        .url = arena_printf(job->arena, "%s/?%s", alicloud_of(job)->urls[service], query),
+        .form = signing_in ? form : NULL,
     };
-
-    form_add(job, &call.form, "Action", action);
-    form_add(job, &call.form, "Version", SERVICES[service].version);
-    form_add(job, &call.form, "Format", "JSON");
-    if (kind == CALL_SIGN_IN)
-        add_time_and_nonce(job, &call.form);
-    else
-        form_add(job, &call.form, "RegionId", alicloud_of(job)->region);
     cJSON *reply = call_send(job, &call);
     if (reply && !json_text(reply, "RequestId")) {
         job_garbled(job, action, "RequestId");
@@ -103,13 +110,13 @@ cJSON *alicloud_call(struct job *job, enum alicloud_service service, enum call_k
 
 void alicloud_sign(struct job *job, const struct credentials *credentials, struct call *call)
 {
-    add_time_and_nonce(job, &call->form);
-    form_add(job, &call->form, "AccessKeyId", credentials->key_id);
-    form_add(job, &call->form, "SecurityToken", credentials->token);
-    form_add(job, &call->form, "SignatureMethod", "HMAC-SHA1");
-    form_add(job, &call->form, "SignatureVersion", "1.0");
-    form_add(job, &call->form, "Signature",
-             alicloud_signature(job->arena, call->method, call->form, credentials->secret));
+    add_time_and_nonce(job, &call->url);
+    form_add(job, &call->url, "AccessKeyId", credentials->key_id);
+    form_add(job, &call->url, "SecurityToken", credentials->token);
+    form_add(job, &call->url, "SignatureMethod", "HMAC-SHA1");
+    form_add(job, &call->url, "SignatureVersion", "1.0");
+    form_add(job, &call->url, "Signature",
+             alicloud_signature(job->arena, call->method, strchr(call->url, '?') + 1, credentials->secret));
 }
 
 void alicloud_read_error(const cJSON *body, struct fault *fault)

@@ -104,10 +104,10 @@ static void send_once(struct exchange *exchange, const struct credentials *crede
     sent.headers = (string_list){0};
     vec_each (header, &exchange->call->headers)
         vec_add(job->arena, &sent.headers, *header);
-    if (call_content_type(&sent))
-        call_add_header(job, &sent, "Content-Type", call_content_type(&sent));
     if (credentials)
         job->cloud->ops->sign(job, credentials, &sent);
+    if (call_content_type(&sent))
+        call_add_header(job, &sent, "Content-Type", call_content_type(&sent));
     vec_add(job->arena, &sent.headers, NULL);
 
     struct http_request request = {

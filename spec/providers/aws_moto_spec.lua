@@ -2,25 +2,11 @@ local Moto = require("spec.providers.support.moto")
 local conformance = require("spec.providers.support.conformance")
 local driver = require("spec.providers.support.driver")
 local expect = require("spec.providers.support.expect")
-local files = require("spec.support.files")
-local json = require("spec.support.json")
-
--- The provider gets exactly the policy that its page tells users to grant.
-local function documented_actions()
-  local policy = json.decode(files.read("docs/providers/aws.md"):match("```json\n(.-)```"))
-  local actions = {}
-  for _, statement in ipairs(policy.Statement) do
-    for _, action in ipairs(statement.Action) do
-      table.insert(actions, action)
-    end
-  end
-  return actions
-end
 
 describe("aws on moto", function()
   local service
   setup(function()
-    service = Moto.serve(documented_actions())
+    service = Moto.serve()
   end)
 
   describe("conforms:", function()

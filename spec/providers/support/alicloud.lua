@@ -313,7 +313,8 @@ function Alicloud:route(request)
       return self:serve_metadata(request)
     end)
   end
-  local fields = server.parse_form(request.body)
+  self:insist(request.query.Action == "AssumeRoleWithOIDC" or request.body == "", "parameters belong in the query")
+  local fields = tablex.union(request.query, server.parse_form(request.body))
   local service, kind, required, optional, run = unpack(self:insist(ACTIONS[fields.Action], "unknown action"))
   local common = "Action Version Format Timestamp SignatureNonce "
     .. (service == "sts" and "" or "RegionId AccessKeyId Signature SignatureMethod SignatureVersion ")

@@ -1,7 +1,9 @@
 -- The conformance suite: finding and describing groups.
 local assert = require("luassert")
+local autoscaler = require("spec.support.autoscaler")
 local driver = require("spec.providers.support.driver")
 local expect = require("spec.providers.support.expect")
+local json = require("spec.support.json")
 local tablex = require("pl.tablex")
 
 return function(it)
@@ -44,6 +46,15 @@ return function(it)
     assert.same({ { key = "dedicated", value = "search", effect = "NoSchedule" } }, spec.template.spec.taints)
     assert.same({ scaleDownUnneededTime = "20m", scaleDownUtilizationThreshold = 0.3 }, spec.options)
     assert.same({ 0.192, true }, { spec.pricePerHour, spec.spot })
+  end)
+
+  it("publishes what lets the price expander choose between empty groups", "", function(case, cloud)
+    local provider = case:start({ name = "dear", price = "0.9" }, { name = "fair", price = "0.1" }, { name = "blank" })
+    local container = { name = "app", resources = { requests = { cpu = "3" } } }
+    local pod = { apiVersion = "v1", kind = "Pod", metadata = { name = "app" }, spec = { containers = { container } } }
+    local input = json.encode(pod) .. table.concat(tablex.values(provider.texts))
+    local orders = autoscaler.json({ "plan", "-f", "-", "-o", "json", "--expander=price" }, { stdin = input }).scaleUp
+    assert.same({ 1, cloud:id("fair"), "price.lua" }, { #orders, orders[1].nodeGroup, orders[1].policy })
   end)
 
   it("adds a tagged resource", "", function(case)

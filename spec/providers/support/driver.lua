@@ -36,7 +36,7 @@ function driver.start(cloud, flags, env)
   local argument, options = launch_settings(cloud, flags, env)
   local pipe = files.temp_dir() .. "/commands"
   assert(require("posix.sys.stat").mkfifo(pipe))
-  local self = setmetatable({ cloud = cloud, groups = {}, results = {}, sent = 0, unread = "" }, Driver)
+  local self = setmetatable({ cloud = cloud, groups = {}, texts = {}, results = {}, sent = 0, unread = "" }, Driver)
   local command = { "sh", "-c", 'exec "$0" "$1" < "$2"', autoscaler.tool("provider_driver"), argument, pipe }
   self.process = process.spawn(command, options)
   self.commands = assert(io.open(pipe, "w"))
@@ -78,6 +78,7 @@ function Driver:read_output()
     local event = json.decode(line)
     if event.publish then
       self.groups[event.publish.metadata.name] = event.publish
+      self.texts[event.publish.metadata.name] = line:match('^{"publish":(.*)}$')
     elseif event.withdraw then
       self.groups[event.withdraw] = nil
     else

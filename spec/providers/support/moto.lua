@@ -2,6 +2,7 @@
 local Aws = require("spec.providers.support.aws")
 local Cloud = require("spec.providers.support.cloud")
 local class = require("pl.class")
+local files = require("spec.support.files")
 local free_port = require("spec.support.free_port")
 local http = require("spec.support.http")
 local json = require("spec.support.json")
@@ -60,8 +61,20 @@ function Service:add_user(name, actions)
   return { id = reply:match("<AccessKeyId>(.-)<"), secret = reply:match("<SecretAccessKey>(.-)<") }
 end
 
--- Starts moto_server, for as long as the current scope lasts. The provider's user may do only `actions`.
-function Moto.serve(actions)
+-- The provider gets exactly the policy that its page tells users to grant.
+local function documented_actions()
+  local policy = json.decode(files.read("docs/providers/aws.md"):match("```json\n(.-)```"))
+  local actions = {}
+  for _, statement in ipairs(policy.Statement) do
+    for _, action in ipairs(statement.Action) do
+      table.insert(actions, action)
+    end
+  end
+  return actions
+end
+
+-- Starts moto_server, for as long as the current scope lasts.
+function Moto.serve()
   local self = Service()
   self.port = free_port()
   self.host, self.groups, self.admin = "127.0.0.1:" .. self.port, {}, { id = "unchecked", secret = "unchecked" }
@@ -71,7 +84,7 @@ function Moto.serve(actions)
     return http.fetch(self.port, "/moto-api/")
   end, 180)
   self.admin = self:add_user("admin", "*")
-  self.user = self:add_user("autoscaler", actions)
+  self.user = self:add_user("autoscaler", documented_actions())
   self.image = self:call("ec2", "RegisterImage", { Name = "node" }):match("<imageId>(.-)<")
   return self
 end
