@@ -18,7 +18,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 
 find = $(sort $(shell find $(wildcard $(1)) /dev/null -type f $(2)))
 SOURCES := $(call find,core providers,-name '*.c')
-EMBEDDED := $(call find,policies lua examples/demo.yaml,! -name '*.md')
+EMBEDDED := $(call find,policies lua examples/demo.yaml examples/shop.yaml examples/template,! -name '*.md')
 OBJECTS := $(SOURCES:%.c=%.o) build/embedded_files.o
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/unit/*_test.c))
 TOOLS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/tools/*.c))
@@ -47,8 +47,8 @@ test-packages lint-packages: build-packages
 build/inputs: always
 	@mkdir -p $(@D); echo $(SOURCES) $(EMBEDDED) | cmp -s - $@ || echo $(SOURCES) $(EMBEDDED) > $@
 
-build/embedded_files.c: scripts/embed $(EMBEDDED) build/inputs
-	$(call step,embed) scripts/embed $(EMBEDDED) > $@
+build/embedded_files.c: scripts/embed scripts/list-busted $(EMBEDDED) build/inputs | build-packages
+	$(call step,embed) busted=$$(scripts/list-busted) && scripts/embed $(EMBEDDED) $$busted > $@
 
 build/release/%.o: %.c | build-packages
 	$(call step,cc $<) $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -1,5 +1,6 @@
 -- Runs every test file whose path contains the first argument (a Lua pattern), a few at a time. `make test` builds
 -- what they need and calls this. Each file is a process that reports in TAP.
+local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
 local process = require("spec.support.process")
 local scope = require("spec.support.scope")
@@ -26,7 +27,7 @@ end
 
 local function spec_job(path)
   local job = { path = path, command = { "luajit", on_path("busted") or "busted", "--output=TAP", path } }
-  job.lua_path = path:match("^(.*)/") .. "/?.lua;lua/?.lua;lua/?/init.lua;;"
+  job.lua_path = path:match("^(.*)/") .. "/?.lua;lua/?.lua;lua/?/init.lua;policies/?.lua;;"
   if path:find("^spec/e2e/") or files.read(path):find("spec.support.control_plane", 1, true) then
     for _, program in ipairs(CONTROL_PLANE) do
       job.lacks = job.lacks or not on_path(program) and program
@@ -49,6 +50,9 @@ local function discover(only)
   for _, folder in ipairs(FOLDERS) do
     for _, path in ipairs(find(folder, "*_spec.lua", only)) do
       table.insert(jobs, spec_job(path))
+      if folder == "policies" or folder == "examples" then
+        table.insert(jobs, { path = path .. " (embedded)", command = { autoscaler.path, "test", "-o", "tap", path } })
+      end
     end
   end
   for _, path in ipairs(find("spec/unit", "*_test.c", only)) do
@@ -79,7 +83,7 @@ local function read_report(result)
   local counts, shown, planned = { passed = 0, failed = 0, skipped = 0 }, {}, false
   for line in result.stdout:gmatch("[^\n]+") do
     local outcome = line:find("^not ok ") and "failed" or line:find("^ok %d+ ") and "passed"
-    if outcome == "passed" and line:find("^ok %d+ %- # SKIP") then
+    if outcome == "passed" and line:find(" # SKIP") then
       outcome = STRICT and "failed" or "skipped"
     end
     if outcome then

@@ -1,5 +1,6 @@
 #include "core/cli/commands.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "core/base/log.h"
@@ -20,6 +21,19 @@ const struct command commands[] = {
      "  autoscaler explain pod default/web-0 -f examples/shop.yaml\n"
      "  autoscaler explain node worker-3 --cloud-provider=aws --nodes=1:10:workers\n",
      2, command_explain},
+    {"test", "[PATH]...", "Run the *_spec.lua files of policies, offline.",
+     "  autoscaler test examples/policies --coverage\n"
+     "  autoscaler test my_policy_spec.lua --filter=weekend -o junit\n",
+     INT_MAX, command_test},
+    {"check", "POLICY...", "Load policies, run their specs and try a decision, as a reload would.",
+     "  autoscaler check my_policy.lua\n"
+     "  autoscaler check policies/ -f snapshot.yaml\n",
+     INT_MAX, command_check},
+    {"policy", "list | show NAME | new NAME | library FOLDER", "List or print the bundled policies, or start one.",
+     "  autoscaler policy show drain_rules > drain_rules.lua\n"
+     "  autoscaler policy new keep_batch\n"
+     "  autoscaler policy library .lua    # for an editor, or plain busted\n",
+     2, command_policy},
     {"help", "[COMMAND | flags]", "Print help; with `flags`, the reference page in Markdown.",
      "  autoscaler help plan\n", 1, command_help},
     {0},

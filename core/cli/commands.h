@@ -16,11 +16,14 @@ struct command {
 extern const struct command commands[];
 const struct command *command_find(const char *name);
 
+enum exit_status command_check(struct options *options);
 enum exit_status command_daemon(struct options *options);
 enum exit_status command_demo(struct options *options);
 enum exit_status command_explain(struct options *options);
 enum exit_status command_help(struct options *options);
 enum exit_status command_plan(struct options *options);
+enum exit_status command_policy(struct options *options);
+enum exit_status command_test(struct options *options);
 
 void print_help(const struct command *command);
 /* Logs the error, and returns `status`. */

@@ -31,13 +31,16 @@
 
 const struct flag flag_table[] = {
     SECTION("Commands"),
-    OPTION("filename", LIST, NULL, files, READERS,
+    OPTION("filename", LIST, NULL, files, READERS "check ",
            "(-f) A file or folder to read in place of a live cluster; - is standard input."),
-    OPTION("output", STRING, "table", output, READERS, "(-o) table or json."),
-    OPTION("now", STRING, NULL, now, READERS,
+    OPTION("output", STRING, "table", output, READERS "check test policy ",
+           "(-o) table or json; for test, also tap or junit."),
+    OPTION("now", STRING, NULL, now, READERS "check ",
            "The time to decide at, in RFC 3339. With files, the default is the newest time in them."),
     OPTION("strict", BOOL, "false", strict, " plan ", "Exit 1 if a policy fails."),
     OPTION("against", LIST, NULL, against, " plan ", "Show what would differ with this policy in place of --policy."),
+    OPTION("filter", LIST, NULL, filters, " test ", "Run only the tests whose full name has this Lua pattern in it."),
+    OPTION("coverage", BOOL, "false", coverage, " test ", "Report the lines of each policy that no test ran."),
     OPTION("help", BOOL, "false", help, NULL, "(-h) Print help."),
     OPTION("version", BOOL, "false", version, NULL, "Print the version."),
 

@@ -134,7 +134,10 @@ static bool check_together(struct options *options, struct error *err)
                               "above --leader-elect-retry-period");
     if (!text_is_any(settings->logging_format, "text", "json"))
         return error_set(err, "--logging-format: \"%s\" is neither text nor json", settings->logging_format);
-    if (!text_is_any(options->output, "table", "json"))
+    bool is_test = options->words.count && text_equal(options->words.items[0], "test");
+    if (is_test && !text_is_any(options->output, "table", "json", "tap", "TAP", "junit"))
+        return error_set(err, "--output: \"%s\" is not table, json, tap or junit", options->output);
+    if (!is_test && !text_is_any(options->output, "table", "json"))
         return error_set(err, "--output: \"%s\" is neither table nor json", options->output);
     return check_expanders(options, err);
 }

@@ -17,6 +17,8 @@ struct options {
 
     string_list files, against;
     const char *output, *now;
+    string_list filters;
+    bool coverage;
     bool strict, help, version;
 };
 

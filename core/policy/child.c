@@ -39,6 +39,7 @@ _Noreturn static void run(struct child_page *page, int ended, child_work *work, 
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* the event loop's handler writes to a descriptor that is now closed */
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 

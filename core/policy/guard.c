@@ -20,6 +20,7 @@ static const double GRACE_SECONDS = 0.05;
 static double cpu_limit, cpu_at_last_tick;
 static size_t memory_limit;
 static char timeout_cause[96], memory_cause[96];
+static lua_Hook line_hook;
 static lua_State *volatile running;
 static struct guard_account *volatile charged;
 
@@ -99,6 +100,7 @@ void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
     struct sigaction crash = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_NODEFER};
     struct arena scratch = {0};
 
+    charged = NULL; /* a child of a running spec inherits its account */
     cpu_limit = cpu_seconds_limit;
     memory_limit = memory_bytes_limit;
     snprintf(timeout_cause, sizeof timeout_cause, "ran past --policy-timeout (%s of CPU)",
@@ -135,7 +137,14 @@ lua_State *guard_new_state(void)
 
     if (!lua)
         mem_exhausted();
+    if (line_hook)
+        lua_sethook(lua, line_hook, LUA_MASKLINE, 0);
     return lua;
+}
+
+void guard_watch_lines(lua_Hook hook)
+{
+    line_hook = hook;
 }
 
 void guard_enter(lua_State *lua, struct guard_account *account)

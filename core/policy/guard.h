@@ -13,11 +13,14 @@ struct guard_account {
     double cpu_seconds; /* spent so far */
 };
 
-/* Once, in the child, before any policy code. */
+/* In the child, before any policy code. */
 void guard_install(double cpu_seconds_limit, size_t memory_limit);
 
 /* A state whose memory is counted against the limit. It lasts as long as the process, or until lua_close. */
 lua_State *guard_new_state(void);
+
+/* Has every state made from now on, here or in a child, call `hook` on each new line. */
+void guard_watch_lines(lua_Hook hook);
 
 /* Around everything that may run policy code. They do not nest. */
 void guard_enter(lua_State *lua, struct guard_account *account);

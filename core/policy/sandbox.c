@@ -98,6 +98,8 @@ void sandbox_open(lua_State *lua, const struct policy_set *set)
 
     lua_pushlightuserdata(lua, (void *)set);
     lua_newtable(lua);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, LUA_REGISTRYINDEX, SANDBOX_LOADED_KEY);
     lua_pushcclosure(lua, require_module, 2);
     lua_setglobal(lua, "require");
 }

@@ -5,6 +5,9 @@
 
 #include "core/policy/set.h"
 
+/* The registry key of the table of modules that `require` has loaded. */
+#define SANDBOX_LOADED_KEY "loaded modules"
+
 /* Fills the globals of a fresh state. `set` must outlive it. May raise. */
 void sandbox_open(lua_State *lua, const struct policy_set *set);
 

@@ -24,6 +24,11 @@ enum policy_role policy_role_of(const char *name)
     return *name == '_' ? ROLE_MODULE : ROLE_POLICY;
 }
 
+bool policy_is_default(const char *name)
+{
+    return text_among(name, default_names);
+}
+
 static const char *bundled_name(const struct embedded_file *file)
 {
     return text_starts_with(file->path, BUNDLED_FOLDER) ? file->path + strlen(BUNDLED_FOLDER) : NULL;
@@ -78,7 +83,7 @@ static bool add_from_disk(struct policy_set *set, const char *path, const char *
     const char *text = input_load_text(&set->arena, path, POLICY_MAX_BYTES, err);
 
     if (text)
-        add_file(set, name, text, arena_strdup(&set->arena, path), role);
+        add_file(set, name, text, arena_strdup(&set->arena, path + (text_starts_with(path, "./") ? 2 : 0)), role);
     return text != NULL;
 }
 
@@ -113,12 +118,13 @@ static bool add_folder(struct policy_set *set, const char *prefix, const char *o
     return true;
 }
 
-static bool add_path(struct policy_set *set, const char *path, string_list *mentioned, bool *missing, struct error *err)
+static bool add_path(struct policy_set *set, const char *path, bool on_disk, string_list *mentioned, bool *missing,
+                     struct error *err)
 {
     struct arena *arena = &set->arena;
     const char *slash = strrchr(path, '/'), *name = with_suffix(arena, slash ? slash + 1 : path, ".lua");
 
-    if (input_is_folder(path))
+    if (on_disk && input_is_folder(path))
         return add_folder(set, text_ends_with(path, "/") ? path : arena_printf(arena, "%s/", path), NULL, mentioned,
                           err);
     vec_add(arena, mentioned, name);
@@ -126,7 +132,7 @@ static bool add_path(struct policy_set *set, const char *path, string_list *ment
         *missing = true;
         return error_set(err, "%s: that name marks a %s, not a policy", path, *name == '_' ? "module" : "spec");
     }
-    if (access(path, F_OK) == 0)
+    if (on_disk && access(path, F_OK) == 0)
         return add_from_disk(set, path, name, ROLE_POLICY, err) &&
                add_folder(set, arena_strndup(arena, path, slash ? (size_t)(slash + 1 - path) : 0), name, mentioned,
                           err);
@@ -207,7 +213,7 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
             add_file(set, data->items[i].key, arena_strdup(&set->arena, data->items[i].value), "ConfigMap",
                      policy_role_of(data->items[i].key));
     vec_each (path, &sources->paths)
-        if (!add_path(set, *path, &mentioned, missing, err))
+        if (!add_path(set, *path, !sources->without_disk, &mentioned, missing, err))
             return false;
     vec_each (expander, &sources->expanders)
         vec_add(&set->arena, &mentioned, expander_file_name(&set->arena, *expander));

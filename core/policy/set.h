@@ -34,6 +34,7 @@ struct policy_sources {
     string_list paths;               /* each a file, a folder or the name of a bundled policy */
     string_list expanders;
     bool without_defaults;
+    bool without_disk; /* `paths` name only what is in the ConfigMap or bundled */
 };
 
 /* Reads the files. On failure returns NULL, and sets `missing` if the fault is a path that names nothing. */
@@ -43,6 +44,8 @@ void policy_set_free(struct policy_set *set);
 
 const struct policy_file *policy_set_find(const struct policy_set *set, const char *name);
 enum policy_role policy_role_of(const char *name);
+/* Whether a policy of that file name is asked without being named. */
+bool policy_is_default(const char *name);
 /* The file names of the bundled policies, sorted. */
 string_list policy_bundled_names(struct arena *arena);
 /* The text of a bundled policy or module, by file name; or NULL. */

@@ -1,0 +1,35 @@
+-- Inside the binary this module is C (core/cli/spec_engine.c), and this file is never loaded. Under plain busted it
+-- hands each call to the binary. Both functions give nil and a message on failure.
+local bridge = require("autoscaler.testing.bridge")
+
+local engine = {}
+
+---@return string
+local function folder_of_running_spec()
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "S")
+    if not frame or frame.source:find("_spec%.lua$") then
+      return frame and frame.source:match("^@(.*)/") or "."
+    end
+  end
+  return "."
+end
+
+--- Every flag's value, given a command line.
+---@param arguments string[]
+---@return table<string, any>? values
+---@return string? fault
+function engine.flags(arguments)
+  return bridge.call_cached("flags", arguments)
+end
+
+--- What `plan -o json` prints; or false if the request has files and none may be read.
+---@param request table # policies, params, flags, objects, yaml, files, now; and epoch, the time if nothing has one
+---@return table|false|nil plan
+---@return string? fault
+function engine.plan(request)
+  request.folder = folder_of_running_spec()
+  return bridge.call("plan", request)
+end
+
+return engine

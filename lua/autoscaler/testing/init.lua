@@ -1,0 +1,198 @@
+-- What a spec gets from require("autoscaler.testing"): builders of a hook's arguments, and the real engine.
+local autoscaler = require("autoscaler")
+local builders = require("autoscaler.testing.builders")
+local check = require("autoscaler.check")
+local engine = require("autoscaler.testing.engine")
+local manifests = require("autoscaler.testing.manifests")
+
+local testing = { pod = builders.pod, node = builders.node, group = builders.group, option = builders.option }
+
+local DEFAULT_NOW = 1735732800 -- noon UTC on Wednesday 1 January 2025
+
+--- A list of like pods.
+---@param count integer
+---@param fields table? # as for testing.pod; a name gets a number after it
+---@return autoscaler.Pod[]
+function testing.pods(count, fields)
+  local pods = {}
+  for index = 1, count do
+    pods[index] = builders.pod(fields)
+    pods[index].name = fields and fields.name and fields.name .. "-" .. index or pods[index].name
+  end
+  return pods
+end
+
+---@param nodes autoscaler.Node[]
+---@param groups autoscaler.Group[]
+---@return autoscaler.Cluster
+local function cluster_of(nodes, groups)
+  local pods, ready, price, priced = {}, 0, 0, true
+  for _, node in ipairs(nodes) do
+    ready = ready + (node.ready and 1 or 0)
+    for _, pod in ipairs(node.pods) do
+      pods[#pods + 1] = pod
+    end
+  end
+  for _, group in ipairs(groups) do
+    price, priced = price + group.size * (group.price or 0), priced and (group.price ~= nil or group.size == 0)
+  end
+  return {
+    node_count = #nodes,
+    ready_node_count = ready,
+    pending_pod_count = 0,
+    price = priced and price or nil,
+    capacity = builders.total(nodes, "capacity"),
+    allocatable = builders.total(nodes, "allocatable"),
+    requested = builders.total(pods, "requests"),
+  }
+end
+
+---@param flags table
+---@param name string
+---@return any
+local function find_flag(flags, name)
+  local value = rawget(flags, (name:gsub("-", "_")))
+  if value == nil then
+    error("ctx.flags has no " .. name, 2)
+  end
+  return value
+end
+
+---@class autoscaler.testing.Notes
+---@field logs string[]
+---@field events { type: string, reason: string, message: string }[]
+---@field metrics table<string, number>
+
+local notes_by_ctx = setmetatable({}, { __mode = "k" })
+
+---@param what string
+---@param name any
+local function check_name(what, name)
+  if type(name) ~= "string" or #name > 63 or not name:find("^[%w_]+$") then
+    error(what .. " must be 1 to 63 letters, digits and underscores", 3)
+  end
+end
+
+---@param ctx table
+local function add_notes(ctx)
+  local notes = { logs = {}, events = {}, metrics = {} }
+  notes_by_ctx[ctx] = notes
+  function ctx.log(...)
+    local words = {}
+    for index = 1, select("#", ...) do
+      words[index] = tostring((select(index, ...)))
+    end
+    table.insert(notes.logs, table.concat(words, " "))
+  end
+  function ctx.event(kind, reason, message)
+    if (kind ~= "Normal" and kind ~= "Warning") or message == nil then
+      error('ctx.event takes "Normal" or "Warning", a reason and a message', 2)
+    end
+    check_name("an event's reason", reason)
+    table.insert(notes.events, { type = kind, reason = reason, message = message })
+  end
+  function ctx.metric(name, value)
+    check_name("a metric's name", name)
+    if type(value) ~= "number" or value - value ~= 0 then
+      error("a metric's value must be a finite number", 2)
+    end
+    notes.metrics[name] = value
+  end
+end
+
+--- A ctx with the flags' defaults, whose totals follow from its nodes and groups.
+---@param fields table? # any of autoscaler.Context's; `now` may be RFC 3339, and `flags` is a command line
+---@return autoscaler.Context
+function testing.ctx(fields)
+  fields = fields or {}
+  local ctx = { purpose = "remove", params = {}, state = {}, groups = {}, nodes = {}, config_maps = {}, env = {} }
+  add_notes(ctx)
+  for key, value in pairs(fields) do
+    ctx[key] = value
+  end
+  ctx.now = autoscaler.timestamp(fields.now or DEFAULT_NOW)
+  ctx.flags = setmetatable(check.result(engine.flags(fields.flags or {})), { __index = find_flag })
+  ctx.cluster = cluster_of(ctx.nodes, ctx.groups)
+  for key, value in pairs(fields.cluster or {}) do
+    ctx.cluster[key] = value
+  end
+  return ctx
+end
+
+--- What a policy has logged, emitted and measured through a ctx from testing.ctx.
+---@param ctx autoscaler.Context
+---@return autoscaler.testing.Notes
+function testing.notes(ctx)
+  return notes_by_ctx[ctx] or error("testing.notes: that is not a ctx from testing.ctx", 2)
+end
+
+---@class autoscaler.testing.Scene
+---@field policy? string|string[] # asked before the defaults
+---@field params? table # of the first policy, in place of its NAME.params.yaml
+---@field groups? autoscaler.Group[]
+---@field nodes? autoscaler.Node[]
+---@field pending? autoscaler.Pod[]
+---@field yaml? string # more objects, as manifests
+---@field files? string|string[] # snapshots or manifests, by paths from the spec's folder
+---@field flags? string[]
+---@field now? string|number
+---@field allow_errors? boolean # return a plan that has policyErrors, instead of raising the first
+
+--- Everything that `plan -o json` prints, and three ways to look things up in it.
+---@class autoscaler.testing.Plan
+---@field added table<string, integer> # nodes, by group
+---@field removed string[]
+---@field reasons table<string, string> # why each other node stays
+---@field [string] any
+
+local SCENE_FIELDS = " policy params groups nodes pending yaml files flags now allow_errors "
+
+---@param value any
+---@return string[]?
+local function to_list(value)
+  return type(value) == "string" and { value } or value
+end
+
+--- Runs the real engine once.
+---@param scene autoscaler.testing.Scene
+---@return autoscaler.testing.Plan
+function testing.plan(scene)
+  for key in pairs(scene) do
+    if not SCENE_FIELDS:find(" " .. tostring(key) .. " ", 1, true) then
+      check.fail("testing.plan: there is no field %s", tostring(key))
+    end
+  end
+  local policies = {}
+  for index, name in ipairs(to_list(scene.policy) or {}) do
+    policies[index] = name:gsub("%.lua$", "")
+  end
+  local plan = check.result(engine.plan({
+    policies = policies,
+    params = scene.params,
+    flags = scene.flags,
+    objects = manifests.cluster(scene.groups or {}, scene.nodes or {}, scene.pending or {}),
+    yaml = scene.yaml,
+    files = to_list(scene.files),
+    now = scene.now and autoscaler.timestamp(scene.now) or not (scene.files or scene.yaml) and DEFAULT_NOW or nil,
+    epoch = DEFAULT_NOW,
+  }))
+  if not plan then
+    require("busted").skip("a reload reads no snapshot")
+  end
+  if plan.policyErrors[1] and not scene.allow_errors then
+    error(plan.policyErrors[1].message, 0)
+  end
+  plan.added, plan.removed, plan.reasons = {}, {}, {}
+  for _, entry in ipairs(plan.scaleUp) do
+    plan.added[entry.nodeGroup] = entry.to - entry.from
+  end
+  for index, entry in ipairs(plan.scaleDown) do
+    plan.removed[index] = entry.node
+  end
+  for _, entry in ipairs(plan.kept) do
+    plan.reasons[entry.node] = entry.reason
+  end
+  return plan
+end
+
+return testing
