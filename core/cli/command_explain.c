@@ -13,6 +13,7 @@ static const struct subject {
     {"pod", TAKES_KEY, explain_pod},
     {"pods", TAKES_NOTHING, explain_pods},
     {"node", TAKES_NAME, explain_node},
+    {"hpa", TAKES_KEY, explain_hpa},
 };
 
 enum exit_status explain_not_found(struct arena *arena, const struct cluster *cluster, enum kind kind, const char *key)

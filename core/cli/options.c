@@ -153,7 +153,7 @@ static void derive_settings(struct parser *parser)
         settings->max_scale_down_parallelism = settings->max_empty_bulk_delete;
     settings->priority_config = priorities ? priorities : "";
     flags_each(flag) if (flag->offset != NO_EFFECT && !flag->commands &&
-                         !text_equal(flag->name, "kubernetes")) /* a URL may hold a password */
+                         !text_is_any(flag->name, "kubernetes", "prometheus-url")) /* a URL may hold a password */
         json_set(&options->arena, values, replace_all(&options->arena, flag->name, strlen(flag->name), '-', '_'),
                  flag_value_to_json(&options->arena, flag->type, place_of(parser, flag)));
     settings->flags_json = json_to_text(&options->arena, values);

@@ -123,6 +123,21 @@ static void print_kept(struct arena *arena, const struct plan *plan)
     print_section("Nodes that stay", &table);
 }
 
+static void print_workloads(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+
+    table_add(&table, "AUTOSCALER", "TARGET", "REPLICAS", "REASON", "DETAIL");
+    vec_each (workload, &plan->workloads) {
+        const struct condition *verdict = plan_workload_verdict(workload);
+        const char *replicas = arena_printf(arena, workload->cause ? "%d -> %d" : "%d", workload->from, workload->to);
+
+        table_add(&table, workload->autoscaler, workload->target, workload->has_scale ? replicas : "-", verdict->reason,
+                  workload->cause ? workload->cause : verdict->message);
+    }
+    print_section("Replicas", &table);
+}
+
 static void print_errors(struct arena *arena, const struct plan *plan)
 {
     struct table table = {.arena = arena};
@@ -150,6 +165,7 @@ void plan_print_table(struct arena *arena, const struct plan *plan)
         print_line("Nodes are left alone: %s.", plan->halt);
     if (!plan->groups.count)
         puts("There are no node groups: pass NodeGroup objects with -f, or a --cloud-provider for a live cluster.");
+    print_workloads(arena, plan);
     print_scale_ups(arena, plan);
     print_scale_downs(arena, plan);
     print_pods(arena, plan);

@@ -57,6 +57,7 @@ enum exit_status source_open(struct source *source, struct options *options)
 
 void source_close(struct source *source)
 {
+    observations_free(&source->observations);
     cluster_free(&source->cluster);
 }
 
@@ -104,6 +105,7 @@ enum exit_status source_decide(const struct source *source, const struct options
                                    .settings = &options->settings,
                                    .now = source->now,
                                    .hold = source->hold,
+                                   .observations = source->observations.count ? &source->observations : NULL,
                                    .policies = {.set = verdict->policies, .seed = options->settings.seed}};
     verdict->plan = decider_run(&verdict->decider, &input, &err);
     if (!verdict->plan)

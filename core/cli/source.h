@@ -8,7 +8,8 @@
 struct source {
     struct cluster cluster;
     double now;
-    const char *hold; /* why a live view is no ground for removing anything, or NULL */
+    const char *hold;              /* why a live view is no ground for removing anything, or NULL */
+    observation_list observations; /* of a live cluster's autoscalers */
 };
 
 /* These log their own errors. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
+#include "core/cluster/readings.h"
 
 static void link_pod(struct cluster *cluster, struct pod *pod)
 {
@@ -161,5 +162,6 @@ void cluster_free(struct cluster *cluster)
         map_free(&cluster->objects[kind]);
         free(cluster->unavailable[kind]);
     }
+    readings_release(cluster->readings);
     *cluster = (struct cluster){0};
 }

@@ -17,6 +17,7 @@ struct cluster {
     char *unavailable[KIND_COUNT];
     /* Set for input that left the controllers out: a kind that has no objects then says nothing about owners. */
     bool owners_omitted;
+    struct readings *readings; /* the metrics in the input files, or NULL */
 };
 
 /* Adds or replaces an object. One that does not parse is kept all the same, with its `problem` set, so that what

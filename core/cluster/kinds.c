@@ -6,6 +6,7 @@
 #include "core/cluster/budget.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/node_group.h"
+#include "core/cluster/scale.h"
 #include "core/cluster/storage.h"
 #include "core/cluster/workload.h"
 
@@ -26,10 +27,10 @@ const struct kind_info kinds[KIND_COUNT] = {
     [KIND_REPLICATION_CONTROLLER] = {"ReplicationController", "", "v1", "replicationcontrollers", NAMESPACED, WATCHED,
                                      AS(workload, replication_controller_decode)},
     [KIND_STATEFUL_SET] = {"StatefulSet", "apps", "v1", "statefulsets", NAMESPACED, WATCHED,
-                           AS(workload, workload_decode)},
+                           AS(workload, scalable_decode)},
     [KIND_JOB] = {"Job", "batch", "v1", "jobs", NAMESPACED, WATCHED, AS(workload, job_decode)},
     [KIND_DEPLOYMENT] = {"Deployment", "apps", "v1", "deployments", NAMESPACED, UNWATCHED,
-                         AS(workload, workload_decode)},
+                         AS(workload, scalable_decode)},
     [KIND_PERSISTENT_VOLUME] = {"PersistentVolume", "", "v1", "persistentvolumes", CLUSTER_WIDE, WATCHED,
                                 AS(persistent_volume, persistent_volume_decode)},
     [KIND_CLAIM] = {"PersistentVolumeClaim", "", "v1", "persistentvolumeclaims", NAMESPACED, WATCHED,
@@ -48,6 +49,11 @@ const struct kind_info kinds[KIND_COUNT] = {
                          AS(node_group, node_group_decode)},
     [KIND_PRICE_TABLE] = {"PriceTable", "autoscaler.lua", "v1", NULL, CLUSTER_WIDE, UNWATCHED,
                           AS(price_table, price_table_decode)},
+    [KIND_HPA] = {"HorizontalPodAutoscaler", "autoscaling", "v2", "horizontalpodautoscalers", NAMESPACED, UNWATCHED,
+                  AS(hpa, hpa_decode)},
+    [KIND_POD_AUTOSCALER] = {"PodAutoscaler", "autoscaler.lua", "v1", "podautoscalers", NAMESPACED, UNWATCHED,
+                             AS(hpa, pod_autoscaler_decode)},
+    [KIND_SCALE] = {"Scale", "autoscaling", "v1", NULL, NAMESPACED, UNWATCHED, AS(workload, scale_decode)},
 };
 
 static bool in_group(const char *api_version, const char *group)

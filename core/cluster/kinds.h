@@ -24,6 +24,9 @@ enum kind {
     KIND_CONFIG_MAP,
     KIND_NODE_GROUP,
     KIND_PRICE_TABLE,
+    KIND_HPA,
+    KIND_POD_AUTOSCALER,
+    KIND_SCALE,
     KIND_COUNT, /* also stands for a kind that the model does not hold */
 };
 

@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "core/base/input.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/admission.h"
+#include "core/cluster/hpa.h"
 #include "core/cluster/names.h"
 #include "core/cluster/node_group.h"
+#include "core/cluster/readings.h"
 #include "core/cluster/workload.h"
 
 enum { MAX_PODS_FROM_MANIFESTS = 500000 };
@@ -44,8 +47,14 @@ static bool report(const struct reader *fault, enum kind kind, const cJSON *json
 static bool put(struct loader *loader, enum kind kind, const cJSON *json, int line, struct error *err)
 {
     struct reader fault;
+    const void *object = cluster_put(loader->cluster, kind, json, &fault);
 
-    cluster_put(loader->cluster, kind, json, &fault);
+    /* One that an API server has accepted, however odd, fails alone. Its conditions say why. */
+    if ((kind == KIND_HPA || kind == KIND_POD_AUTOSCALER) && fault.failed && json_at(json, "metadata.uid"))
+        return true;
+    if (kind == KIND_HPA && !fault.failed)
+        vec_each (slip, &((const struct hpa *)object)->slips)
+            log_warning("%s: line %d: %s: %s", loader->source, line, ((const struct hpa *)object)->id, *slip);
     return !fault.failed || report(&fault, kind, json, line, err);
 }
 
@@ -93,6 +102,11 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
         if (!loader->admission_objects)
             loader->admission_objects = json_array(&loader->arena);
         json_append(loader->admission_objects, json_copy(&loader->arena, json));
+    }
+    if (readings_take(name)) {
+        if (!loader->cluster->readings)
+            loader->cluster->readings = readings_new();
+        readings_add(loader->cluster->readings, name, json);
     }
     if (kind == KIND_COUNT)
         return true;

@@ -82,6 +82,14 @@ struct settings {
     double unremovable_node_recheck_timeout, node_deletion_candidate_ttl;
     int max_scale_down_parallelism, max_empty_bulk_delete, max_drain_parallelism, max_bulk_soft_taint_count;
 
+    /* Replicas */
+    bool own_hpas, provision_ahead;
+    double hpa_sync_period, hpa_tolerance, hpa_downscale_stabilization;
+    double hpa_cpu_initialization_period, hpa_initial_readiness_delay;
+    double hpa_metrics_timeout, hpa_write_qps;
+    int hpa_concurrent_syncs;
+    const char *prometheus_url, *prometheus_token_file, *prometheus_ca_file;
+
     /* Draining */
     bool cordon_node_before_terminating;
     double node_delete_delay_after_taint, max_pod_eviction_time, node_deletion_delay_timeout;

@@ -10,7 +10,7 @@ struct workload {
     int32_t status_replicas;
     bool never_applied;
 
-    /* A DaemonSet's template, which new nodes will run. NULL in the other kinds. */
+    /* A DaemonSet's template, which new nodes will run; see also scalable_decode. Else NULL. */
     const struct shape *shape;
     const struct labels *pod_labels;
 };

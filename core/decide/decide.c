@@ -86,8 +86,10 @@ static void take_stock(struct decision *decision)
     survey_cluster(decision);
     find_templates(decision);
     check_health(decision);
-    lay_out(decision);
+    if (!decision->input->replicas_only)
+        lay_out(decision);
     open_policies(decision);
+    plan_replicas(decision);
 }
 
 static int compare_errors(const void *left, const void *right)
@@ -119,7 +121,7 @@ struct plan *decide(const struct decision_input *input, struct arena *out)
                                   .out = out,
                                   .plan = plan,
                                   .workload_by_shape.key_size = sizeof(struct digest)};
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+    for (enum phase phase = 0; phase < (input->replicas_only ? PHASE_PENDING : PHASE_COUNT); phase++) {
         double started = decision_stopwatch(decision);
         steps[phase](decision);
         plan->seconds[phase] = decision_stopwatch(decision) - started;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/decide/history.h"
+#include "core/decide/replica_history.h"
 #include "core/policy/host.h"
 
 struct decision_input {
@@ -12,6 +13,11 @@ struct decision_input {
     double now;
     const char *hold;          /* why nothing may be removed, such as a stale view; or NULL */
     double (*stopwatch)(void); /* may be NULL; it fills in the plan's timings and sways nothing */
+
+    /* The autoscalers to decide. NULL: none if there is a history, else all, by the cluster's own readings. */
+    const observation_list *observations;
+    const struct replica_history *replica_history; /* NULL: stabilization windows count as over */
+    bool replicas_only;                            /* the plan then says nothing about pods and nodes */
 };
 
 /* Runs policy code, so it must be called in a child: see decider.h. The plan lives in `out`. */

@@ -40,14 +40,14 @@ enum decider_status decider_collect(struct decider *decider, double seconds, str
     child_wait(&decider->child, seconds);
     if (page->finished)
         return DECIDER_DONE;
-    if (page->policy < 0 || page->policy >= set->policies.count || page->hook < 0 || page->hook >= HOOK_COUNT ||
+    if (!policy_set_name_at(set, page->policy) || page->hook < 0 || page->hook >= HOOK_COUNT ||
         decider->overruns.count > set->policies.count * HOOK_COUNT) {
         error_set(err, "the decision ended without a plan (%s)",
                   *page->last_words ? page->last_words : "it was killed, or ran out of time");
         return DECIDER_FAILED;
     }
 
-    const char *policy = arena_strdup(&decider->arena, set->policies.items[page->policy]->name);
+    const char *policy = arena_strdup(&decider->arena, policy_set_name_at(set, page->policy));
     struct policy_error overrun = {policy, (enum hook)page->hook,
                                    *page->last_words
                                        ? arena_strdup(&decider->arena, page->last_words)

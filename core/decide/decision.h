@@ -92,9 +92,11 @@ struct decision {
     struct cluster_facts facts;
     struct host *host;
     struct layout *layout;
-    VEC(struct slot_role) roles; /* by slot index, for the slots that are there to stay */
-    slot_list room;              /* where pending pods may go: ready nodes, then coming ones */
-    pod_list displaced;          /* on nodes that are being drained */
+    VEC(struct slot_role) roles;   /* by slot index, for the slots that are there to stay */
+    slot_list room;                /* where pending pods may go: ready nodes, then coming ones */
+    pod_list displaced;            /* on nodes that are being drained */
+    pod_list ahead;                /* stand-ins for new replicas */
+    struct map inherited_promises; /* by pod: the group whose coming node was bought for its stand-in */
     run_list runs;
     int nodes_left_to_buy; /* under --max-nodes-per-scaleup */
 };
@@ -103,6 +105,7 @@ void survey_cluster(struct decision *decision);
 void find_templates(struct decision *decision);
 void check_health(struct decision *decision);
 void lay_out(struct decision *decision);
+void plan_replicas(struct decision *decision);
 void place_pending(struct decision *decision);
 void plan_scale_up(struct decision *decision);
 void plan_scale_down(struct decision *decision);

@@ -44,6 +44,13 @@ difference_list plans_compare(struct arena *arena, const struct plan *base, cons
                 arena, &differences,
                 (struct difference){"scaleDown", ours->name, describe_fate(arena, ours), describe_fate(arena, theirs)});
     }
+    for (int i = 0; i < MIN_OF(base->workloads.count, other->workloads.count); i++) {
+        const struct plan_workload *ours = &base->workloads.items[i], *theirs = &other->workloads.items[i];
+        if (ours->to != theirs->to)
+            vec_add(arena, &differences,
+                    (struct difference){"replicas", ours->autoscaler, arena_printf(arena, "wants %d", ours->to),
+                                        arena_printf(arena, "wants %d", theirs->to)});
+    }
     vec_each (error, &other->policies.errors)
         if (!has_error(base, error))
             vec_add(arena, &differences,

@@ -4,8 +4,8 @@
 #include "core/decide/plan.h"
 
 struct difference {
-    const char *kind;         /* "scaleUp", "scaleDown" or "policyError" */
-    const char *subject;      /* the group, node or policy */
+    const char *kind;         /* "scaleUp", "scaleDown", "replicas" or "policyError" */
+    const char *subject;      /* the group, node, autoscaler or policy */
     const char *base, *other; /* what each plan does about it, in words */
 };
 typedef VEC(struct difference) difference_list;

@@ -134,6 +134,8 @@ static bool old_enough(struct decision *decision, const struct pod *pod)
 static void add_to_run(struct decision *decision, struct map *runs, const struct pod *pod)
 {
     const char *promise = decision->history ? map_get(&decision->history->group_by_pod, pod->object.key) : NULL;
+
+    promise = promise ? promise : map_get(&decision->inherited_promises, pod->object.key);
     struct run_key {
         struct crowd *crowd;
         const struct group *promised;
@@ -195,6 +197,8 @@ void place_pending(struct decision *decision)
     for (const struct pod *pod = cluster_pods_on(decision->cluster, ""); pod; pod = pod->next)
         if (!pod_finished(pod) && pod->deleted == 0)
             vec_add(decision->arena, &pods, pod);
+    vec_each (pod, &decision->ahead)
+        vec_add(decision->arena, &pods, *pod);
     vec_sort(&pods, compare_object_keys);
 
     vec_each (pod, &pods) {

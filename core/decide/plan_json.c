@@ -61,6 +61,8 @@ cJSON *plan_to_json(struct arena *arena, const struct plan *plan)
         json_ensure_array(arena, root, lists[i]);
     add_pods(arena, root, plan);
     add_nodes(arena, root, plan);
+    vec_each (workload, &plan->workloads)
+        json_append(json_member(root, "workloads"), plan_workload_to_json(arena, workload));
     vec_each (error, &plan->policies.errors) {
         cJSON *entry = add_entry(arena, json_member(root, "policyErrors"), "policy", error->policy);
         json_put_text(arena, entry, "hook", hook_names[error->hook]);

@@ -13,6 +13,7 @@ typedef void *child_work(void *context, struct arena *out);
 struct child_page {
     void *result;
     bool finished;
+    volatile int subject; /* which autoscaler is being decided, counted from 1; else 0 */
 
     volatile int policy, hook; /* what is running; policy is -1 outside policy code */
     char last_words[512];

@@ -30,7 +30,7 @@ static bool names_a_policy_file(const struct policy *policy, const char *message
     vec_each (file, &policy->host->inputs->set->files)
         if (text_starts_with(message, (*file)->name) && message[strlen((*file)->name)] == ':')
             return true;
-    return false;
+    return text_starts_with(message, policy->file->name) && message[strlen(policy->file->name)] == ':';
 }
 
 /* The message handler: makes sure that an error names a file of the operator's, and if it can a line. */
@@ -183,15 +183,14 @@ static void load(lua_State *lua, const void *data)
         register_entry(lua, policy);
 }
 
-static struct policy *open_policy(struct host *host, const struct policy_file *file)
+static struct policy *open_policy(struct host *host, const struct policy_file *file, int number)
 {
     struct policy *policy = arena_new(host->arena, struct policy);
     lua_State *lua = guard_new_state();
 
     *policy = (struct policy){.host = host, .file = file, .lua = lua};
     for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
-        policy->accounts[hook] =
-            (struct guard_account){.file = file->name, .policy = host->policies.count, .hook = (int)hook};
+        policy->accounts[hook] = (struct guard_account){.file = file->name, .policy = number, .hook = (int)hook};
     vec_each (overrun, &host->inputs->overruns)
         if (text_equal(overrun->policy, file->name))
             policy->failed[overrun->hook] = report_error(policy, overrun->hook, overrun->message);
@@ -215,10 +214,29 @@ struct host *host_open(struct arena *arena, struct arena *out, struct policy_rep
     report->version = arena_strdup(out, inputs->set->version);
     guard_install(facts->settings->policy_timeout, (size_t)facts->settings->policy_memory);
     vec_each (file, &inputs->set->policies) {
-        struct policy *policy = open_policy(host, *file);
+        struct policy *policy = open_policy(host, *file, host->policies.count);
         vec_add(arena, &host->policies, policy);
     }
     return host;
+}
+
+struct policy *host_open_on_request(struct host *host, const char *name)
+{
+    const struct policy_set *set = host->inputs->set;
+    int number = set->policies.count;
+
+    vec_each (policy, &host->policies)
+        if (text_equal((*policy)->file->name, name))
+            return *policy;
+    while (policy_set_name_at(set, number) && !text_equal(policy_set_name_at(set, number), name))
+        number++;
+    if (!policy_set_name_at(set, number))
+        return NULL;
+    struct policy_file file = {name, policy_bundled_text(name), "bundled", ROLE_POLICY, NULL};
+    struct policy *policy = open_policy(host, arena_copy(host->arena, &file, sizeof file), number);
+    policy->opt_in = true;
+    vec_add(host->arena, &host->policies, policy);
+    return policy;
 }
 
 bool policy_has_hook(const struct policy *policy, enum hook hook)
@@ -256,6 +274,16 @@ void hook_reject(lua_State *lua, enum hook hook, int index, const char *expected
     lua_getfield(lua, LUA_REGISTRYINDEX, hook_names[hook]);
     luaL_error(lua, "%s:%d: %s returned %s; expected %s", policy_of(lua)->file->name, defined_at(lua, -1),
                hook_names[hook], found, expected);
+}
+
+const char *hook_take_text(lua_State *lua, enum hook hook, int index, size_t max_bytes)
+{
+    if (lua_isnil(lua, index))
+        return NULL;
+    if (!lua_isstring(lua, index))
+        hook_reject(lua, hook, index, "text or nil after its first result");
+    const char *text = lua_tostring(lua, index);
+    return arena_strndup(policy_of(lua)->host->arena, text, strnlen(text, max_bytes));
 }
 
 static void save_state(lua_State *lua, const void *data)

@@ -41,6 +41,8 @@ struct host {
 /* Loads every policy. One that does not load is in the report, and all its hooks count as failed. */
 struct host *host_open(struct arena *arena, struct arena *out, struct policy_report *report,
                        const struct policy_inputs *inputs, const struct cluster_facts *facts);
+/* The policy of that file name, loading a bundled opt-in one if need be; NULL if there is none. */
+struct policy *host_open_on_request(struct host *host, const char *name);
 /* Puts each policy's state and figures in the report. */
 void host_finish(struct host *host);
 
@@ -63,6 +65,8 @@ const char *policy_call(struct policy *policy, const struct hook_call *call);
 
 /* Raises "file.lua:LINE: HOOK returned <a description of the value at `index`>; expected ...". */
 void hook_reject(lua_State *lua, enum hook hook, int index, const char *expected);
+/* A result after the first: NULL for nil, else its text, cut short, in the host's arena. May raise. */
+const char *hook_take_text(lua_State *lua, enum hook hook, int index, size_t max_bytes);
 
 /* The policy that a state belongs to. */
 struct policy *policy_of(lua_State *lua);

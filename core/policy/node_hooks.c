@@ -15,16 +15,6 @@ static bool has_say(const struct policy *policy, enum hook hook)
     return policy_has_hook(policy, hook) && !policy->opt_in;
 }
 
-static const char *take_optional_text(lua_State *lua, enum hook hook, int index, size_t max_bytes)
-{
-    if (lua_isnil(lua, index))
-        return NULL;
-    if (!lua_isstring(lua, index))
-        hook_reject(lua, hook, index, "text or nil after its first result");
-    const char *text = lua_tostring(lua, index);
-    return arena_strndup(policy_of(lua)->host->arena, text, strnlen(text, max_bytes));
-}
-
 static int push_context_alone(lua_State *lua, void *data)
 {
     (void)data;
@@ -98,7 +88,7 @@ static void take_choice(lua_State *lua, void *data)
     contest->passed = lua_isnil(lua, choice);
     if (contest->passed)
         return;
-    contest->why = take_optional_text(lua, HOOK_EXPAND, choice + 1, MAX_DETAIL_BYTES);
+    contest->why = hook_take_text(lua, HOOK_EXPAND, choice + 1, MAX_DETAIL_BYTES);
     lua_settop(lua, choice);
     if (!lua_istable(lua, choice))
         hook_reject(lua, HOOK_EXPAND, choice, expected);
@@ -171,8 +161,8 @@ static void take_verdict(lua_State *lua, void *data)
         hook_reject(lua, HOOK_CAN_REMOVE, verdict, "true, false or nil");
     if (lua_isnil(lua, verdict) || lua_toboolean(lua, verdict))
         return;
-    const char *detail = take_optional_text(lua, HOOK_CAN_REMOVE, verdict + 1, MAX_DETAIL_BYTES);
-    const char *reason = take_optional_text(lua, HOOK_CAN_REMOVE, verdict + 2, MAX_REASON_BYTES);
+    const char *detail = hook_take_text(lua, HOOK_CAN_REMOVE, verdict + 1, MAX_DETAIL_BYTES);
+    const char *reason = hook_take_text(lua, HOOK_CAN_REMOVE, verdict + 2, MAX_REASON_BYTES);
     question->refused = true;
     question->objection = (struct objection){.reason = reason ? reason : "Policy", .detail = detail};
 }

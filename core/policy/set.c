@@ -13,6 +13,16 @@
 static const char *const default_names[] = {"least_waste.lua", "utilization.lua", "drain_rules.lua",
                                             "hpa.lua",         "vpa.lua",         NULL};
 
+static const char *const policies_on_request[] = {"schedule.lua", "thresholds.lua", "queue_drain.lua", "forecast.lua"};
+
+const char *policy_set_name_at(const struct policy_set *set, int number)
+{
+    if (number < 0 || number >= set->policies.count + (int)COUNT_OF(policies_on_request))
+        return NULL;
+    return number < set->policies.count ? set->policies.items[number]->name
+                                        : policies_on_request[number - set->policies.count];
+}
+
 enum policy_role policy_role_of(const char *name)
 {
     if (text_ends_with(name, PARAMS_SUFFIX))

@@ -42,6 +42,10 @@ struct policy_sources {
                                                    struct error *err);
 void policy_set_free(struct policy_set *set);
 
+/* A set's policies are numbered from 0. The bundled opt-in ones follow, which a workload may name though no flag does.
+ * NULL for any other number. */
+const char *policy_set_name_at(const struct policy_set *set, int number);
+
 const struct policy_file *policy_set_find(const struct policy_set *set, const char *name);
 enum policy_role policy_role_of(const char *name);
 /* Whether a policy of that file name is asked without being named. */

@@ -1,0 +1,28 @@
+/* The hooks that have a say in a workload's replicas. Text in the answers lives in the host's arena. */
+#pragma once
+
+#include "core/policy/host.h"
+#include "core/policy/replica_facts.h"
+
+/* The policies that apply to one workload, in the order in which they are asked. */
+struct panel {
+    const struct workload_facts *workload;
+    VEC(struct policy *) policies;
+    bool beyond_default; /* more than the bundled formula is on it */
+    const char *failure; /* the first, or NULL. After one, the workload must not shrink */
+};
+
+/* `workload` must last as long as the host. */
+struct panel panel_gather(struct host *host, const struct workload_facts *workload);
+
+struct replica_answer {
+    const char *policy;  /* NULL if none had an opinion */
+    const char *why;     /* its second result, or NULL */
+    int32_t replicas;    /* each -1 if not given */
+    int32_t least, most; /* only from `scale` */
+};
+
+/* The first number that a `replicas` hook gives. */
+struct replica_answer panel_ask_replicas(struct panel *panel, const struct metric_facts *metric);
+/* What one of the panel's policies says in its `scale` hook. */
+struct replica_answer panel_ask_scale(struct panel *panel, struct policy *policy);
