@@ -1,0 +1,3 @@
+reserved:
+  compute: 1
+  memory: 2

@@ -1,0 +1,96 @@
+local policy = require("priority")
+local testing = require("autoscaler.testing")
+
+local CONFIG_MAP, VARIABLE = "cluster-autoscaler-priority-expander", "CLUSTER_AUTOSCALER_PRIORITY_CONFIG"
+
+local function ctx_with(priorities, state)
+  return testing.ctx({ config_maps = { [CONFIG_MAP] = { priorities = priorities } }, state = state })
+end
+
+-- The names that are left, or nil if all pass.
+local function choose(ctx)
+  local options = { testing.option({ group = "eks-spot-a" }), testing.option({ group = "eks-spot-b" }) }
+  options[3] = testing.option({ group = "eks-demand" })
+  local best, names = policy.expand(options, ctx), {}
+  for index, option in ipairs(best or {}) do
+    names[index] = option.group.name
+  end
+  return best and names
+end
+
+local function last_event(ctx)
+  local events = testing.notes(ctx).events
+  return events[#events]
+end
+
+describe("priority", function()
+  it("keeps the groups of the highest number, with patterns unanchored", function()
+    assert.same({ "eks-spot-a", "eks-spot-b" }, choose(ctx_with("9: [demand]\n10: [spot]")))
+  end)
+
+  it("gives a group the highest priority that it matches", function()
+    assert.same({ "eks-spot-b" }, choose(ctx_with("1: ['.*']\n5: [nothing, '-b$']")))
+  end)
+
+  it("drops a group that matches nothing, and says so", function()
+    local ctx = ctx_with("1: [spot]")
+    assert.same({ "eks-spot-a", "eks-spot-b" }, choose(ctx))
+    assert.equal("PriorityConfigMapNotMatchedGroup", last_event(ctx).reason)
+  end)
+
+  it("counts -1 as a match, and nothing below it", function()
+    assert.same({ "eks-demand" }, choose(ctx_with("-1: [demand]\n-2: [spot]")))
+    local ctx = ctx_with("-2: ['.*']")
+    assert.is_nil(choose(ctx))
+    assert.equal("PriorityConfigMapNoGroupMatched", last_event(ctx).reason)
+  end)
+
+  it("passes every group without priorities", function()
+    assert.is_nil(choose(testing.ctx()))
+  end)
+
+  it("reads the environment variable only without the ConfigMap", function()
+    local ctx = testing.ctx({ env = { [VARIABLE] = "1: [demand]" } })
+    assert.same({ "eks-demand" }, choose(ctx))
+    ctx.config_maps[CONFIG_MAP] = { priorities = "1: [spot-a]" }
+    assert.same({ "eks-spot-a" }, choose(ctx))
+  end)
+
+  for text, fault in pairs({
+    ["1: [a"] = "line ",
+    ["- a"] = "expected a mapping",
+    [""] = "expected a mapping",
+    ["high: [a]"] = "not a whole number",
+    ["1: a"] = "expected a list of patterns",
+    ["1: [[a]]"] = "put it in quotes",
+    ["1: ['(?!spot)']"] = "look-around",
+  }) do
+    it(("warns of %q, and passes every group"):format(text), function()
+      local ctx = ctx_with(text)
+      assert.is_nil(choose(ctx))
+      assert.equal("PriorityConfigMapInvalid", last_event(ctx).reason)
+      assert.matches(fault, last_event(ctx).message, 1, true)
+    end)
+  end
+
+  it("keeps the last good priorities after a bad edit", function()
+    local state = {}
+    policy.observe(ctx_with("1: [demand]", state))
+    assert.same({ "eks-demand" }, choose(ctx_with("1: [", state)))
+  end)
+
+  it("gets its ConfigMap from the engine", function()
+    local plan = testing.plan({
+      flags = { "--expander=priority" },
+      groups = { testing.group({ name = "snug" }), testing.group({ name = "vast", cpu = 64 }) },
+      pending = testing.pods(1),
+      yaml = ([[
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: %s, namespace: kube-system}
+        data: {priorities: "{10: [vast], 1: [snug]}"}
+      ]]):format(CONFIG_MAP),
+    })
+    assert.same({ vast = 1 }, plan.added)
+  end)
+end)
