@@ -1,7 +1,8 @@
 #include "providers/provider.h"
 
-extern const struct provider_type aws_provider, gce_provider, azure_provider, alicloud_provider, clusterapi_provider;
+extern const struct provider_type aws_provider, gce_provider, azure_provider, alicloud_provider, clusterapi_provider,
+    kwok_provider;
 
 const struct provider_type *const provider_types[] = {
-    &aws_provider, &gce_provider, &azure_provider, &alicloud_provider, &clusterapi_provider, NULL,
+    &aws_provider, &gce_provider, &azure_provider, &alicloud_provider, &clusterapi_provider, &kwok_provider, NULL,
 };

@@ -1,0 +1,472 @@
+#include "providers/kwok/kwok.h"
+
+#include <math.h>
+#include <openssl/rand.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/cluster.h"
+#include "core/cluster/names.h"
+#include "core/net/timer.h"
+#include "providers/kwok/config.h"
+
+#define ID_PREFIX "kwok:"
+enum { MOST_TRIES = 3 };
+/* How often, and for how long, to look for our own writes in the watched nodes. */
+static const double ECHO_POLL_SECONDS = 0.05, ECHO_PATIENCE_SECONDS = 120;
+
+/* One call of the interface. */
+struct job {
+    struct kwok *kwok;
+    provider_done *done;
+    void *context;
+    int calls_left;
+    bool changed_nodes;
+    enum provider_outcome outcome;
+    struct error error;
+};
+
+/* A node that we are creating or deleting. It corrects the count until the watch has caught up. */
+struct write {
+    struct job *job; /* NULL once the server has answered */
+    const struct kwok_group *group;
+    bool deleting;
+    struct kube_call *call;
+    int tries;
+    double answered_at;
+    char node[];
+};
+
+struct kwok {
+    struct provider base;
+    const struct provider_env *env;
+    struct kube *kube, *own_kube;
+    const char *namespace, *config_name;
+    struct kwok_config config;
+    bool configured;
+    struct kube_call *reading;
+
+    VEC(struct job *) jobs;
+    struct map writes; /* by node */
+    struct timer sweep;
+    uint64_t counted_revision; /* of the nodes; 0 asks for a recount */
+};
+
+static const char *group_of(const struct kwok *kwok, const struct node *node)
+{
+    const struct kwok_config *config = &kwok->config;
+    const char *name = labels_get(node->annotations, KWOK_GROUP_ANNOTATION("name"));
+
+    if (!text_starts_with(node->provider_id, "kwok") && !labels_get(node->annotations, KWOK_NODE_ANNOTATION))
+        return NULL;
+    if (!text_empty(name))
+        return name;
+    return config->label_key ? labels_get(node->labels, config->label_key)
+                             : labels_get(node->annotations, config->annotation_key);
+}
+
+static void add_instance(struct arena *arena, cJSON *group, const char *node, const char *state)
+{
+    cJSON *instance = json_append(json_at(group, "status.instances"), json_object(arena));
+
+    json_put_text(arena, instance, "providerID", arena_printf(arena, ID_PREFIX "%s", node));
+    json_put_text(arena, instance, "nodeName", node);
+    json_put_text(arena, instance, "state", state);
+    json_at(group, "spec.targetSize")->valuedouble += !text_equal(state, "Deleting");
+}
+
+static cJSON *describe_group(struct arena *arena, const struct kwok_group *group)
+{
+    static const char *const template_paths[] = {"metadata.labels", "spec.taints", "status.capacity",
+                                                 "status.allocatable", NULL};
+    cJSON *json = json_object(arena);
+
+    json_put_text(arena, json, "metadata.name", group->name);
+    json_put_number(arena, json, "spec.minSize", group->min_size);
+    json_put_number(arena, json, "spec.maxSize", group->max_size);
+    json_put_number(arena, json, "spec.targetSize", 0);
+    if (!isnan(group->price))
+        json_put_number(arena, json, "spec.pricePerHour", group->price);
+    for (const char *const *path = template_paths; *path; path++)
+        json_put(arena, json_ensure_object(arena, json, "spec.template"), *path,
+                 json_copy(arena, json_at(group->node, *path)));
+    json_ensure_array(arena, json, "status.instances");
+    return json;
+}
+
+static void kwok_recount(struct provider *provider)
+{
+    struct kwok *kwok = (struct kwok *)provider;
+    const struct cluster *cluster = kwok->env->cluster;
+    struct arena arena = {0};
+    struct map groups = {0};
+
+    if (!kwok->configured || kwok->counted_revision == cluster->kind_revision[KIND_NODE] + 1)
+        return;
+    kwok->counted_revision = cluster->kind_revision[KIND_NODE] + 1;
+    vec_each (group, &kwok->config.groups)
+        map_put(&groups, group->name, describe_group(&arena, group));
+
+    object_list nodes = cluster_list(&arena, cluster, KIND_NODE);
+    vec_each (each, &nodes) {
+        const struct node *node = *each;
+        const struct write *write = map_get(&kwok->writes, node->object.name);
+        cJSON *group = map_get(&groups, group_of(kwok, node));
+
+        if (group)
+            add_instance(&arena, group, node->object.name,
+                         node->deleting || (write && write->deleting && !write->job) ? "Deleting" : "Running");
+    }
+    map_each (entry, &kwok->writes) {
+        const struct write *write = entry->value;
+        if (!write->deleting && !cluster_get(cluster, KIND_NODE, write->node))
+            add_instance(&arena, map_get(&groups, write->group->name), write->node, "Creating");
+    }
+    map_each (entry, &groups)
+        kwok->env->publish(kwok->env->context, entry->value);
+    map_free(&groups);
+    arena_free(&arena);
+}
+
+static void publish_now(struct kwok *kwok)
+{
+    kwok->counted_revision = 0;
+    kwok_recount(&kwok->base);
+}
+
+static struct job *add_job(struct kwok *kwok, provider_done *done, void *context)
+{
+    struct job *job = mem_zeroed(sizeof *job);
+
+    *job = (struct job){.kwok = kwok, .done = done, .context = context};
+    vec_push(&kwok->jobs, job);
+    return job;
+}
+
+/* Jobs end from the sweep, so that no callback runs inside the call that started it. */
+static void sweep_soon(struct kwok *kwok)
+{
+    timer_start(&kwok->sweep, 0);
+}
+
+static void fail(struct job *job, const char *message)
+{
+    if (job->outcome == PROVIDER_OK)
+        error_set(&job->error, "kwok: %s", message);
+    job->outcome = PROVIDER_FAILED;
+}
+
+static void forget_echoed_writes(struct kwok *kwok)
+{
+    string_list settled = {0};
+
+    map_each (entry, &kwok->writes) {
+        const struct write *write = entry->value;
+        bool listed = cluster_get(kwok->env->cluster, KIND_NODE, write->node) != NULL;
+        if (!write->job && (listed != write->deleting || clock_steady() - write->answered_at > ECHO_PATIENCE_SECONDS))
+            vec_push(&settled, write->node);
+    }
+    vec_each (node, &settled) {
+        free(map_remove(&kwok->writes, *node));
+        kwok->counted_revision = 0;
+    }
+    vec_free(&settled);
+}
+
+static void on_sweep(void *context)
+{
+    struct kwok *kwok = context;
+
+    forget_echoed_writes(kwok);
+    if (kwok->writes.count)
+        timer_start(&kwok->sweep, ECHO_POLL_SECONDS);
+    for (int i = 0; i < kwok->jobs.count; i++) {
+        struct job *job = kwok->jobs.items[i];
+        if (job->calls_left)
+            continue;
+        kwok->jobs.items[i--] = kwok->jobs.items[--kwok->jobs.count];
+        if (job->changed_nodes)
+            publish_now(kwok);
+        job->done(job->context, &(struct provider_result){.outcome = job->outcome, .message = job->error.message});
+        free(job);
+    }
+}
+
+static void send_write(struct kwok *kwok, struct write *write);
+
+/* The node's name makes a repeat safe: a second create conflicts, and a second delete finds nothing. */
+static void on_written(void *context, const struct kube_reply *reply)
+{
+    struct write *write = context;
+    struct job *job = write->job;
+    bool done = reply->ok || (write->deleting ? reply->status == 404 : reply->status == 409 && write->tries > 1);
+
+    write->call = NULL;
+    if (!done && (reply->status == 0 || reply->status >= 500) && write->tries < MOST_TRIES) {
+        send_write(job->kwok, write);
+        return;
+    }
+    write->job = NULL;
+    write->answered_at = clock_steady();
+    job->changed_nodes = true;
+    if (!done) {
+        fail(job, reply->message);
+        if (reply->status == 429)
+            job->outcome = PROVIDER_LATER;
+        free(map_remove(&job->kwok->writes, write->node));
+    }
+    if (--job->calls_left == 0)
+        sweep_soon(job->kwok);
+}
+
+static void send_write(struct kwok *kwok, struct write *write)
+{
+    struct arena arena = {0};
+    struct kube_request request = {.method = "DELETE", .path = kube_path(&arena, "/api/v1/nodes/%s", write->node)};
+
+    if (!write->deleting) {
+        cJSON *node = json_copy(&arena, write->group->node);
+        json_put_text(&arena, node, "metadata.name", write->node);
+        json_put_text(&arena, node, "spec.providerID", arena_printf(&arena, ID_PREFIX "%s", write->node));
+        json_set(&arena, json_ensure_object(&arena, node, "metadata.labels"), LABEL_HOSTNAME,
+                 json_from_text(&arena, write->node));
+        request = (struct kube_request){.method = "POST", .path = "/api/v1/nodes", .body = node};
+    }
+    write->tries++;
+    write->call = kube_send(kwok->kube, &request, on_written, write);
+    arena_free(&arena);
+}
+
+static void start_write(struct job *job, const struct kwok_group *group, const char *node, bool deleting)
+{
+    struct write *write = mem_zeroed(sizeof *write + strlen(node) + 1);
+
+    *write = (struct write){.job = job, .group = group, .deleting = deleting};
+    stpcpy(write->node, node);
+    job->calls_left++;
+    free(map_put(&job->kwok->writes, write->node, write));
+    send_write(job->kwok, write);
+}
+
+static const char *choose_name(struct arena *arena, const struct kwok *kwok, const char *group)
+{
+    static const char alphabet[] = "bcdfghjklmnpqrstvwxz2456789"; /* as Kubernetes' own: it spells no words */
+
+    for (;;) {
+        unsigned char suffix[6] = {0};
+        RAND_bytes(suffix, 5);
+        for (int i = 0; i < 5; i++)
+            suffix[i] = (unsigned char)alphabet[suffix[i] % (sizeof alphabet - 1)];
+        const char *name = arena_printf(arena, "%s-%s", group, (const char *)suffix);
+        if (!map_get(&kwok->writes, name) && !cluster_get(kwok->env->cluster, KIND_NODE, name))
+            return name;
+    }
+}
+
+static const struct kwok_group *find_group(struct job *job, const char *name)
+{
+    vec_each (group, &job->kwok->config.groups)
+        if (text_equal(group->name, name))
+            return group;
+    fail(job, "there is no such group");
+    return NULL;
+}
+
+static void kwok_grow(struct provider *provider, const char *name, int count, provider_done *done, void *context)
+{
+    struct kwok *kwok = (struct kwok *)provider;
+    struct job *job = add_job(kwok, done, context);
+    const struct kwok_group *group = find_group(job, name);
+    struct arena arena = {0};
+
+    for (int i = 0; group && i < count; i++)
+        start_write(job, group, choose_name(&arena, kwok, name), false);
+    arena_free(&arena);
+    kwok->counted_revision = 0;
+    sweep_soon(kwok);
+}
+
+static void kwok_remove(struct provider *provider, const char *name, const char *provider_id, provider_done *done,
+                        void *context)
+{
+    struct kwok *kwok = (struct kwok *)provider;
+    struct job *job = add_job(kwok, done, context);
+    const struct kwok_group *group = find_group(job, name);
+    const char *node_name = text_starts_with(provider_id, ID_PREFIX) ? provider_id + strlen(ID_PREFIX) : "";
+    const struct node *node = cluster_get(kwok->env->cluster, KIND_NODE, node_name);
+    const struct write *earlier = map_get(&kwok->writes, node_name);
+
+    if (earlier && earlier->job) {
+        fail(job, "the node is still being written");
+        job->outcome = PROVIDER_LATER;
+    } else if (node && !text_equal(labels_get(node->annotations, KWOK_NODE_ANNOTATION), "fake")) {
+        fail(job, "the node is not annotated " KWOK_NODE_ANNOTATION ": fake, so it may be a real one");
+    } else if (node && group) {
+        start_write(job, group, node_name, true);
+    }
+    sweep_soon(kwok);
+}
+
+/* The target is counted from nodes, so it holds no order without one. */
+static void kwok_cancel(struct provider *provider, const char *name, int count, provider_done *done, void *context)
+{
+    (void)count;
+    find_group(add_job((struct kwok *)provider, done, context), name);
+    sweep_soon((struct kwok *)provider);
+}
+
+/* Ends a refresh. A fault in the configuration starts the next one afresh. */
+static void end_reading(struct job *job, bool ok, const struct error *err)
+{
+    struct kwok *kwok = job->kwok;
+
+    kwok->configured = job->changed_nodes = ok;
+    if (ok) {
+        kwok->base.gpu_label = kwok->config.gpu_label;
+    } else {
+        fail(job, err->message);
+        arena_free(&kwok->config.arena);
+        kwok->config = (struct kwok_config){0};
+    }
+    job->calls_left = 0;
+    sweep_soon(kwok);
+}
+
+static bool read_key(struct kwok *kwok, const struct kube_reply *reply, const char *name, const char *key,
+                     bool (*read)(struct kwok_config *, const char *, struct error *), struct error *err)
+{
+    const char *text = json_text(json_at(reply->body, "data"), key);
+
+    if (!reply->ok)
+        error_set(err, "%s", reply->message);
+    else if (!text)
+        error_set(err, "it has no key \"%s\"", key);
+    else if (read(&kwok->config, text, err))
+        return true;
+    else
+        error_prefix(err, "%s", key);
+    return error_prefix(err, "ConfigMap %s/%s", kwok->namespace, name);
+}
+
+static void on_templates(void *context, const struct kube_reply *reply)
+{
+    struct job *job = context;
+    struct kwok *kwok = job->kwok;
+    struct error err;
+    bool ok;
+
+    kwok->reading = NULL;
+    if (kwok->config.templates_config_map) {
+        ok = read_key(kwok, reply, kwok->config.templates_config_map, "templates", kwok_read_templates, &err);
+    } else {
+        ok = reply->ok || error_set(&err, "%s", reply->message);
+        json_each (node, json_at(reply->body, "items"))
+            ok = ok && kwok_add_template(&kwok->config, node, &err);
+    }
+    end_reading(job, ok, &err);
+}
+
+/* Reads a ConfigMap; with a NULL name, the nodes. */
+static void start_reading(struct job *job, const char *config_map, kube_done *done)
+{
+    struct kwok *kwok = job->kwok;
+    const char *path =
+        config_map ? kube_path(&kwok->config.arena, "/api/v1/namespaces/%s/configmaps/%s", kwok->namespace, config_map)
+                   : "/api/v1/nodes";
+
+    job->calls_left = 1;
+    kwok->reading = kube_send(kwok->kube, &(struct kube_request){.path = path, .lane = KUBE_LANE_URGENT}, done, job);
+}
+
+static void on_config(void *context, const struct kube_reply *reply)
+{
+    struct job *job = context;
+    struct kwok *kwok = job->kwok;
+    struct error err;
+
+    kwok->reading = NULL;
+    if (read_key(kwok, reply, kwok->config_name, "config", kwok_read_config, &err))
+        start_reading(job, kwok->config.templates_config_map, on_templates);
+    else
+        end_reading(job, false, &err);
+}
+
+static void kwok_refresh(struct provider *provider, provider_done *done, void *context)
+{
+    struct kwok *kwok = (struct kwok *)provider;
+    struct job *job = add_job(kwok, done, context);
+
+    if (kwok->configured)
+        sweep_soon(kwok);
+    else
+        start_reading(job, kwok->config_name, on_config);
+}
+
+/* Upstream's local mode takes the default kubeconfig for the provider's own calls. We do too, but only if it names
+ * the cluster that is being scaled: it must not create nodes in whichever other one is current. */
+static struct kube *open_local_client(const struct provider_env *env)
+{
+    struct kube_settings settings = *env->kube_settings;
+    struct error ignored;
+
+    if (!text_equal(getenv("KWOK_PROVIDER_MODE"), "local") || !settings.kubeconfig ||
+        text_equal(settings.kubeconfig, getenv("KUBECONFIG")))
+        return NULL;
+    settings.kubeconfig = settings.context = settings.server = NULL;
+    struct kube *kube = kube_open(env->loop, &settings, &ignored);
+    if (!kube || text_equal(kube_server(kube), kube_server(env->kube)))
+        return kube;
+    kube_close(kube);
+    return NULL;
+}
+
+static const char *variable_or(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return text_empty(value) ? fallback : value;
+}
+
+static struct provider *kwok_open(const struct provider_env *env, struct error *err)
+{
+    struct kwok *kwok = mem_zeroed(sizeof *kwok);
+
+    (void)err;
+    *kwok = (struct kwok){.base.type = &kwok_provider,
+                          .env = env,
+                          .own_kube = open_local_client(env),
+                          .namespace = variable_or("POD_NAMESPACE", env->namespace),
+                          .config_name = variable_or("KWOK_PROVIDER_CONFIGMAP", "kwok-provider-config")};
+    kwok->kube = kwok->own_kube ? kwok->own_kube : env->kube;
+    timer_prepare(&kwok->sweep, env->loop, on_sweep, kwok);
+    return &kwok->base;
+}
+
+static void kwok_close(struct provider *provider)
+{
+    struct kwok *kwok = (struct kwok *)provider;
+
+    timer_stop(&kwok->sweep);
+    kube_cancel(kwok->reading);
+    map_each (entry, &kwok->writes)
+        kube_cancel(((struct write *)entry->value)->call);
+    map_free_values(&kwok->writes);
+    vec_each (job, &kwok->jobs)
+        free(*job);
+    vec_free(&kwok->jobs);
+    if (kwok->own_kube)
+        kube_close(kwok->own_kube);
+    arena_free(&kwok->config.arena);
+    free(kwok);
+}
+
+const struct provider_type kwok_provider = {
+    .name = "kwok",
+    .open = kwok_open,
+    .close = kwok_close,
+    .refresh = kwok_refresh,
+    .recount = kwok_recount,
+    .grow = kwok_grow,
+    .remove = kwok_remove,
+    .cancel = kwok_cancel,
+};
