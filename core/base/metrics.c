@@ -92,6 +92,13 @@ void metric_clear(struct metric *metric)
     map_free_values(&metric->series);
 }
 
+void metrics_clear_gauges(const char *prefix)
+{
+    vec_each (metric, &registry)
+        if ((*metric)->type == METRIC_GAUGE && text_starts_with((*metric)->name, prefix))
+            metric_clear(*metric);
+}
+
 static void add_number(struct buffer *out, double value)
 {
     if (isnan(value))

@@ -32,5 +32,8 @@ void metric_observe_in(struct metric *metric, double value, const char *const *l
 /* Drops every series, for gauges whose label values come and go. The metric stays declared. */
 void metric_clear(struct metric *metric);
 
+/* The same for every gauge whose name starts so. */
+void metrics_clear_gauges(const char *prefix);
+
 /* Every metric used so far, in the text exposition format. */
 void metrics_print(struct buffer *out);

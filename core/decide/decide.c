@@ -126,6 +126,8 @@ struct plan *decide(const struct decision_input *input, struct arena *out)
         steps[phase](decision);
         plan->seconds[phase] = decision_stopwatch(decision) - started;
     }
+    if (input->rehearsal)
+        rehearse(decision);
     host_finish(decision->host);
     if (plan->policies.read_clock)
         plan->next_due = input->now;

@@ -12,6 +12,7 @@ struct decision_input {
     struct policy_inputs policies;
     double now;
     const char *hold;          /* why nothing may be removed, such as a stale view; or NULL */
+    bool rehearsal;            /* also ask the hooks about made-up nodes, to find those that fail */
     double (*stopwatch)(void); /* may be NULL; it fills in the plan's timings and sways nothing */
 
     /* The autoscalers to decide. NULL: none if there is a history, else all, by the cluster's own readings. */

@@ -109,6 +109,7 @@ void plan_replicas(struct decision *decision);
 void place_pending(struct decision *decision);
 void plan_scale_up(struct decision *decision);
 void plan_scale_down(struct decision *decision);
+void rehearse(struct decision *decision);
 
 /* Whether an instant has come. If not, the plan notes that it will be due then. */
 bool decision_reached(struct decision *decision, double instant);
@@ -121,7 +122,6 @@ struct gpu_kind decision_gpu_kind(struct decision *decision, const struct node *
 
 /* The value of the provider's GPU label, or NULL. */
 const char *node_gpu_label(const struct settings *settings, const struct node *node);
-bool taint_is_startup(const struct settings *settings, const char *key);
 
 /* An imagined node of the group, with its DaemonSet pods. */
 struct slot *add_template_slot(struct decision *decision, const struct group *group);

@@ -80,6 +80,11 @@ struct node_counts {
     int unregistered, long_unregistered;
 };
 
+static inline int node_counts_registered(const struct node_counts *counts)
+{
+    return counts->ready + counts->unready + counts->not_started + counts->being_deleted;
+}
+
 struct plan_group {
     const char *name;
     int min_size, max_size, target; /* before this plan */

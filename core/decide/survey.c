@@ -3,6 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/cluster/names.h"
+#include "core/cluster/taints.h"
 #include "core/decide/decision.h"
 
 /* A node that is not ready counts as still starting for this long. */
@@ -18,12 +19,6 @@ const char *node_gpu_label(const struct settings *settings, const struct node *n
             return type;
     }
     return NULL;
-}
-
-bool taint_is_startup(const struct settings *settings, const char *key)
-{
-    return text_starts_with(key, "startup-taint." UPSTREAM_DOMAIN) ||
-           text_starts_with(key, "ignore-taint." UPSTREAM_DOMAIN) || string_list_has(&settings->startup_taints, key);
 }
 
 static struct group_options resolve_options(struct group_options own, const struct settings *settings)

@@ -5,6 +5,7 @@
 #include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
+#include "core/cluster/taints.h"
 #include "core/cluster/workload.h"
 #include "core/decide/decision.h"
 
@@ -13,13 +14,7 @@ static const double SETTLING_SECONDS = 60;
 
 static bool taint_is_passing(const struct settings *settings, const char *key)
 {
-    return taint_is_startup(settings, key) || text_starts_with(key, "status-taint." UPSTREAM_DOMAIN) ||
-           string_list_has(&settings->status_taints, key) ||
-           text_is_any(key, TAINT_TO_BE_DELETED, TAINT_DELETION_CANDIDATE, TAINT_NOT_READY, TAINT_UNREACHABLE,
-                       TAINT_UNSCHEDULABLE, TAINT_DISK_PRESSURE, TAINT_NETWORK_UNAVAILABLE,
-                       "node.kubernetes.io/memory-pressure", "node.kubernetes.io/pid-pressure",
-                       "node.cloudprovider.kubernetes.io/uninitialized", "node.cloudprovider.kubernetes.io/shutdown",
-                       "cloud.google.com/impending-node-termination", "NodeWithImpairedVolumes");
+    return taint_is_startup(settings, key) || taint_is_status(settings, key) || taint_is_well_known(key);
 }
 
 static void set_template(struct decision *decision, struct group *group, const struct node *model)

@@ -190,6 +190,14 @@ bool mirror_settled(const struct mirror *mirror)
     return true;
 }
 
+bool mirror_ever_loaded(const struct mirror *mirror)
+{
+    vec_each (feed, &mirror->feeds)
+        if ((*feed)->ever_loaded)
+            return true;
+    return false;
+}
+
 const char *mirror_blind(const struct mirror *mirror)
 {
     vec_each (feed, &mirror->feeds)

@@ -18,6 +18,7 @@ void mirror_follow_config_map(struct mirror *mirror, const char *namespace, cons
 
 /* Whether every watch has either loaded or failed. */
 bool mirror_settled(const struct mirror *mirror);
+bool mirror_ever_loaded(const struct mirror *mirror);
 /* Why an essential kind is not current, or NULL. */
 const char *mirror_blind(const struct mirror *mirror);
 /* Why some kind may be partial or out of date, or NULL. A forbidden one is in `cluster->unavailable` instead. */

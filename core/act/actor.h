@@ -1,0 +1,44 @@
+/* Carries plans out. It exists only while this process leads; each drain and cloud call is a small state machine. */
+#pragma once
+
+#include "core/decide/history.h"
+#include "core/kube/events.h"
+#include "providers/provider.h"
+
+/* What the actor is given. All of it outlives the actor. */
+struct actor_env {
+    struct kube *kube;
+    struct provider *provider; /* close it before the actor, so that none of its callbacks comes late */
+    struct recorder *recorder;
+    const struct cluster *cluster;
+    const struct settings *settings;
+    struct history *history;
+
+    /* Why nothing may be evicted or deleted at this instant, or NULL. */
+    const char *(*find_hold)(void *context);
+    /* The history has changed; `urgently` if a decision should not wait for the next scan. */
+    void (*history_changed)(void *context, bool urgently);
+    void *context;
+};
+
+struct actor {
+    struct actor_env env;
+    struct ev_loop *loop;
+    struct map removals; /* by node */
+    struct map marks;    /* node edits outside a removal, by node */
+    VEC(struct cloud_call *) cloud_calls;
+    int soft_taints_left; /* in this scan */
+};
+
+struct actor *actor_open(const struct actor_env *env);
+/* Stops everything where it is. The next leader releases the nodes that were being removed. */
+void actor_close(struct actor *actor);
+
+/* The history must have absorbed the plan already. */
+void actor_carry_out(struct actor *actor, const struct plan *plan);
+void actor_begin_scan(struct actor *actor);
+/* Drops every removal that has not reached the cloud, and releases its node. */
+void actor_wind_down(struct actor *actor);
+bool actor_idle(const struct actor *actor);
+
+#define actor_changed_history(actor, urgently) (actor)->env.history_changed((actor)->env.context, urgently)

@@ -1,0 +1,72 @@
+#include "core/act/announce.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+
+static char status_uid[64];
+
+static void emit(struct recorder *recorder, struct event about, enum severity severity, const char *reason,
+                 const char *message)
+{
+    about.api_version = "v1";
+    about.uid = text_empty(about.uid) ? NULL : about.uid;
+    about.warning = severity == WARNING;
+    about.reason = reason;
+    about.message = message;
+    if (recorder)
+        recorder_emit(recorder, &about);
+}
+
+void announce_on_node(struct recorder *recorder, const char *name, const char *uid, enum severity severity,
+                      const char *reason, const char *message)
+{
+    emit(recorder, (struct event){.kind = "Node", .name = name, .uid = uid, .by_message = true}, severity, reason,
+         message);
+}
+
+void announce_on_pod(struct recorder *recorder, const struct pod_ref *pod, enum severity severity, const char *reason,
+                     const char *message)
+{
+    char namespace[64];
+    int length = (int)strcspn(pod->key, "/");
+
+    snprintf(namespace, sizeof namespace, "%.*s", length, pod->key);
+    emit(recorder,
+         (struct event){.kind = "Pod", .namespace = namespace, .name = pod->key + length + 1, .uid = pod->uid},
+         severity, reason, message);
+}
+
+static struct event about_config_map(const char *namespace, const char *name, const char *uid)
+{
+    return (struct event){.kind = "ConfigMap", .namespace = namespace, .name = name, .uid = uid, .by_message = true};
+}
+
+void announce_on_config_map(struct recorder *recorder, const struct cluster *cluster, const char *namespace,
+                            const char *name, enum severity severity, const char *reason, const char *message)
+{
+    const struct object *config_map = cluster_find(cluster, KIND_CONFIG_MAP, namespace, name);
+    emit(recorder, about_config_map(namespace, name, config_map ? config_map->uid : NULL), severity, reason, message);
+}
+
+void announce(struct recorder *recorder, const struct settings *settings, enum severity severity, const char *reason,
+              const char *format, ...)
+{
+    struct arena scratch = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *message = arena_vprintf(&scratch, format, arguments);
+    va_end(arguments);
+    (severity == WARNING ? log_warning : log_info)("%s", message);
+    emit(recorder, about_config_map(settings->namespace, settings->status_config_map_name, status_uid), severity,
+         reason, message);
+    arena_free(&scratch);
+}
+
+void announce_set_status_uid(const char *uid)
+{
+    snprintf(status_uid, sizeof status_uid, "%s", uid ? uid : "");
+}

@@ -1,0 +1,20 @@
+/* Events about nodes, pods and ConfigMaps. A NULL recorder sends nothing. */
+#pragma once
+
+#include "core/decide/plan.h"
+#include "core/kube/events.h"
+
+enum severity { NORMAL, WARNING };
+
+void announce_on_node(struct recorder *recorder, const char *name, const char *uid, enum severity severity,
+                      const char *reason, const char *message);
+void announce_on_pod(struct recorder *recorder, const struct pod_ref *pod, enum severity severity, const char *reason,
+                     const char *message);
+void announce_on_config_map(struct recorder *recorder, const struct cluster *cluster, const char *namespace,
+                            const char *name, enum severity severity, const char *reason, const char *message);
+
+/* On the status ConfigMap, and in the log too. */
+void announce(struct recorder *recorder, const struct settings *settings, enum severity severity, const char *reason,
+              const char *format, ...) PRINTF_LIKE(5);
+/* `kubectl describe` finds an object's events by its uid. */
+void announce_set_status_uid(const char *uid);

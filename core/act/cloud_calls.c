@@ -1,0 +1,190 @@
+#include "core/act/cloud_calls.h"
+
+#include "core/act/announce.h"
+#include "core/act/gauges.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/decide/wording.h"
+
+/* How long a group is left alone after the cloud said "not now", or refused a repair. */
+static const double RETRY_SECONDS = 10;
+
+/* What the answer needs of the plan, which is gone by then. */
+struct cloud_call {
+    struct arena arena;
+    struct actor *actor;
+    const char *group;
+    struct plan_scale_up order;
+    const char *credit;
+    struct plan_repair repair;
+};
+
+static struct cloud_call *add_call(struct actor *actor, const char *group)
+{
+    struct cloud_call *call = mem_zeroed(sizeof *call);
+
+    call->actor = actor;
+    call->group = arena_strdup(&call->arena, group);
+    vec_push(&actor->cloud_calls, call);
+    return call;
+}
+
+static void free_call(struct cloud_call *call)
+{
+    arena_free(&call->arena);
+    free(call);
+}
+
+static void end_call(struct cloud_call *call, bool urgently)
+{
+    struct actor *actor = call->actor;
+
+    vec_each (each, &actor->cloud_calls)
+        if (*each == call)
+            *each = actor->cloud_calls.items[--actor->cloud_calls.count];
+    free_call(call);
+    actor_changed_history(actor, urgently);
+}
+
+static void report_growth(struct cloud_call *call)
+{
+    const struct actor_env *env = &call->actor->env;
+    const struct plan_scale_up *order = &call->order;
+    const char *message = arena_printf(&call->arena, "pod triggered scale-up: [{%s %d->%d (max: %d)}], by %s",
+                                       call->group, order->from, order->to, order->max_size, call->credit);
+
+    announce(env->recorder, env->settings, NORMAL, "ScaledUpGroup",
+             "Scale-up: group %s size set to %d instead of %d (max: %d)", call->group, order->to, order->from,
+             order->max_size);
+    vec_each (pod, &order->pods)
+        announce_on_pod(env->recorder, pod, NORMAL, "TriggeredScaleUp", message);
+    count_scale_up(order->to - order->from, order->gpu);
+}
+
+static void on_grown(void *context, const struct provider_result *result)
+{
+    struct cloud_call *call = context;
+    const struct actor_env *env = &call->actor->env;
+    struct group_history *past = history_group(env->history, call->group);
+
+    history_end_order(env->history, call->group);
+    if (result->outcome == PROVIDER_OK) {
+        report_growth(call);
+    } else if (result->outcome == PROVIDER_LATER) {
+        log_warning("group %s cannot grow just now, and will be asked again: %s", call->group, result->message);
+        past->retry_at = clock_wall() + RETRY_SECONDS;
+    } else {
+        history_back_off(past, env->settings, result->code ? result->code : "cloudProviderError", result->message,
+                         clock_wall());
+        announce(env->recorder, env->settings, WARNING, "FailedToScaleUpGroup",
+                 "Scale-up failed for group %s, which is passed over for %s: %s", call->group,
+                 duration_format(&call->arena, past->backoff_duration), result->message);
+        count_failed_scale_up("cloudProviderError", call->order.gpu);
+    }
+    end_call(call, result->outcome == PROVIDER_FAILED);
+}
+
+static void place_order(struct actor *actor, const struct plan *plan, const struct plan_scale_up *order)
+{
+    const struct actor_env *env = &actor->env;
+    struct cloud_call *call = add_call(actor, order->group);
+    struct arena *arena = &call->arena;
+
+    history_begin_order(env->history, order, clock_wall());
+    env->provider->type->grow(env->provider, order->group, order->to - order->from, on_grown, call);
+
+    call->order = (struct plan_scale_up){
+        .from = order->from, .to = order->to, .max_size = order->max_size, .gpu = gpu_kind_copy(arena, order->gpu)};
+    vec_each (pod, &order->pods)
+        vec_add(arena, &call->order.pods,
+                (struct pod_ref){arena_strdup(arena, pod->key), arena_strdup(arena, pod->uid), NULL});
+    call->credit = arena_strdup(arena, describe_choice(arena, plan, order));
+    announce(env->recorder, env->settings, NORMAL, "ScaledUpGroup",
+             "Scale-up: setting group %s size to %d instead of %d (max: %d)%s%s, by %s", order->group, order->to,
+             order->from, order->max_size, order->pods.count ? " for " : "", describe_pods(arena, &order->pods, 3),
+             call->credit);
+}
+
+static void on_repaired(void *context, const struct provider_result *result)
+{
+    struct cloud_call *call = context;
+    const struct actor_env *env = &call->actor->env;
+    const struct plan_repair *repair = &call->repair;
+    struct group_history *past = history_group(env->history, call->group);
+    bool ok = result->outcome == PROVIDER_OK;
+
+    past->repairs_in_flight--;
+    if (!ok)
+        past->retry_at = clock_wall() + RETRY_SECONDS;
+    if (repair->kind == REPAIR_CANCEL && ok)
+        log_info("cancelled the order for %d node%s of group %s", repair->count, text_plural(repair->count),
+                 call->group);
+    else if (repair->kind == REPAIR_CANCEL)
+        log_warning("cannot cancel the unfilled order of group %s: %s", call->group, result->message);
+    else if (ok)
+        announce(env->recorder, env->settings, NORMAL, "DeleteUnregistered", "Removed %s of group %s, which %s",
+                 repair->provider_id, call->group,
+                 repair->kind == REPAIR_UNREGISTERED ? "never registered as a node" : "failed to start");
+    else
+        announce(env->recorder, env->settings, WARNING, "DeleteUnregisteredFailed",
+                 "Failed to remove %s of group %s: %s", repair->provider_id, call->group, result->message);
+    if (ok && repair->kind == REPAIR_UNREGISTERED)
+        count_unregistered_removed();
+    end_call(call, false);
+}
+
+static bool has_registered(const struct cluster *cluster, const char *provider_id)
+{
+    map_each (entry, &cluster->objects[KIND_NODE])
+        if (text_equal(((const struct node *)entry->value)->provider_id, provider_id))
+            return true;
+    return false;
+}
+
+static void start_repair(struct actor *actor, const struct plan_repair *repair)
+{
+    const struct actor_env *env = &actor->env;
+
+    /* The plan is a moment old, and the machine may have just made it. */
+    if (env->find_hold(env->context) ||
+        (repair->kind != REPAIR_CANCEL && has_registered(env->cluster, repair->provider_id)))
+        return;
+    struct cloud_call *call = add_call(actor, repair->group);
+    call->repair =
+        (struct plan_repair){repair->kind, call->group, arena_strdup(&call->arena, repair->provider_id), repair->count};
+    history_group(env->history, repair->group)->repairs_in_flight++;
+    if (repair->kind == REPAIR_CANCEL)
+        env->provider->type->cancel(env->provider, repair->group, repair->count, on_repaired, call);
+    else
+        env->provider->type->remove(env->provider, repair->group, repair->provider_id, on_repaired, call);
+}
+
+static void report_failure(const struct actor_env *env, const struct plan_failure *failure)
+{
+    if (failure->timed_out)
+        announce(env->recorder, env->settings, WARNING, "ScaleUpTimedOut",
+                 "Nodes added to group %s failed to register: %s", failure->group, failure->message);
+    else
+        announce(env->recorder, env->settings, WARNING, "ScaleUpFailed",
+                 "Failed adding %d node%s to group %s due to %s: %s", failure->count, text_plural(failure->count),
+                 failure->group, failure->code, failure->message);
+    count_failed_scale_up(failure->code, failure->gpu);
+}
+
+void cloud_calls_start(struct actor *actor, const struct plan *plan)
+{
+    vec_each (failure, &plan->failures)
+        report_failure(&actor->env, failure);
+    vec_each (repair, &plan->repairs)
+        start_repair(actor, repair);
+    vec_each (order, &plan->scale_ups)
+        place_order(actor, plan, order);
+}
+
+void cloud_calls_free(struct actor *actor)
+{
+    vec_each (call, &actor->cloud_calls)
+        free_call(*call);
+    vec_free(&actor->cloud_calls);
+}

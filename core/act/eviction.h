@@ -1,0 +1,16 @@
+/* Evicts a node's pods through the eviction API, band by band, and waits for them to go. */
+#pragma once
+
+#include "core/act/actor.h"
+
+enum eviction_status { EVICTION_GOING_ON, EVICTION_DONE, EVICTION_FAILED };
+
+/* Takes the pods that the verdict lists, those that are terminating already, and the DaemonSet pods that the flags
+ * ask for. Sends nothing yet. */
+struct eviction *eviction_prepare(struct actor *actor, const struct plan_node *verdict);
+/* Sends what is due. Call it every so often. */
+enum eviction_status eviction_advance(struct eviction *eviction, struct error *err);
+/* Whether the pod is one that must be gone before the machine goes. */
+bool eviction_awaits(const struct eviction *eviction, const struct pod *pod);
+/* NULL is accepted. */
+void eviction_free(struct eviction *eviction);

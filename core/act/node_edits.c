@@ -1,0 +1,87 @@
+#include "core/act/node_edits.h"
+
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/names.h"
+
+static cJSON *find_taint(const cJSON *node, const char *key)
+{
+    json_each (taint, json_at(node, "spec.taints"))
+        if (text_equal(json_text(taint, "key"), key))
+            return taint;
+    return NULL;
+}
+
+static bool add_taint(struct arena *arena, cJSON *node, const char *key, const char *effect)
+{
+    if (find_taint(node, key))
+        return false;
+    cJSON *taint = json_append(json_ensure_array(arena, node, "spec.taints"), json_object(arena));
+    json_put_text(arena, taint, "key", key);
+    json_put_text(arena, taint, "value", arena_printf(arena, "%lld", (long long)clock_wall()));
+    json_put_text(arena, taint, "effect", effect);
+    return true;
+}
+
+static bool remove_taint(cJSON *node, const char *key)
+{
+    cJSON *taint = find_taint(node, key);
+
+    json_detach(json_at(node, "spec.taints"), taint);
+    return taint != NULL;
+}
+
+bool node_taint_for_deletion(void *context, struct arena *arena, cJSON *node)
+{
+    (void)context;
+    return add_taint(arena, node, TAINT_TO_BE_DELETED, "NoSchedule");
+}
+
+bool node_taint_and_cordon(void *context, struct arena *arena, cJSON *node)
+{
+    bool cordons = !json_true(node, "spec.unschedulable");
+
+    if (cordons) {
+        json_put_bool(arena, node, "spec.unschedulable", true);
+        json_set(arena, json_ensure_object(arena, node, "metadata.annotations"), ANNOTATION_CORDONED_BY_US,
+                 json_from_text(arena, "true"));
+    }
+    return node_taint_for_deletion(context, arena, node) || cordons;
+}
+
+bool node_release(void *context, struct arena *arena, cJSON *node)
+{
+    cJSON *annotations = json_at(node, "metadata.annotations"),
+          *ours = json_member(annotations, ANNOTATION_CORDONED_BY_US);
+    bool had_soft_taint = node_remove_soft_taint(context, arena, node);
+
+    if (ours) {
+        json_detach(annotations, ours);
+        json_put_bool(arena, node, "spec.unschedulable", false);
+    }
+    return remove_taint(node, TAINT_TO_BE_DELETED) || had_soft_taint || ours;
+}
+
+bool node_add_soft_taint(void *context, struct arena *arena, cJSON *node)
+{
+    (void)context;
+    return add_taint(arena, node, TAINT_DELETION_CANDIDATE, "PreferNoSchedule");
+}
+
+bool node_remove_soft_taint(void *context, struct arena *arena, cJSON *node)
+{
+    (void)context;
+    (void)arena;
+    return remove_taint(node, TAINT_DELETION_CANDIDATE);
+}
+
+struct update *node_edit(struct kube *kube, const char *node, update_change *change, enum kube_lane lane,
+                         update_done *done, void *context)
+{
+    struct arena scratch = {0};
+    struct update *update = update_start(kube, &(struct update_request){kube_path(&scratch, "/api/v1/nodes/%s", node),
+                                                                        NULL, lane, change, done, context});
+
+    arena_free(&scratch);
+    return update;
+}

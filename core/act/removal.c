@@ -1,0 +1,391 @@
+#include "core/act/removal.h"
+
+#include "core/act/announce.h"
+#include "core/act/eviction.h"
+#include "core/act/gauges.h"
+#include "core/act/node_edits.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/names.h"
+#include "core/decide/wording.h"
+#include "core/net/timer.h"
+
+static const double POLL_SECONDS = 0.2, HELD_POLL_SECONDS = 2, CLOUD_RETRY_SECONDS = 10;
+/* How long to wait for the second verdict, and for a cloud that keeps saying "not now". */
+static const double PATIENCE_SECONDS = 300;
+
+enum step { TAINTING, DELAYING, AWAITING_VERDICT, FIRST_LOOK, EVICTING, LAST_LOOK, DELETING, RELEASING };
+
+struct removal {
+    struct arena arena;
+    struct actor *actor;
+    struct plan_node node; /* as first planned; only its names and kind are filled in */
+    struct removal_record *record;
+    enum step step;
+    double started, drained_at; /* steady clock */
+
+    string_list judged_uids;
+    struct eviction *eviction;
+    struct timer timer;
+    struct update *update;
+    struct kube_call *call;
+};
+
+static void stop_waiting(struct removal *removal)
+{
+    timer_stop(&removal->timer);
+    update_cancel(removal->update);
+    kube_cancel(removal->call);
+    removal->update = NULL;
+    removal->call = NULL;
+}
+
+static void wait_in(struct removal *removal, enum step step, double seconds)
+{
+    stop_waiting(removal);
+    removal->step = step;
+    timer_start(&removal->timer, seconds);
+}
+
+static void free_removal(struct removal *removal)
+{
+    stop_waiting(removal);
+    eviction_free(removal->eviction);
+    arena_free(&removal->arena);
+    free(removal);
+}
+
+/* Another removal may have been waiting for this one's turn. */
+static void end(struct removal *removal)
+{
+    struct actor *actor = removal->actor;
+    bool deleted = removal->record->phase == REMOVAL_DELETED;
+
+    if (!deleted)
+        history_drop_removal(actor->env.history, removal->node.name);
+    free_removal(map_remove(&actor->removals, removal->node.name));
+    actor_changed_history(actor, deleted);
+}
+
+/* If this fails too, a later plan finds the taint and has it taken off. */
+static void on_released(void *context, const struct kube_reply *reply)
+{
+    struct removal *removal = context;
+
+    (void)reply;
+    removal->update = NULL;
+    end(removal);
+}
+
+/* Gives the node back. `failed` keeps it from being tried again at once. */
+PRINTF_LIKE(3) static void drop(struct removal *removal, bool failed, const char *format, ...)
+{
+    const struct actor_env *env = &removal->actor->env;
+    const struct plan_node *node = &removal->node;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *why = arena_vprintf(&removal->arena, format, arguments);
+    va_end(arguments);
+    const char *message = arena_printf(&removal->arena, "Scale-down of node %s %s: %s", node->name,
+                                       failed ? "failed" : "was dropped", why);
+    log_warning("%s", message);
+    announce_on_node(env->recorder, node->name, node->uid, WARNING, "ScaleDownFailed", message);
+    if (failed) {
+        double now = clock_wall();
+        history_avoid_node(env->history, node->name, now + env->settings->unremovable_node_recheck_timeout);
+        history_group(env->history, node->group)->activity.scale_down_failed = now;
+        if (removal->step == TAINTING)
+            env->history->activity.scale_down_failed = now;
+    }
+
+    stop_waiting(removal);
+    eviction_free(removal->eviction);
+    removal->eviction = NULL;
+    removal->step = RELEASING;
+    removal->record->phase = REMOVAL_TAINTING;
+    removal->update = node_edit(env->kube, node->name, node_release, KUBE_LANE_NORMAL, on_released, removal);
+}
+
+static void on_deleted(void *context, const struct provider_result *result)
+{
+    struct removal *removal = context;
+    const struct actor_env *env = &removal->actor->env;
+    const struct plan_node *node = &removal->node;
+
+    if (result->outcome == PROVIDER_LATER && clock_steady() - removal->drained_at < PATIENCE_SECONDS) {
+        log_detail(1, "node %s cannot be deleted just now: %s", node->name, result->message);
+        wait_in(removal, LAST_LOOK, CLOUD_RETRY_SECONDS);
+        return;
+    }
+    if (result->outcome != PROVIDER_OK) {
+        drop(removal, true, "the cloud did not delete it: %s", result->message);
+        return;
+    }
+    removal->record->phase = REMOVAL_DELETED;
+    removal->record->deleted_at = clock_wall();
+    if (node->empty)
+        announce(env->recorder, env->settings, NORMAL, "ScaleDownEmpty", "Scale-down: empty node %s removed",
+                 node->name);
+    else
+        announce(env->recorder, env->settings, NORMAL, "ScaleDown", "Scale-down: node %s removed with drain",
+                 node->name);
+    announce_on_node(env->recorder, node->name, node->uid, NORMAL, "ScaleDown", "nodes removed by cluster autoscaler");
+    count_scale_down(node);
+    observe_duration("scaleDown:nodeDeletion", clock_steady() - removal->started);
+    end(removal);
+}
+
+static bool would_pass_minimum(const struct removal *removal)
+{
+    const struct node_group *group = cluster_get(removal->actor->env.cluster, KIND_NODE_GROUP, removal->node.group);
+    int going = 1;
+
+    map_each (entry, &removal->actor->removals) {
+        const struct removal *other = entry->value;
+        going += other->step == DELETING && text_equal(other->node.group, removal->node.group);
+    }
+    return !group || group->target_size - going < group->min_size;
+}
+
+/* Drops the removal if nothing may be taken away just now, and returns whether it did. */
+static bool dropped_for_hold(struct removal *removal)
+{
+    const struct actor_env *env = &removal->actor->env;
+    const char *hold = env->find_hold(env->context);
+
+    if (hold)
+        drop(removal, false, "removals are on hold: %s", hold);
+    return hold != NULL;
+}
+
+static void delete_machine(struct removal *removal)
+{
+    struct provider *provider = removal->actor->env.provider;
+
+    if (dropped_for_hold(removal))
+        return;
+    if (would_pass_minimum(removal)) {
+        drop(removal, false, "group %s is now at its minimum size, or gone", removal->node.group);
+        return;
+    }
+    removal->step = DELETING;
+    provider->type->remove(provider, removal->node.group, removal->node.provider_id, on_deleted, removal);
+}
+
+/* The same, for a pod that the verdict did not allow for. */
+static bool dropped_for_pod(struct removal *removal, const struct pod *pod)
+{
+    if (pod_belongs_to_node(pod) || pod_finished(pod))
+        return false;
+    if (!string_list_has(&removal->judged_uids, pod->object.uid))
+        drop(removal, false, "pod %s has arrived on it", pod->object.key);
+    else if (pod->safe_to_evict == EVICT_UNSAFE && pod->deleted == 0)
+        drop(removal, false, "pod %s is now annotated safe-to-evict: \"false\"", pod->object.key);
+    return removal->step == RELEASING;
+}
+
+static void evict(struct removal *removal)
+{
+    struct error err;
+
+    if (dropped_for_hold(removal))
+        return;
+    for (const struct pod *pod = cluster_pods_on(removal->actor->env.cluster, removal->node.name); pod; pod = pod->next)
+        if (dropped_for_pod(removal, pod))
+            return;
+    enum eviction_status status = eviction_advance(removal->eviction, &err);
+    if (status == EVICTION_FAILED) {
+        drop(removal, true, "%s", err.message);
+    } else if (status == EVICTION_GOING_ON) {
+        wait_in(removal, EVICTING, POLL_SECONDS);
+    } else {
+        removal->drained_at = clock_steady();
+        wait_in(removal, LAST_LOOK, 0);
+    }
+}
+
+static void on_pods_listed(void *context, const struct kube_reply *reply)
+{
+    struct removal *removal = context;
+
+    removal->call = NULL;
+    if (!reply->ok || !text_equal(json_text(reply->body, "kind"), "PodList")) {
+        drop(removal, false, "its pods could not be listed: %s",
+             reply->ok ? "the answer is no PodList" : reply->message);
+        return;
+    }
+    json_each (item, json_at(reply->body, "items")) {
+        struct pod *pod = pod_read(&(struct reader){.root = item}, item);
+        if (!dropped_for_pod(removal, pod) && removal->step == LAST_LOOK && eviction_awaits(removal->eviction, pod))
+            drop(removal, false, "pod %s is still on it", pod->object.key);
+        pod_free(pod);
+        if (removal->step == RELEASING)
+            return;
+    }
+    if (removal->step == FIRST_LOOK)
+        evict(removal);
+    else
+        delete_machine(removal);
+}
+
+static bool asks_for_delay(const struct node *node)
+{
+    for (int i = 0; node->annotations && i < node->annotations->count; i++)
+        if (text_starts_with(node->annotations->items[i].key, ANNOTATION_DELAY_DELETION_PREFIX))
+            return true;
+    return false;
+}
+
+static void inspect_node(struct removal *removal, const struct node *node)
+{
+    const struct actor_env *env = &removal->actor->env;
+
+    if (!text_equal(node->object.uid, removal->node.uid)) {
+        drop(removal, false, "another node has taken its name");
+    } else if (!node_find_taint(node, TAINT_TO_BE_DELETED)) {
+        drop(removal, true, "its taint was taken off");
+    } else if (text_equal(labels_get(node->annotations, ANNOTATION_SCALE_DOWN_DISABLED), "true")) {
+        drop(removal, false, "it is now annotated " ANNOTATION_SCALE_DOWN_DISABLED);
+    } else if (removal->step == LAST_LOOK && asks_for_delay(node) &&
+               clock_steady() - removal->drained_at < env->settings->node_deletion_delay_timeout) {
+        wait_in(removal, LAST_LOOK, HELD_POLL_SECONDS);
+    } else {
+        const char *path = kube_path(&removal->arena, "/api/v1/pods?fieldSelector=%s",
+                                     arena_printf(&removal->arena, "spec.nodeName=%s", node->object.name));
+        removal->call = kube_send(env->kube, &(struct kube_request){.path = path}, on_pods_listed, removal);
+    }
+}
+
+static void on_node_read(void *context, const struct kube_reply *reply)
+{
+    struct removal *removal = context;
+
+    removal->call = NULL;
+    if (!reply->ok) {
+        drop(removal, false, "it could not be read: %s", reply->message);
+        return;
+    }
+    const struct node *node =
+        object_read(&(struct reader){.root = reply->body}, reply->body, sizeof *node, false, node_decode);
+    inspect_node(removal, node);
+    object_release(node);
+}
+
+static void on_timer(void *context)
+{
+    struct removal *removal = context;
+
+    if (removal->step == DELAYING) {
+        removal->record->phase = REMOVAL_TO_JUDGE;
+        wait_in(removal, AWAITING_VERDICT, PATIENCE_SECONDS);
+        actor_changed_history(removal->actor, true);
+    } else if (removal->step == AWAITING_VERDICT) {
+        drop(removal, false, "no decision came to confirm it");
+    } else if (removal->step == EVICTING) {
+        evict(removal);
+    } else {
+        const char *path = kube_path(&removal->arena, "/api/v1/nodes/%s", removal->node.name);
+        removal->call =
+            kube_send(removal->actor->env.kube, &(struct kube_request){.path = path}, on_node_read, removal);
+    }
+}
+
+static void on_tainted(void *context, const struct kube_reply *reply)
+{
+    struct removal *removal = context;
+    const struct actor_env *env = &removal->actor->env;
+
+    removal->update = NULL;
+    if (!reply->ok) {
+        drop(removal, reply->status != 404, "it could not be tainted: %s", reply->message);
+        return;
+    }
+    announce_on_node(env->recorder, removal->node.name, removal->node.uid, NORMAL, "ScaleDown",
+                     "marked the node as toBeDeleted/unschedulable");
+    wait_in(removal, DELAYING, env->settings->node_delete_delay_after_taint);
+}
+
+static void start(struct actor *actor, const struct plan *plan, const struct plan_node *node)
+{
+    const struct actor_env *env = &actor->env;
+    struct removal *removal = mem_zeroed(sizeof *removal);
+    struct arena *arena = &removal->arena;
+
+    removal->actor = actor;
+    removal->started = clock_steady();
+    removal->node = (struct plan_node){.name = arena_strdup(arena, node->name),
+                                       .uid = arena_strdup(arena, node->uid),
+                                       .group = arena_strdup(arena, node->group),
+                                       .provider_id = arena_strdup(arena, node->provider_id),
+                                       .ready = node->ready,
+                                       .empty = node->empty,
+                                       .gpu = gpu_kind_copy(arena, node->gpu)};
+    removal->record = history_begin_removal(env->history, node, clock_wall());
+    timer_prepare(&removal->timer, actor->loop, on_timer, removal);
+    map_put(&actor->removals, removal->node.name, removal);
+
+    if (node->empty)
+        announce(env->recorder, env->settings, NORMAL, "ScaleDownEmpty",
+                 "Scale-down: removing empty node \"%s\" of group %s, by policies@%s", node->name, node->group,
+                 plan->policies.version);
+    else
+        announce(env->recorder, env->settings, NORMAL, "ScaleDown",
+                 "Scale-down: removing node %s of group %s, by policies@%s, utilization: %s, pods to reschedule: %s",
+                 node->name, node->group, plan->policies.version, describe_utilization(arena, node->utilization),
+                 node->evictions.count ? describe_evictions(arena, node, 10) : "none");
+    removal->update =
+        node_edit(env->kube, node->name,
+                  env->settings->cordon_node_before_terminating ? node_taint_and_cordon : node_taint_for_deletion,
+                  KUBE_LANE_NORMAL, on_tainted, removal);
+}
+
+static void take_verdict(struct removal *removal, const struct plan_node *verdict)
+{
+    if (verdict->fate == FATE_SPARE) {
+        drop(removal, false, "%s", verdict->detail);
+    } else if (removal->node.empty && !verdict->empty) {
+        drop(removal, false, "it is no longer empty");
+    } else {
+        vec_each (uid, &verdict->judged_uids)
+            vec_add(&removal->arena, &removal->judged_uids, arena_strdup(&removal->arena, *uid));
+        removal->eviction = eviction_prepare(removal->actor, verdict);
+        removal->record->phase = REMOVAL_DRAINING;
+        wait_in(removal, FIRST_LOOK, 0);
+    }
+}
+
+void removals_follow(struct actor *actor, const struct plan *plan)
+{
+    const struct actor_env *env = &actor->env;
+
+    map_each (entry, &actor->removals) {
+        struct removal *removal = entry->value;
+        const struct plan_node *verdict = plan_find_node(plan, removal->node.name);
+
+        if (removal->step == AWAITING_VERDICT && !verdict)
+            drop(removal, false, "the node is gone");
+        else if (removal->step == AWAITING_VERDICT && (verdict->fate == FATE_CONFIRM || verdict->fate == FATE_SPARE))
+            take_verdict(removal, verdict);
+    }
+    vec_each (node, &plan->nodes)
+        if (node->fate == FATE_REMOVE && !map_get(&env->history->removals, node->name) && !env->find_hold(env->context))
+            start(actor, plan, node);
+}
+
+void removals_drop_all(struct actor *actor, const char *why)
+{
+    map_each (entry, &actor->removals) {
+        struct removal *removal = entry->value;
+        if (removal->step < DELETING)
+            drop(removal, false, "%s", why);
+    }
+}
+
+void removals_free(struct actor *actor)
+{
+    map_each (entry, &actor->removals)
+        free_removal(entry->value);
+    map_free(&actor->removals);
+}

@@ -1,0 +1,147 @@
+#include "core/act/state_store.h"
+
+#include <string.h>
+
+#include "core/act/config_map_writer.h"
+#include "core/base/log.h"
+#include "core/kube/forbidden.h"
+#include "core/kube/mirror.h"
+
+#define STATE_KEY "state.json"
+enum { FORMAT_VERSION = 1 };
+
+struct state_store {
+    struct config_map_writer writer;
+    const struct settings *settings;
+    struct history *history;
+    enum { UNREAD, READ, UNUSABLE } stage;
+    bool tried;
+    uint64_t saved_revision;
+    struct kube_call *call;
+    void (*loaded)(void *context);
+    void *context;
+};
+
+static bool restore(struct state_store *store, struct arena *arena, const char *text, struct error *err)
+{
+    const cJSON *json = json_parse(arena, text, strlen(text), err);
+
+    if (!json)
+        return false;
+    if (json_number(json, "version", 0) != FORMAT_VERSION || !cJSON_IsObject(json_at(json, "policies")))
+        return error_set(err, "it is not in format version %d", FORMAT_VERSION);
+    json_each (state, json_at(json, "policies"))
+        history_set_policy_state(store->history, state->string, json_to_text(arena, state));
+    return true;
+}
+
+static void on_read(void *context, const struct kube_reply *reply)
+{
+    struct state_store *store = context;
+    const struct config_map_writer *writer = &store->writer;
+    const char *text = cJSON_GetStringValue(json_member(json_at(reply->body, "data"), STATE_KEY));
+    struct error err;
+
+    store->call = NULL;
+    if (reply->status == 403) {
+        warn_config_maps_forbidden(writer->namespace);
+    } else if (!reply->ok && reply->status != 404) {
+        log_detail(store->tried, "cannot read the policies' state yet: %s", reply->message);
+    } else if (text && !restore(store, reply->arena, text, &err)) {
+        log_warning("ConfigMap %s/%s: " STATE_KEY
+                    ": %s; it is left as it is, and ctx.state will not outlive this process until it is deleted",
+                    writer->namespace, writer->name, err.message);
+        store->stage = UNUSABLE;
+    } else {
+        store->stage = READ;
+        if (text)
+            store->saved_revision = store->history->state_revision;
+    }
+    if (!store->tried) {
+        store->tried = true;
+        store->loaded(store->context);
+    }
+}
+
+static void start_reading(struct state_store *store)
+{
+    struct arena scratch = {0};
+    const char *path = mirror_path(&scratch, KIND_CONFIG_MAP, store->writer.namespace, store->writer.name);
+
+    store->call =
+        kube_send(store->writer.kube, &(struct kube_request){.path = path, .lane = KUBE_LANE_URGENT}, on_read, store);
+    arena_free(&scratch);
+}
+
+struct state_store *state_store_open(struct kube *kube, const struct settings *settings, struct history *history,
+                                     void (*loaded)(void *context), void *context)
+{
+    struct state_store *store = mem_zeroed(sizeof *store);
+
+    *store = (struct state_store){.writer = {.kube = kube,
+                                             .namespace = settings->namespace,
+                                             .name = settings->policy_state_configmap,
+                                             .key = STATE_KEY},
+                                  .settings = settings,
+                                  .history = history,
+                                  .loaded = loaded,
+                                  .context = context};
+    if (*settings->policy_state_configmap) {
+        start_reading(store);
+    } else {
+        store->stage = UNUSABLE;
+        store->tried = true;
+    }
+    return store;
+}
+
+void state_store_close(struct state_store *store)
+{
+    if (!store)
+        return;
+    kube_cancel(store->call);
+    config_map_writer_close(&store->writer);
+    free(store);
+}
+
+bool state_store_ready(const struct state_store *store)
+{
+    return store->tried;
+}
+
+static void save(struct state_store *store)
+{
+    struct arena scratch = {0};
+    struct buffer text = {0};
+    policy_state_list states = history_policy_states(&scratch, store->history);
+
+    buffer_printf(&text, "{\"version\":%d,\"policies\":{", FORMAT_VERSION);
+    vec_each (state, &states) {
+        buffer_add_text(&text, state == states.items ? "" : ",");
+        json_print_string(&text, state->policy);
+        buffer_printf(&text, ":%s", state->json);
+    }
+    buffer_add_text(&text, "}}");
+    config_map_write(&store->writer, buffer_finish(&text, &scratch), NULL);
+    store->saved_revision = store->history->state_revision;
+    arena_free(&scratch);
+}
+
+void state_store_sync(struct state_store *store)
+{
+    bool changed = store->saved_revision != store->history->state_revision;
+
+    if (store->stage == UNREAD && !store->call && changed)
+        start_reading(store);
+    if (store->stage != READ || store->settings->dry_run)
+        return;
+    if (changed)
+        save(store);
+    else
+        config_map_catch_up(&store->writer);
+}
+
+bool state_store_idle(const struct state_store *store)
+{
+    return !store->writer.update;
+}

@@ -1,0 +1,17 @@
+/* Keeps each policy's ctx.state in a ConfigMap, so that it outlives the process. The key state.json holds
+ * {"version": 1, "policies": {"NAME.lua": STATE}}. */
+#pragma once
+
+#include "core/decide/history.h"
+#include "core/kube/client.h"
+
+/* Starts loading into `history`, and calls `loaded` once that has been tried. */
+struct state_store *state_store_open(struct kube *kube, const struct settings *settings, struct history *history,
+                                     void (*loaded)(void *context), void *context);
+void state_store_close(struct state_store *store);
+
+/* Whether a decision may go ahead: with the stored state, or because there is none to be had. */
+bool state_store_ready(const struct state_store *store);
+/* Writes the state if it has changed, and retries what has failed. What could not be read is never overwritten. */
+void state_store_sync(struct state_store *store);
+bool state_store_idle(const struct state_store *store);
