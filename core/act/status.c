@@ -9,7 +9,7 @@
 
 enum { MAX_ERROR_BYTES = 500 };
 
-struct condition {
+struct standing {
     const char *status; /* a literal */
     double since;
 };
@@ -17,7 +17,7 @@ struct condition {
 /* The cluster, or one group. */
 struct section {
     struct plan_group group; /* its name is NULL for the cluster */
-    struct condition health, scale_up, scale_down;
+    struct standing health, scale_up, scale_down;
     const char *error_code, *error_message; /* while backed off */
 };
 
@@ -57,10 +57,10 @@ void status_close(struct status *status)
     free(status);
 }
 
-static void set_condition(struct condition *condition, const char *status, double now)
+static void set_condition(struct standing *condition, const char *status, double now)
 {
     if (!text_equal(condition->status, status))
-        *condition = (struct condition){status, now};
+        *condition = (struct standing){status, now};
 }
 
 static void set_conditions(struct section *section, const char *scale_up, double now)
@@ -149,7 +149,7 @@ static void print_counts(struct buffer *text, const struct node_counts *counts)
                   counts->unregistered);
 }
 
-static void print_times(struct printer *printer, const struct condition *condition)
+static void print_times(struct printer *printer, const struct standing *condition)
 {
     buffer_printf(&printer->text, "    lastProbeTime: \"%s\"\n    lastTransitionTime: \"%s\"\n", printer->now,
                   timestamp_format(&printer->arena, condition->since, 9));

@@ -10,7 +10,7 @@ const struct command commands[] = {
     {"", "--cloud-provider=NAME", "Run against a cluster.",
      "  autoscaler --cloud-provider=kwok --policy least_waste.lua\n"
      "  autoscaler --cloud-provider=aws --nodes=1:10:workers --dry-run\n",
-     0, command_demo},
+     0, command_daemon},
     {"demo", "", "Play a built-in cluster in virtual time, with any policies and flags.",
      "  autoscaler demo --expander=price --scale-down-unneeded-time=2m\n", 0, command_demo},
     {"plan", "[-f PATH]...", "Print what it would do, and why.",

@@ -79,8 +79,9 @@ static bool find_provider_type(struct options *options, const struct provider_ty
     return true;
 }
 
-static bool open_provider(struct connection *connection, const struct provider_type *type, struct error *err)
+bool connection_open_provider(struct connection *connection, struct error *err)
 {
+    const struct provider_type *type = connection->provider_type;
     struct settings *settings = &connection->options->settings;
 
     connection->env = (struct provider_env){
@@ -102,6 +103,23 @@ static bool open_provider(struct connection *connection, const struct provider_t
     };
     settings->gpu_labels = gpu_labels_of(&connection->options->arena, type ? type->name : NULL);
     return !type || (connection->provider = type->open(&connection->env, err)) != NULL;
+}
+
+static void stop_provider(struct connection *connection)
+{
+    if (connection->provider)
+        connection->provider->type->close(connection->provider);
+    free(connection->refresh_failure);
+    connection->provider = NULL;
+    connection->refresh_failure = NULL;
+    connection->refreshing = connection->refreshed = false;
+}
+
+void connection_close_provider(struct connection *connection)
+{
+    stop_provider(connection);
+    cluster_begin_listing(connection->cluster, KIND_NODE_GROUP);
+    cluster_end_listing(connection->cluster, KIND_NODE_GROUP);
 }
 
 static void start_watches(struct connection *connection)
@@ -126,7 +144,6 @@ static const char *unless_empty(const char *text)
 bool connection_open(struct connection *connection, struct error *err)
 {
     const struct settings *settings = &connection->options->settings;
-    const struct provider_type *type;
 
     connection->loop = ev_default_loop(0);
     connection->kube_settings = (struct kube_settings){
@@ -137,23 +154,20 @@ bool connection_open(struct connection *connection, struct error *err)
         .qps = settings->kube_client_qps,
         .burst = settings->kube_client_burst,
     };
-    if (!find_provider_type(connection->options, &type, err) ||
+    if (!find_provider_type(connection->options, &connection->provider_type, err) ||
         !(connection->kube = kube_open(connection->loop, &connection->kube_settings, err)) ||
-        !open_provider(connection, type, err))
+        !connection_open_provider(connection, err))
         return false;
     start_watches(connection);
-    connection_refresh(connection);
     return true;
 }
 
 void connection_close(struct connection *connection)
 {
-    if (connection->provider)
-        connection->provider->type->close(connection->provider);
+    stop_provider(connection);
     mirror_close(connection->mirror);
     if (connection->kube)
         kube_close(connection->kube);
-    free(connection->refresh_failure);
 }
 
 static void on_refreshed(void *context, const struct provider_result *result)
@@ -197,6 +211,7 @@ static bool load(struct connection *connection, struct error *err)
     const struct mirror *mirror = connection->mirror;
     const char *policies = connection->options->settings.policy_configmap;
 
+    connection_refresh(connection);
     while (!connection_settled(connection) && !(mirror_settled(mirror) && mirror_blind(mirror)))
         ev_run(connection->loop, EVRUN_ONCE);
     if (mirror_blind(mirror))

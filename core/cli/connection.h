@@ -18,15 +18,20 @@ struct connection {
     struct mirror *mirror;
 
     struct provider_env env;
+    const struct provider_type *provider_type;
     struct provider *provider;  /* NULL with --cloud-provider=none */
     bool refreshing, refreshed; /* the second: some refresh has ended, well or badly */
     char *refresh_failure;      /* of the last one, or NULL */
     double refresh_started, refresh_seconds;
 };
 
-/* Checks the flags and files, and starts the watches. Call connection_close either way. */
+/* Checks the flags and files, and starts the watches; the cloud is not asked yet. Call connection_close either way. */
 [[nodiscard]] bool connection_open(struct connection *connection, struct error *err);
 void connection_close(struct connection *connection);
+
+/* Closing drops its calls in flight and its groups. Opening is part of connection_open too. */
+void connection_close_provider(struct connection *connection);
+[[nodiscard]] bool connection_open_provider(struct connection *connection, struct error *err);
 
 /* Asks the provider for its groups, unless that is under way. */
 void connection_refresh(struct connection *connection);

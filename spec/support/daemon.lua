@@ -48,10 +48,14 @@ function Daemon:health()
   return reply.status, reply.body
 end
 
+function Daemon:metrics_text()
+  return assert(http.fetch(self.port, "/metrics")).body
+end
+
 -- Every sample, by its text before the value: `name` or `name{label="value"}`.
 function Daemon:metrics()
   local samples = {}
-  for line in assert(http.fetch(self.port, "/metrics")).body:gmatch("[^\n]+") do
+  for line in self:metrics_text():gmatch("[^\n]+") do
     local series, value = line:match("^([^#].*) (%S+)$")
     if series then
       samples[series] = tonumber(value)

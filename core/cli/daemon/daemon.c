@@ -1,0 +1,380 @@
+#include "core/cli/daemon/daemon.h"
+
+#include <limits.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "core/act/gauges.h"
+#include "core/base/log.h"
+#include "core/base/metrics.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/commands.h"
+#include "core/cli/prices.h"
+#include "core/kube/lease.h"
+#include "core/net/server.h"
+
+/* How long a stop may spend on giving nodes back. Kubernetes allows 30 s in all by default. */
+static const double WIND_DOWN_SECONDS = 10, STOP_POLL_SECONDS = 0.02;
+
+static struct metric leader = {
+    .name = "autoscaler_leader", .type = METRIC_GAUGE, .help = "1 while this process is the one that acts."};
+static struct metric view_current = {.name = "autoscaler_view_current",
+                                     .type = METRIC_GAUGE,
+                                     .help = "0 while some watch is partial or stale, when nothing is removed."};
+
+bool remember_text(char **last, const char *text)
+{
+    if (text_equal(*last, text))
+        return false;
+    free(*last);
+    *last = mem_strdup(text);
+    return true;
+}
+
+static void serve(void *context, const char *path, struct server_response *response)
+{
+    const struct daemon *daemon = context;
+    double idle = clock_steady() - daemon->last_scan, failing = clock_steady() - daemon->last_success;
+
+    if (text_equal(path, "/metrics")) {
+        metric_set(&leader, daemon->leading);
+        metric_set(&view_current, !mirror_stale(daemon->connection.mirror));
+        response->status = 200;
+        response->content_type = "text/plain; version=0.0.4; charset=utf-8";
+        metrics_print(&response->body);
+    } else if (text_equal(path, "/health-check")) {
+        response->status =
+            idle > daemon->settings->max_inactivity || failing > daemon->settings->max_failing_time ? 500 : 200;
+        if (response->status == 200)
+            buffer_add_text(&response->body, "OK");
+        else
+            buffer_printf(&response->body, "Error: last activity %.0fs ago, last success %.0fs ago: %s", idle, failing,
+                          daemon->trouble ? daemon->trouble : "no scan has run");
+    }
+}
+
+static void stop_now(struct daemon *daemon, enum exit_status status)
+{
+    daemon->exit_status = status;
+    daemon->stage = STOPPING;
+    ev_break(daemon->connection.loop, EVBREAK_ALL);
+}
+
+/* Says when scans start to fail, why, and when they recover. */
+static void take_stock(struct daemon *daemon)
+{
+    const struct connection *connection = &daemon->connection;
+    const char *trouble = mirror_stale(connection->mirror), *type = "apiCallError",
+               *what = "the view of the cluster is not current, so nothing is removed";
+
+    if (!trouble && (trouble = connection->refresh_failure)) {
+        type = "cloudProviderError";
+        what = "the node groups cannot be read";
+    } else if (!trouble && (trouble = daemon->decision_failure)) {
+        type = "internalError";
+        what = "no decision can be made";
+    }
+    if (!trouble)
+        daemon->last_success = clock_steady();
+    else if (daemon->leading)
+        count_error(type);
+    if (!remember_text(&daemon->trouble, trouble))
+        return;
+    /* A plan made under a hold is out of date once that lifts. */
+    daemon->history_changed = true;
+    if (trouble)
+        log_error("%s: %s", what, trouble);
+    else
+        log_info("the cluster and its node groups can be read again");
+}
+
+static void load_prices(struct daemon *daemon)
+{
+    struct error err;
+    bool ok = prices_load(&daemon->cluster, daemon->settings, &err);
+
+    if (remember_text(&daemon->price_fault, ok ? NULL : err.message) && !ok)
+        log_warning("%s; the last good prices stay", err.message);
+}
+
+static void on_scan(void *context)
+{
+    struct daemon *daemon = context;
+
+    timer_start(&daemon->scan, daemon->settings->scan_interval);
+    if (daemon->leading)
+        observe_duration("loopWait", clock_steady() - daemon->last_scan);
+    daemon->last_scan = clock_steady();
+    if (daemon->stage != RUNNING)
+        return;
+    take_stock(daemon);
+    load_prices(daemon);
+    if (daemon->leading) {
+        observe_duration("cloudProviderRefresh", daemon->connection.refresh_seconds);
+        leader_scan(daemon);
+        connection_refresh(&daemon->connection);
+    }
+}
+
+static void on_switching(void *context, struct policy_feed *feed)
+{
+    (void)feed;
+    leader_start_over(context);
+}
+
+static void on_accepted(void *context, struct policy_feed *feed)
+{
+    struct daemon *daemon = context;
+
+    if (feed == &daemon->policies)
+        remember_text(&daemon->rejection, NULL);
+    report_accepted(&daemon->reporter, feed);
+}
+
+static void on_rejected(void *context, struct policy_feed *feed, const char *why)
+{
+    struct daemon *daemon = context;
+
+    /* A --policy that names nothing at start-up is a slip in the call, not an edit to wait out. */
+    if (feed->path_missing && daemon->stage == CONNECTING) {
+        log_error("%s", why);
+        stop_now(daemon, EXIT_USAGE);
+        return;
+    }
+    if (feed == &daemon->policies)
+        remember_text(&daemon->rejection, why);
+    report_rejected(&daemon->reporter, feed, why);
+}
+
+static void on_lease_changed(void *context, bool leading)
+{
+    struct daemon *daemon = context;
+    struct error err;
+
+    if (!leading) {
+        log_warning("the Lease is lost: all writes have stopped, and this process stands by");
+        leader_end(daemon);
+    } else if (daemon->stage != RUNNING) {
+        return;
+    } else if (!daemon->connection.provider && !connection_open_provider(&daemon->connection, &err)) {
+        stop_now(daemon, fail_with(EXIT_FAILED, &err));
+    } else {
+        log_info("this process now leads");
+        leader_begin(daemon);
+        if (daemon->rejection)
+            report_rejection_again(&daemon->reporter, &daemon->policies, daemon->rejection);
+    }
+}
+
+static void start_election(struct daemon *daemon)
+{
+    const struct settings *settings = daemon->settings;
+    const char *name = daemon->connection.provider ? "cluster-autoscaler" : "autoscaler-lua";
+    char host[HOST_NAME_MAX + 1] = "autoscaler";
+
+    gethostname(host, sizeof host - 1);
+    /* Two replicas may share a host name, as with hostNetwork. */
+    const char *identity = arena_printf(&daemon->options->arena, "%s_%x%llx", host, (unsigned)getpid(),
+                                        (unsigned long long)(clock_wall() * 1e6) & 0xFFFFFF);
+    struct lease_settings lease = {settings->namespace,
+                                   *settings->leader_elect_resource_name ? settings->leader_elect_resource_name : name,
+                                   identity,
+                                   settings->leader_elect_lease_duration,
+                                   settings->leader_elect_renew_deadline,
+                                   settings->leader_elect_retry_period};
+    daemon->lease = lease_start(daemon->connection.kube, &lease, on_lease_changed, daemon);
+}
+
+static void start_policies(struct daemon *daemon)
+{
+    static const struct policy_feed_handlers handlers = {on_switching, on_accepted, on_rejected};
+    const struct settings *settings = daemon->settings;
+    struct policy_feed *shadow = &daemon->shadow.feed;
+
+    daemon->policies = (struct policy_feed){.role = "active",
+                                            .connection = &daemon->connection,
+                                            .config_map = settings->policy_configmap,
+                                            .config_map_named = options_given(daemon->options, "policy-configmap"),
+                                            .paths = settings->policies,
+                                            .handlers = &handlers,
+                                            .context = daemon};
+    *shadow = daemon->policies;
+    shadow->role = "shadow";
+    if (settings->shadow_policies.count)
+        shadow->paths = settings->shadow_policies;
+    if (*settings->shadow_policy_configmap) {
+        shadow->config_map = settings->shadow_policy_configmap;
+        shadow->config_map_named = true;
+    }
+    policy_feed_start(&daemon->policies, &daemon->history);
+    if (daemon->stage == CONNECTING && (settings->shadow_policies.count || *settings->shadow_policy_configmap))
+        policy_feed_start(shadow, &daemon->shadow.history);
+}
+
+/* A server that has given nothing at all is a fault in the set-up. Any later trouble is waited out. */
+static void start_running(struct daemon *daemon)
+{
+    const struct connection *connection = &daemon->connection;
+    const struct settings *settings = daemon->settings;
+
+    if (mirror_blind(connection->mirror) && !mirror_ever_loaded(connection->mirror)) {
+        log_error("cannot read the cluster at %s: %s", kube_server(connection->kube), mirror_blind(connection->mirror));
+        stop_now(daemon, EXIT_FAILED);
+        return;
+    }
+    start_policies(daemon);
+    if (daemon->stage != CONNECTING)
+        return;
+    daemon->stage = RUNNING;
+    malloc_trim(0); /* the lists' buffers */
+    log_info("autoscaler " AUTOSCALER_VERSION " sees %u nodes and %u pods at %s; cloud provider %s%s",
+             daemon->cluster.objects[KIND_NODE].count, daemon->cluster.objects[KIND_POD].count,
+             kube_server(connection->kube), settings->cloud_provider, settings->dry_run ? "; dry run" : "");
+    load_prices(daemon);
+    if (settings->leader_elect && !settings->dry_run)
+        start_election(daemon);
+    else
+        leader_begin(daemon);
+}
+
+/* From the loop, as a watch's handler must not start or stop anything. */
+static void on_settle(void *context)
+{
+    struct daemon *daemon = context;
+
+    if (daemon->stage == CONNECTING && mirror_settled(daemon->connection.mirror))
+        start_running(daemon);
+    if (daemon->stage != RUNNING)
+        return;
+    policy_feed_check(&daemon->policies, false);
+    policy_feed_check(&daemon->shadow.feed, false);
+    load_prices(daemon);
+    if (daemon->connection.refresh_failure && !daemon->trouble)
+        take_stock(daemon);
+}
+
+static void on_changed(void *context, enum kind kind, const void *object)
+{
+    struct daemon *daemon = context;
+    bool refresh_failed = kind == KIND_NODE_GROUP && daemon->connection.refresh_failure;
+
+    if ((daemon->stage == CONNECTING && !object) || kind == KIND_CONFIG_MAP || refresh_failed)
+        timer_start(&daemon->settle, 0);
+    leader_note_change(daemon, kind, object);
+}
+
+static void on_lease_released(void *daemon)
+{
+    stop_now(daemon, EXIT_DONE);
+}
+
+static void on_stop_poll(void *context)
+{
+    struct daemon *daemon = context;
+
+    if (daemon->leading && !leader_idle(daemon) && clock_steady() < daemon->stop_by) {
+        timer_start(&daemon->stop_poll, STOP_POLL_SECONDS);
+        return;
+    }
+    leader_end(daemon);
+    if (daemon->lease)
+        lease_release(daemon->lease, on_lease_released, daemon);
+    else
+        stop_now(daemon, EXIT_DONE);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct daemon *daemon = watcher->data;
+
+    (void)loop;
+    (void)events;
+    if (watcher->signum == SIGHUP) {
+        log_info("SIGHUP: reading the policies again");
+        policy_feed_check(&daemon->policies, true);
+        policy_feed_check(&daemon->shadow.feed, true);
+    } else if (daemon->stage == STOPPING) {
+        daemon->stop_by = 0;
+    } else {
+        log_info("stopping; nodes are left as they are");
+        daemon->stage = STOPPING;
+        daemon->stop_by = clock_steady() + WIND_DOWN_SECONDS;
+        if (daemon->leading)
+            leader_wind_down(daemon);
+        timer_start(&daemon->stop_poll, 0);
+    }
+}
+
+static void start_watchers(struct daemon *daemon)
+{
+    static const int numbers[COUNT_OF(daemon->signals)] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP};
+    struct ev_loop *loop = daemon->connection.loop;
+
+    timer_prepare(&daemon->scan, loop, on_scan, daemon);
+    timer_prepare(&daemon->settle, loop, on_settle, daemon);
+    timer_prepare(&daemon->stop_poll, loop, on_stop_poll, daemon);
+    timer_start(&daemon->scan, daemon->settings->scan_interval);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        ev_signal_init(&daemon->signals[i], on_signal, numbers[i]);
+        daemon->signals[i].data = daemon;
+        ev_signal_start(loop, &daemon->signals[i]);
+    }
+}
+
+static enum exit_status open_daemon(struct daemon *daemon)
+{
+    struct connection *connection = &daemon->connection;
+    struct settings files_only = *daemon->settings;
+    struct error err;
+
+    files_only.price_configmap = "";
+    *connection = (struct connection){
+        .cluster = &daemon->cluster, .options = daemon->options, .changed = on_changed, .context = daemon};
+    if (!prices_load(&daemon->cluster, &files_only, &err) || !connection_open(connection, &err))
+        return fail_with(EXIT_USAGE, &err);
+    daemon->server = server_open(connection->loop, daemon->settings->address, serve, daemon, &err);
+    if (!daemon->server) {
+        error_prefix(&err, "--address");
+        return fail_with(EXIT_FAILED, &err);
+    }
+    if (!daemon->settings->dry_run)
+        daemon->recorder =
+            recorder_open(connection->kube, "cluster-autoscaler", daemon->settings->record_duplicated_events);
+    start_watchers(daemon);
+    return EXIT_DONE;
+}
+
+static void close_daemon(struct daemon *daemon)
+{
+    leader_end(daemon);
+    shadow_close(&daemon->shadow);
+    policy_feed_close(&daemon->policies);
+    reporter_close(&daemon->reporter);
+    if (daemon->lease)
+        lease_free(daemon->lease);
+    if (daemon->recorder)
+        recorder_close(daemon->recorder);
+    if (daemon->server)
+        server_close(daemon->server);
+    connection_close(&daemon->connection);
+    cluster_free(&daemon->cluster);
+    free(daemon->trouble);
+    free(daemon->price_fault);
+    free(daemon->rejection);
+}
+
+enum exit_status daemon_run(struct options *options)
+{
+    struct daemon daemon = {.options = options,
+                            .settings = &options->settings,
+                            .last_scan = clock_steady(),
+                            .last_success = clock_steady()};
+
+    daemon.reporter = (struct reporter){.cluster = &daemon.cluster, .settings = daemon.settings};
+    daemon.exit_status = open_daemon(&daemon);
+    if (daemon.exit_status == EXIT_DONE)
+        ev_run(daemon.connection.loop, 0);
+    close_daemon(&daemon);
+    return daemon.exit_status;
+}

@@ -1,0 +1,64 @@
+/* The daemon's state. daemon.c starts and stops it and runs the election; leader.c is what it does while it leads. */
+#pragma once
+
+#include "core/act/actor.h"
+#include "core/cli/daemon/batcher.h"
+#include "core/cli/daemon/reporter.h"
+#include "core/cli/daemon/shadow.h"
+
+struct daemon {
+    struct options *options;
+    const struct settings *settings;
+    struct cluster cluster;
+    struct connection connection;
+    struct server *server;
+    struct lease *lease;       /* NULL without an election */
+    struct recorder *recorder; /* NULL in a dry run */
+    struct reporter reporter;
+    struct policy_feed policies;
+    struct shadow shadow;
+    struct history history;
+
+    enum { CONNECTING, RUNNING, STOPPING } stage;
+    enum exit_status exit_status;
+    struct timer scan, settle, stop_poll;
+    ev_signal signals[4];
+    double last_scan, last_success, stop_by; /* steady clock */
+    char *trouble;                           /* why scans are failing, or NULL */
+    char *price_fault, *rejection;           /* the last of each that was logged */
+
+    /* Only while leading: */
+    bool leading;
+    struct actor *actor;   /* NULL in a dry run, or without a provider */
+    struct status *status; /* may be NULL too */
+    struct state_store *states;
+    struct batcher batcher;
+    struct job decision;
+    struct timer wake;
+    bool wanted; /* a decision should start as soon as one can */
+    bool history_changed;
+    uint64_t decided_revision;
+    double next_due, decision_started;
+    char *decision_failure; /* of the last one, or NULL */
+};
+
+/* Runs until a signal. Logs its own errors. */
+enum exit_status daemon_run(struct options *options);
+
+void leader_begin(struct daemon *daemon);
+/* Stops every write at once, and forgets the history, which another leader is about to outdate. */
+void leader_end(struct daemon *daemon);
+/* Starts a decision if anything has changed or is due. */
+void leader_scan(struct daemon *daemon);
+/* Asks for a decision now. */
+void leader_wake(struct daemon *daemon);
+/* Asks for one if the change calls for it; see mirror_changed. */
+void leader_note_change(struct daemon *daemon, enum kind kind, const void *object);
+/* Abandons the decision that is running, for another. */
+void leader_start_over(struct daemon *daemon);
+/* Starts nothing new and gives nodes back. leader_idle says when that is done. */
+void leader_wind_down(struct daemon *daemon);
+bool leader_idle(const struct daemon *daemon);
+
+/* Keeps a copy of `text`, which may be NULL, and returns whether it differs from the last. */
+bool remember_text(char **last, const char *text);

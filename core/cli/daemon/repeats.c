@@ -1,0 +1,23 @@
+#include "core/cli/daemon/repeats.h"
+
+bool repeats_is_new(struct repeats *repeats, const char *text)
+{
+    if (map_get(&repeats->now.texts, text))
+        return false;
+    map_put(&repeats->now.texts, arena_strdup(&repeats->now.arena, text), repeats);
+    return !map_get(&repeats->before.texts, text);
+}
+
+void repeats_end_round(struct repeats *repeats)
+{
+    map_free(&repeats->before.texts);
+    arena_free(&repeats->before.arena);
+    repeats->before = repeats->now;
+    repeats->now = (struct round){0};
+}
+
+void repeats_free(struct repeats *repeats)
+{
+    repeats_end_round(repeats);
+    repeats_end_round(repeats);
+}

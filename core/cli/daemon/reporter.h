@@ -1,0 +1,28 @@
+/* The logs, events and metrics that come from a plan itself, and from reloads; the actor reports what it does. */
+#pragma once
+
+#include "core/cli/daemon/policy_feed.h"
+#include "core/cli/daemon/repeats.h"
+#include "core/kube/events.h"
+
+/* Lets a burst through, then a trickle. */
+struct trickle {
+    double tokens, counted_at;
+};
+
+/* Set the first two fields and zero the rest. */
+struct reporter {
+    const struct cluster *cluster;
+    const struct settings *settings;
+    struct recorder *recorder; /* NULL while no event is to be sent */
+    struct repeats said;
+    struct trickle logs, events, failures; /* of policies */
+};
+
+/* `groups_known` is false while there is no provider or it is failing, when "no group helps" would mislead. */
+void report_plan(struct reporter *reporter, const struct plan *plan, bool groups_known);
+void report_accepted(struct reporter *reporter, const struct policy_feed *feed);
+void report_rejected(struct reporter *reporter, const struct policy_feed *feed, const char *why);
+/* For a rejection from before this process led, which only its log has had. */
+void report_rejection_again(struct reporter *reporter, const struct policy_feed *feed, const char *why);
+void reporter_close(struct reporter *reporter);

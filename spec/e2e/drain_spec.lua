@@ -1,0 +1,249 @@
+local api = require("spec.support.api")
+local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
+local relay = require("spec.support.relay")
+
+local POOL = { name = "pool", cpu = 4, memory = "8Gi" }
+local HARD_TAINT, SOFT_TAINT = "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"
+local UNATTENDED = { ["spec/kubelet"] = "ignore" }
+
+describe("removing a node", function()
+  local cluster
+
+  setup(function()
+    cluster = kwok.start()
+  end)
+
+  -- The node "going", with whatever `fill` starts on it; then "staying", which has room and may not be removed.
+  local function two_nodes(fill)
+    cluster:reset({ POOL })
+    cluster:create(kwok.node(POOL, "going"))
+    fill()
+    local staying = kwok.node(POOL, "staying")
+    staying.metadata.annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true"
+    cluster:create(staying)
+  end
+
+  local function one_web_pod()
+    cluster:deploy("web", 1)
+    cluster:wait_running("web", 1)
+  end
+
+  local function nothing() end
+
+  local function wait_for_taint(running, key, present)
+    return running:wait_until(("%s to be %s"):format(key, present and "on" or "off"), function()
+      local node = assert(cluster:node("going"), "the node was removed")
+      return (kwok.taint_of(node, key) ~= nil) == present and node
+    end)
+  end
+
+  local function annotate(path, annotations)
+    cluster:patch(path, { metadata = { annotations = annotations } })
+  end
+
+  -- The stand-in for kubelets then leaves the pod terminating for as long as the spec likes.
+  local function make_slow_to_stop(app)
+    annotate(api.path_of(cluster:wait_running(app, 1)[1]), UNATTENDED)
+  end
+
+  local function wait_for_eviction(running, app)
+    return running:wait_until("the eviction of " .. app, function()
+      for _, pod in ipairs(cluster:pods(app)) do
+        if pod.metadata.deletionTimestamp then
+          return pod
+        end
+      end
+    end)
+  end
+
+  it("puts a soft taint on an unneeded node, and takes it off when the node is needed again", function()
+    two_nodes(nothing)
+    local running = cluster:run({ "--scale-down-unneeded-time=1h" })
+    assert.equal("PreferNoSchedule", kwok.taint_of(wait_for_taint(running, SOFT_TAINT, true), SOFT_TAINT).effect)
+    assert.equal(1, running:metric("cluster_autoscaler_unneeded_nodes_count"))
+    cluster:bare_pod("visitor", { spec = { nodeName = "going" } })
+    wait_for_taint(running, SOFT_TAINT, false)
+  end)
+
+  it("gives up on a refused eviction, and lifts only a cordon of its own", function()
+    for _, cordoned_by_a_person in ipairs({ false, true }) do
+      two_nodes(one_web_pod)
+      cluster:patch("/api/v1/nodes/going", { spec = { unschedulable = cordoned_by_a_person } })
+      local proxy = relay.start(cluster)
+      local refusal =
+        { kind = "Status", details = { causes = { { message = "The disruption budget web needs 1 healthy pod" } } } }
+      proxy:set_rules({ { match = "^POST .*/eviction", status = 429, body = json.encode(refusal) } })
+      local running = cluster:run({ "--kubeconfig", proxy.kubeconfig, "--max-pod-eviction-time=1s" })
+
+      assert.is_true(wait_for_taint(running, HARD_TAINT, true).spec.unschedulable)
+      local event = cluster:wait_for_event(running, "ScaleDownFailed", "node going failed: .*The disruption budget web")
+      assert.same({ "Node", "Warning" }, { event.involvedObject.kind, event.type })
+      assert.equal(cordoned_by_a_person, wait_for_taint(running, HARD_TAINT, false).spec.unschedulable or false)
+      kwok.wait_for_metric(running, "cluster_autoscaler_unremovable_nodes_count", { reason = "13" }, 1)
+      assert.equal(1, running:metric("cluster_autoscaler_evicted_pods_total", { eviction_result = "failed" }))
+      running:stop()
+    end
+  end)
+
+  it("judges the node again after the taint, and spares it for a pod that arrived", function()
+    two_nodes(nothing)
+    local running = cluster:run({ "--node-delete-delay-after-taint=3s" })
+    wait_for_taint(running, HARD_TAINT, true)
+    cluster:bare_pod("latecomer", { spec = { nodeName = "going" } })
+    cluster:wait_for_event(running, "ScaleDownFailed", "dropped: .*latecomer")
+    wait_for_taint(running, HARD_TAINT, false)
+    cluster:wait_running("latecomer", 1)
+  end)
+
+  it("spares it for a pod that arrives during the drain", function()
+    two_nodes(one_web_pod)
+    make_slow_to_stop("web")
+    local running = cluster:run()
+    wait_for_eviction(running, "web")
+    cluster:bare_pod("latecomer", { spec = { nodeName = "going" } })
+    cluster:wait_for_event(running, "ScaleDownFailed", "latecomer has arrived")
+    wait_for_taint(running, HARD_TAINT, false)
+  end)
+
+  it("asks the API server for the node's pods, and does not trust its watch alone", function()
+    two_nodes(nothing)
+    local proxy = relay.start(cluster)
+    local unseen = { metadata = { name = "unseen", namespace = "default", uid = "1" }, spec = { nodeName = "going" } }
+    proxy:set_rules({
+      {
+        match = "^GET /api/v1/pods%?fieldSelector=spec.nodeName",
+        status = 200,
+        body = json.encode({ kind = "PodList", items = { unseen } }),
+      },
+    })
+    local running = cluster:run({ "--kubeconfig", proxy.kubeconfig })
+    cluster:wait_for_event(running, "ScaleDownFailed", "default/unseen has arrived")
+    assert.same({}, proxy:requests("^DELETE"))
+  end)
+
+  it("removes nothing until every list has loaded whole", function()
+    for _, fault in ipairs({
+      { match = "^GET /api/v1/pods%?", truncate = 20, cut = true },
+      { match = "^GET /apis/policy/v1/poddisruptionbudgets%?", status = 500, body = "{}" },
+    }) do
+      two_nodes(nothing)
+      local proxy = relay.start(cluster)
+      proxy:set_rules({ fault })
+      local running = cluster:run({ "--kubeconfig", proxy.kubeconfig })
+      running:wait_for_log("not current, so nothing is removed")
+      kwok.let_run(running)
+      assert.is_nil(kwok.taint_of(cluster:node("going"), HARD_TAINT))
+      assert.equal(0, running:metric("autoscaler_view_current"))
+
+      proxy:set_rules({})
+      cluster:wait_for_nodes(running, 1)
+      running:stop()
+    end
+  end)
+
+  it("caps the grace period, evicts DaemonSet pods too, and waits for the pods to go", function()
+    two_nodes(function()
+      cluster:deploy("web", 1, { spec = { terminationGracePeriodSeconds = 300 } })
+      cluster:workload(
+        "DaemonSet",
+        "agent",
+        nil,
+        { spec = { nodeSelector = { ["kubernetes.io/hostname"] = "going" } } }
+      )
+      make_slow_to_stop("web")
+      make_slow_to_stop("agent")
+    end)
+    local running = cluster:run({ "--max-graceful-termination-sec=45" })
+    local web = wait_for_eviction(running, "web")
+    assert.equal(45, web.metadata.deletionGracePeriodSeconds)
+    wait_for_eviction(running, "agent")
+    kwok.let_run(running)
+    assert.truthy(cluster:node("going"))
+    assert.equal(1, running:metric("cluster_autoscaler_pending_node_deletions"))
+
+    cluster:delete(api.path_of(web))
+    cluster:wait_for_nodes(running, 1)
+  end)
+
+  it("evicts band by band with --drain-priority-config", function()
+    cluster:create({
+      apiVersion = "scheduling.k8s.io/v1",
+      kind = "PriorityClass",
+      metadata = { name = "high" },
+      value = 1000,
+    })
+    two_nodes(function()
+      cluster:deploy("low", 1)
+      cluster:deploy("high", 1, { spec = { priorityClassName = "high" } })
+      make_slow_to_stop("low")
+      make_slow_to_stop("high")
+    end)
+    local running = cluster:run({ "--drain-priority-config=1000:20,0:10" })
+    local low = wait_for_eviction(running, "low")
+    kwok.let_run(running, 4)
+    assert.equal(10, low.metadata.deletionGracePeriodSeconds)
+    assert.is_nil(cluster:pods("high")[1].metadata.deletionTimestamp)
+
+    cluster:delete(api.path_of(low))
+    assert.equal(20, wait_for_eviction(running, "high").metadata.deletionGracePeriodSeconds)
+  end)
+
+  it("drains several nodes at once, up to --max-drain-parallelism", function()
+    two_nodes(function()
+      for _, name in ipairs({ "second", "third" }) do
+        cluster:create(kwok.node(POOL, name))
+      end
+      local apart = {
+        {
+          topologyKey = "kubernetes.io/hostname",
+          maxSkew = 1,
+          whenUnsatisfiable = "ScheduleAnyway",
+          labelSelector = { matchLabels = { app = "web" } },
+        },
+      }
+      cluster:deploy("web", 3, { cpu = "1", spec = { topologySpreadConstraints = apart } })
+      for _, pod in ipairs(cluster:wait_running("web", 3)) do
+        annotate(api.path_of(pod), UNATTENDED)
+      end
+    end)
+    local running = cluster:run({ "--max-drain-parallelism=2" })
+    kwok.wait_for_metric(running, "cluster_autoscaler_unremovable_nodes_count", { reason = "10" }, 2)
+    kwok.let_run(running)
+    assert.equal(2, running:metric("cluster_autoscaler_pending_node_deletions"))
+  end)
+
+  it("holds a drained node while it has a delay-deletion annotation", function()
+    two_nodes(nothing)
+    local hold = "delay-deletion.cluster-autoscaler.kubernetes.io/balancer"
+    annotate("/api/v1/nodes/going", { [hold] = "true" })
+    local running = cluster:run()
+    wait_for_taint(running, HARD_TAINT, true)
+    kwok.let_run(running)
+    annotate("/api/v1/nodes/going", { [hold] = json.null })
+    cluster:wait_for_nodes(running, 1)
+  end)
+
+  it("releases a node that a killed process left tainted and cordoned", function()
+    two_nodes(nothing)
+    local first = cluster:run({ "--node-delete-delay-after-taint=1h" })
+    wait_for_taint(first, HARD_TAINT, true)
+    first:signal("KILL")
+    first:wait()
+
+    local second = cluster:run({ "--scale-down-unneeded-time=1h" })
+    local node = wait_for_taint(second, HARD_TAINT, false)
+    assert.falsy(node.spec.unschedulable)
+    assert.is_nil(node.metadata.annotations["autoscaler.lua/cordoned"])
+    cluster:wait_for_event(second, "ClusterAutoscalerCleanup")
+  end)
+
+  it("gives the node back when it is told to stop", function()
+    two_nodes(nothing)
+    local running = cluster:run({ "--node-delete-delay-after-taint=1h" })
+    wait_for_taint(running, HARD_TAINT, true)
+    assert.equal(0, running:stop().status)
+    assert.is_nil(kwok.taint_of(cluster:node("going"), HARD_TAINT))
+    assert.falsy(cluster:node("going").spec.unschedulable)
+  end)
+end)

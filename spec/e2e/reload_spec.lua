@@ -1,0 +1,225 @@
+local files = require("spec.support.files")
+local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
+local process = require("spec.support.process")
+
+local GROUPS = {
+  { name = "ash", cpu = 1, memory = "1Gi" },
+  { name = "birch", cpu = 1, memory = "2Gi" },
+  { name = "cedar", cpu = 1, memory = "4Gi" },
+}
+local POLICIES = "autoscaler-policies"
+
+local function preferring(group)
+  return ([[
+local policy = {}
+function policy.expand(options)
+  for _, option in ipairs(options) do
+    if option.group.name == %q then return option end
+  end
+end
+return policy
+]]):format(group)
+end
+
+describe("policies under a running daemon", function()
+  local cluster, workloads
+
+  setup(function()
+    cluster = kwok.start()
+  end)
+
+  before_each(function()
+    cluster:reset(GROUPS)
+    workloads = 0
+  end)
+
+  -- Makes a pod that needs a whole node, and returns the group that it got one in.
+  local function next_choice()
+    workloads = workloads + 1
+    cluster:deploy("app-" .. workloads, 1, { cpu = "1" })
+    return cluster:wait_running("app-" .. workloads, 1)[1].spec.nodeName:match("^%a+")
+  end
+
+  local function wait_for_reloads(running, result, count)
+    kwok.wait_for_metric(running, "autoscaler_policy_reloads_total", { result = result, set = "active" }, count)
+  end
+
+  it("follows an edit, and keeps the last good set through a syntax error, a failing spec and endless loops", function()
+    cluster:put_config_map(POLICIES, { ["pick.lua"] = preferring("birch") })
+    local running = cluster:run({ "--policy-timeout=300ms" })
+    assert.equal("birch", next_choice())
+
+    cluster:put_config_map(POLICIES, { ["pick.lua"] = preferring("cedar") })
+    wait_for_reloads(running, "accepted", 2)
+    local version = running:log_lines("policies are now")[2]:match("version (%x+)")
+    assert.equal("cedar", next_choice())
+    cluster:wait_for_event(running, "TriggeredScaleUp", "cedar.*pick%.lua@" .. version)
+
+    local failing_spec =
+      'describe("pick", function()\n  it("has a guard", function()\n    assert.is_function(require("pick").can_remove)\n  end)\nend)\n'
+    for count, edit in ipairs({
+      { "pick%.lua:2: ", { ["pick.lua"] = "local policy = {}\nfunction policy.expand(options end\nreturn policy\n" } },
+      { "pick_spec%.lua:3: ", { ["pick.lua"] = preferring("ash"), ["pick_spec.lua"] = failing_spec } },
+      {
+        "pick%.lua:3: ran past",
+        { ["pick.lua"] = "return {\n  expand = function()\n    while true do end\n  end }\n" },
+      },
+      { "pick%.lua:1: ran past", { ["pick.lua"] = "while true do end\n" } },
+      { "pick%.lua:1: .*can_remove", { ["pick.lua"] = "return { can_remvoe = function() return false end }\n" } },
+    }) do
+      cluster:put_config_map(POLICIES, edit[2])
+      local event = cluster:wait_for_event(running, "PolicyRejected", edit[1] .. ".*version " .. version .. " stays")
+      assert.same({ "Warning", POLICIES }, { event.type, event.involvedObject.name })
+      assert.equal(cluster:config_map(POLICIES).metadata.uid, event.involvedObject.uid)
+      running:wait_for_log("warning .*" .. edit[1])
+      wait_for_reloads(running, "rejected", count)
+      assert.equal("cedar", next_choice())
+    end
+    assert.equal(0, running:metric("autoscaler_policy_last_reload_successful"))
+    assert.equal(1, running:metric("autoscaler_policy_info", { policy = "pick.lua", version = version }))
+
+    cluster:delete("/api/v1/namespaces/kube-system/configmaps/" .. POLICIES)
+    running:wait_for_log("autoscaler%-policies does not exist; version " .. version .. " stays")
+    assert.equal("cedar", next_choice())
+  end)
+
+  it("follows a mounted folder through the kubelet's swap of links, a file, and SIGHUP", function()
+    local mount, file = files.temp_dir(), files.temp_file("other.lua", "return {}")
+    local function project(generation, text)
+      files.make_folder(("%s/..%d"):format(mount, generation))
+      files.write(("%s/..%d/pick.lua"):format(mount, generation), text)
+      process.output({ "ln", "-s", ".." .. generation, mount .. "/..data_tmp" })
+      assert(os.rename(mount .. "/..data_tmp", mount .. "/..data"))
+    end
+    project(1, preferring("birch"))
+    process.output({ "ln", "-s", "..data/pick.lua", mount .. "/pick.lua" })
+    local running = cluster:run({ "--policy", file, "--policy", mount })
+    assert.equal("birch", next_choice())
+
+    project(2, preferring("cedar"))
+    wait_for_reloads(running, "accepted", 2)
+    assert.equal("cedar", next_choice())
+
+    files.write(file, preferring("birch"))
+    wait_for_reloads(running, "accepted", 3)
+    assert.equal("birch", next_choice())
+
+    running:signal("HUP")
+    wait_for_reloads(running, "accepted", 4)
+  end)
+
+  it("keeps a node's unneeded time across a reload", function()
+    cluster:create(kwok.node(GROUPS[1], "idle"))
+    local running = cluster:run({ "--scale-down-unneeded-time=1h", "--v=4" })
+    running:wait_for_log("node idle stays: NotUnneededLongEnough")
+    kwok.let_run(running, 6) -- over a second, which is the finest that the log shows
+    cluster:put_config_map(POLICIES, { ["pick.lua"] = preferring("birch") })
+    wait_for_reloads(running, "accepted", 2)
+    kwok.let_run(running, 3)
+    assert.equal(1, #running:log_lines("node idle stays: NotUnneededLongEnough"))
+  end)
+
+  it("runs on the defaults and removes nothing until some set has been good", function()
+    cluster:create(kwok.node({ name = "cedar", cpu = "100m", memory = "1Gi" }, "idle"))
+    cluster:put_config_map(POLICIES, { ["guard.lua"] = "return {" })
+    local running = cluster:run({ "--leader-elect" })
+    cluster:wait_for_event(running, "PolicyRejected", "guard%.lua:1: .*removing nothing")
+    assert.equal("ash", next_choice())
+    kwok.let_run(running)
+    assert.truthy(cluster:node("idle"))
+
+    cluster:put_config_map(POLICIES, { ["guard.lua"] = "return {}" })
+    running:wait_until("the idle node to go", function()
+      return not cluster:node("idle")
+    end)
+  end)
+
+  it("keeps its Lease and goes on scaling up while a hook overruns, and does not pay for it each time", function()
+    cluster:put_config_map(POLICIES, {
+      ["stuck.lua"] = "return { can_remove = function(node)\n  while node.name == 'odd' do end\nend }",
+    })
+    local lease = {
+      "--leader-elect",
+      "--leader-elect-lease-duration=4s",
+      "--leader-elect-renew-deadline=3s",
+      "--leader-elect-retry-period=200ms",
+    }
+    local running = cluster:run({ "--policy-timeout=4s", unpack(lease) })
+    running:wait_for_log("now leads")
+    cluster:create(kwok.node({ name = "cedar", cpu = "100m", memory = "1Gi" }, "odd"))
+    cluster:wait_for_event(running, "PolicyFailed", "can_remove failed .*stuck%.lua:2: ran past %-%-policy%-timeout")
+    assert.same({}, running:log_lines("Lease is lost"))
+
+    assert.equal("ash", next_choice())
+    assert.equal("ash", next_choice())
+    assert.is_true(running:metric("autoscaler_policy_errors_total", { policy = "stuck.lua" }) >= 3)
+    assert.equal(1, running:metric("autoscaler_policy_overruns_total", { policy = "stuck.lua" }))
+    assert.truthy(cluster:node("odd"))
+  end)
+
+  it("keeps ctx.state across reloads and restarts, and passes on what a policy logs, emits and measures", function()
+    local counting = [[
+      return { expand = function(_, ctx)
+        ctx.state.rounds = (ctx.state.rounds or 0) + 1
+        ctx.metric("rounds", ctx.state.rounds)
+        ctx.log("round", ctx.state.rounds, ctx.params.greeting)
+        ctx.event("Normal", "Counted", "round " .. ctx.state.rounds)
+      end }]]
+    cluster:put_config_map(POLICIES, { ["count.lua"] = counting, ["count.params.yaml"] = "greeting: hello" })
+    local first = cluster:run()
+    next_choice()
+    first:wait_for_log("count%.lua: round 1 hello")
+    cluster:wait_for_event(first, "Counted", "round 1")
+
+    cluster:put_config_map(POLICIES, { ["count.lua"] = counting, ["count.params.yaml"] = "greeting: again" })
+    wait_for_reloads(first, "accepted", 2)
+    next_choice()
+    first:wait_for_log("count%.lua: round 2 again")
+    first:stop()
+
+    local second = cluster:run()
+    next_choice()
+    kwok.wait_for_metric(second, "autoscaler_policy_value", { name = "rounds", policy = "count.lua" }, 3)
+  end)
+
+  it("opens stored state of version 1, and leaves state that it cannot read alone", function()
+    local reading =
+      "return { observe = function(ctx) ctx.log('has', ctx.state.seen and ctx.state.seen[2]) ctx.state.new = true end }"
+    cluster:put_config_map(POLICIES, { ["memo.lua"] = reading })
+    cluster:put_config_map(
+      "autoscaler-policy-state",
+      { ["state.json"] = files.read("spec/formats/policy-state-v1.json") }
+    )
+    local running = cluster:run()
+    running:wait_for_log("memo%.lua: has birch")
+    running:stop()
+    local stored = json.decode(cluster:config_map("autoscaler-policy-state").data["state.json"])
+    assert.same({ seen = { "ash", "birch" }, new = true }, stored.policies["memo.lua"])
+    assert.same({ count = 7 }, stored.policies["retired.lua"])
+
+    local future = '{"version": 2, "other": "layout"}'
+    cluster:put_config_map("autoscaler-policy-state", { ["state.json"] = future })
+    running = cluster:run()
+    running:wait_for_log("not in format version 1; it is left as it is")
+    running:wait_for_log("memo%.lua: has nil")
+    running:stop()
+    assert.equal(future, cluster:config_map("autoscaler-policy-state").data["state.json"])
+  end)
+
+  it("logs and counts where a shadow set differs, and acts on none of it", function()
+    cluster:put_config_map("candidate", { ["pick.lua"] = preferring("cedar") })
+    for _, flag in ipairs({
+      "--shadow-policy=" .. files.temp_file("pick.lua", preferring("cedar")),
+      "--shadow-policy-configmap=candidate",
+    }) do
+      local running = cluster:run({ flag })
+      running:wait_for_log("The shadow policies are now")
+      assert.equal("ash", next_choice())
+      running:wait_for_log("shadow: cedar: policies@%x+ adds nothing; shadow@%x+ adds 1 node")
+      assert.equal(2, running:metric("autoscaler_shadow_differences_total", { kind = "scaleUp" }))
+      assert.same({}, cluster:nodes("cedar"))
+      running:stop()
+    end
+  end)
+end)

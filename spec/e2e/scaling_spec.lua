@@ -1,0 +1,275 @@
+local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
+local free_port = require("spec.support.free_port")
+local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
+local relay = require("spec.support.relay")
+local wait_for = require("spec.support.wait_for")
+local yaml = require("lyaml")
+
+-- For pods of 1 CPU and 2 GiB, "snug" wastes nothing.
+local ROOMY = { name = "roomy", cpu = 4, memory = "32Gi" }
+local SNUG = { name = "snug", cpu = 5, memory = "10Gi" }
+local WEB = { cpu = "1", memory = "2Gi" }
+
+describe("the daemon with the kwok provider", function()
+  local cluster
+
+  setup(function()
+    cluster = kwok.start()
+  end)
+
+  local function status()
+    return yaml.load(cluster:config_map("cluster-autoscaler-status").data.status)
+  end
+
+  it("takes a Deployment from 0 to 30 replicas and back, within its disruption budget", function()
+    cluster:reset({ ROOMY, SNUG })
+    cluster:deploy("web", 0, WEB)
+    local running = cluster:run({ "--policy", "least_waste.lua", "--emit-per-nodegroup-metrics" })
+
+    cluster:scale("web", 30)
+    cluster:wait_running("web", 30)
+    for _, node in ipairs(cluster:nodes()) do
+      assert.equal(node.metadata.name, node.metadata.labels["kubernetes.io/hostname"])
+    end
+    assert.same({ 6, 0 }, { #cluster:nodes("snug"), #cluster:nodes("roomy") })
+    cluster:wait_for_event(running, "TriggeredScaleUp", "{snug %d%->6 %(max: 50%)}.*least_waste%.lua@%x+")
+    cluster:wait_for_event(running, "ScaledUpGroup", "group snug size set to 6")
+    kwok.wait_for_metric(running, "cluster_autoscaler_scaled_up_nodes_total", {}, 6)
+    kwok.wait_for_metric(running, "cluster_autoscaler_nodes_count", { state = "ready" }, 6)
+    kwok.wait_for_metric(running, "cluster_autoscaler_node_group_target_count", { node_group = "snug" }, 6)
+    running:wait_until("the status to count the nodes", function()
+      return status().clusterWide.health.nodeCounts.registered.ready == 6
+    end)
+    assert.same({ "snug", 6, "Healthy" }, {
+      status().nodeGroups[2].name,
+      status().nodeGroups[2].health.cloudProviderTarget,
+      status().nodeGroups[2].health.status,
+    })
+
+    -- One pod is left on each of three nodes, and the budget lets none of them be evicted.
+    local budget = cluster:budget("web", { maxUnavailable = 0 })
+    local taken, kept = {}, 0
+    for _, pod in ipairs(cluster:pods("web")) do
+      if kept < 3 and not taken[pod.spec.nodeName] then
+        taken[pod.spec.nodeName], kept = true, kept + 1
+        cluster:patch(("/api/v1/namespaces/%s/pods/%s"):format(cluster.namespace, pod.metadata.name), {
+          metadata = { annotations = { ["controller.kubernetes.io/pod-deletion-cost"] = "100" } },
+        })
+      end
+    end
+    kwok.let_run(running, 2)
+    cluster:scale("web", 3)
+    cluster:wait_for_nodes(running, 3)
+    cluster:wait_for_event(running, "ScaleDownEmpty", "empty node snug%-%w+ removed")
+    kwok.wait_for_metric(running, "cluster_autoscaler_unremovable_nodes_count", { reason = "15" }, 3)
+    kwok.let_run(running)
+    assert.equal(3, #cluster:nodes())
+    assert.equal(0, running:metric("cluster_autoscaler_evicted_pods_total"))
+
+    cluster:patch(budget, { spec = { maxUnavailable = 1 } })
+    cluster:wait_for_nodes(running, 1)
+    cluster:wait_running("web", 3)
+    cluster:wait_for_event(running, "ScaleDown", "node snug%-%w+ removed with drain")
+    cluster:wait_for_event(running, "ScaleDown", "deleting pod for node scale down")
+    kwok.wait_for_metric(running, "cluster_autoscaler_scaled_down_nodes_total", { reason = "underutilized" }, 2)
+    assert.is_true(running:metric("cluster_autoscaler_evicted_pods_total", { eviction_result = "succeeded" }) >= 2)
+
+    cluster:scale("web", 0)
+    cluster:wait_for_nodes(running, 0)
+    kwok.wait_for_metric(running, "cluster_autoscaler_scaled_down_nodes_total", {}, 6)
+    assert.equal(6, running:metric("cluster_autoscaler_scaled_up_nodes_total"))
+    assert.same({ 200, "OK" }, { running:health() })
+  end)
+
+  it("follows an operator's own policy, and leaves the nodes alone on exit", function()
+    cluster:reset({ ROOMY, SNUG })
+    local policy = files.temp_file(
+      "mine.lua",
+      [[
+      return {
+        expand = function(options) return options[1], "roomy is first by name" end,
+        can_remove = function() return false, "every node stays" end,
+      }]]
+    )
+    local running = cluster:run({ "--policy", policy })
+    cluster:deploy("web", 4, WEB)
+    cluster:wait_running("web", 4)
+    cluster:wait_for_event(running, "TriggeredScaleUp", "mine%.lua@%x+: roomy is first by name")
+    cluster:scale("web", 0)
+    cluster:wait_running("web", 0)
+    kwok.let_run(running)
+
+    assert.equal(0, running:stop().status)
+    assert.same({ 1, 0 }, { #cluster:nodes("roomy"), #cluster:nodes("snug") })
+  end)
+
+  it("grows every group that is needed in one decision, and says why a pod gets no node", function()
+    cluster:reset({ ROOMY, SNUG })
+    cluster:deploy("wide", 2, { cpu = "4500m" })
+    cluster:deploy("deep", 1, { memory = "20Gi", cpu = "1" })
+    cluster:deploy("huge", 1, { cpu = "64" })
+    wait_for("the scheduler's verdicts", function()
+      return #cluster:events("FailedScheduling") >= 4
+    end)
+    local running = cluster:run({ "--v=2" })
+    assert.matches("2 groups grow", running:wait_for_log("decided for"))
+    cluster:wait_running("wide", 2)
+    cluster:wait_running("deep", 1)
+    local event = cluster:wait_for_event(running, "NotTriggerScaleUp")
+    assert.equal("pod didn't trigger scale-up: 2 Insufficient cpu (roomy, snug)", event.message)
+    assert.equal(cluster:pods("huge")[1].metadata.uid, event.involvedObject.uid)
+    assert.equal("cluster-autoscaler", event.source.component)
+
+    local live = { "--kubeconfig", cluster.kubeconfig, "--cloud-provider=kwok", "-o", "json" }
+    local plan = autoscaler.json({ "plan", unpack(live) })
+    assert.same({ roomy = "Insufficient cpu", snug = "Insufficient cpu" }, plan.unhelped[1].reasons)
+    assert.equal(3, #plan.kept + #plan.scaleDown)
+  end)
+
+  it("counts a starting node as room, and turns to the next group when it never comes", function()
+    local slow = {
+      name = "snug",
+      cpu = 5,
+      memory = "10Gi",
+      ready = false,
+      taints = { { key = "booting", effect = "NoSchedule" } },
+    }
+    cluster:reset({ ROOMY, slow })
+    local running =
+      cluster:run({ "--startup-taint=booting", "--max-node-provision-time=4s", "--emit-per-nodegroup-metrics" })
+    cluster:deploy("web", 4, WEB)
+    cluster:wait_for_event(running, "ScaleUpTimedOut", "group snug .*1 node did not come within 4s")
+    cluster:wait_running("web", 4)
+
+    assert.same({ 1, 1 }, { #cluster:nodes("roomy"), #cluster:nodes("snug") })
+    assert.equal(1, running:metric("cluster_autoscaler_failed_scale_ups_total", { reason = "timeout" }))
+    assert.equal(1, running:metric("cluster_autoscaler_node_group_backoff_status", { node_group = "snug" }))
+    local scale_up = status().nodeGroups[2].scaleUp
+    assert.same({ "Backoff", "timeout" }, { scale_up.status, scale_up.backoffInfo.errorCode })
+  end)
+
+  it("turns to the next group at once when an order is refused", function()
+    cluster:reset({ ROOMY, { name = "No_Such_Name", cpu = 5, memory = "10Gi" } })
+    local running = cluster:run({ "--scan-interval=1h" })
+    cluster:deploy("web", 4, WEB)
+    cluster:wait_for_event(
+      running,
+      "FailedToScaleUpGroup",
+      "group No_Such_Name, which is passed over for 5m: .*Invalid value"
+    )
+    cluster:wait_running("web", 4)
+    assert.equal(1, #cluster:nodes("roomy"))
+  end)
+
+  it("stops at --max-nodes-total, and says so", function()
+    cluster:reset({ SNUG })
+    local running = cluster:run({ "--max-nodes-total=1", "--logging-format=json" })
+    cluster:deploy("web", 8, WEB)
+    cluster:wait_for_event(running, "MaxNodesTotalReached", "reached: 1")
+    cluster:wait_for_event(running, "NotTriggerScaleUp", "%-%-max%-nodes%-total")
+    assert.equal(1, #cluster:wait_for_nodes(running, 1))
+    kwok.wait_for_metric(running, "cluster_autoscaler_unscheduled_pods_count", {}, 3)
+    assert.equal("warning", json.decode(running:wait_for_log("Max total nodes")).level)
+  end)
+
+  it("halts without a ready node if --scale-up-from-zero is false", function()
+    cluster:reset({ SNUG })
+    local running = cluster:run({ "--scale-up-from-zero=false" })
+    cluster:deploy("web", 1, WEB)
+    cluster:wait_for_event(running, "ClusterUnhealthy", "no ready node")
+    assert.equal(0, running:metric("cluster_autoscaler_cluster_safe_to_autoscale"))
+    assert.equal(0, #cluster:nodes())
+  end)
+
+  it("writes nothing in a dry run", function()
+    cluster:reset({ SNUG })
+    cluster:create(kwok.node(SNUG, "idle"))
+    cluster:deploy("web", 1, {
+      cpu = "1",
+      spec = {
+        affinity = {
+          nodeAffinity = {
+            requiredDuringSchedulingIgnoredDuringExecution = {
+              nodeSelectorTerms = {
+                { matchFields = { { key = "metadata.name", operator = "NotIn", values = { "idle" } } } },
+              },
+            },
+          },
+        },
+      },
+    })
+    local reader = cluster:service_account(
+      "reader",
+      { { apiGroups = { "*" }, resources = { "*" }, verbs = { "get", "list", "watch" } } }
+    )
+    local proxy = relay.start(cluster, reader.token)
+    local running = cluster:run({ "--dry-run", "--leader-elect", "--kubeconfig", proxy.kubeconfig })
+
+    running:wait_for_log("dry run: would grow group snug from 1 to 2")
+    running:wait_for_log("dry run: would remove node idle")
+    kwok.let_run(running, 3)
+    assert.equal(#proxy:requests(""), #proxy:requests("^GET "))
+    assert.equal(1, #running:log_lines("would grow"))
+  end)
+
+  it("touches no node and writes no status with --cloud-provider=none", function()
+    cluster:reset({ SNUG })
+    local node = kwok.node(SNUG, "theirs")
+    node.spec.taints = { { key = "ToBeDeletedByClusterAutoscaler", value = "1", effect = "NoSchedule" } }
+    cluster:create(node)
+    cluster:deploy("web", 1, WEB)
+    local running = cluster:run({ "--cloud-provider=none", "--leader-elect" })
+    running:wait_for_log("now leads")
+    kwok.let_run(running)
+
+    assert.truthy(cluster:find("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/autoscaler-lua"))
+    assert.is_nil(cluster:find("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"))
+    assert.is_nil(cluster:config_map("cluster-autoscaler-status"))
+    assert.same(node.spec.taints, cluster:node("theirs").spec.taints)
+    assert.same({}, cluster:events("NotTriggerScaleUp"))
+  end)
+
+  it("names the fault in the provider's ConfigMap, fails its health check, and recovers", function()
+    cluster:reset({ SNUG })
+    local good = cluster:config_map("kwok-provider-config").data
+    cluster:put_config_map("kwok-provider-config", { config = "readNodesFrom: configmap\nconfigmap: {name: x}\n" })
+    local running = cluster:run({ "--max-failing-time=500ms" })
+    running:wait_for_log("ConfigMap kube%-system/kwok%-provider%-config: config: nodegroups: needs exactly one")
+    running:wait_until("a failing health check", function()
+      local code, body = running:health()
+      return code == 500 and body:find("needs exactly one")
+    end)
+
+    cluster:put_config_map("kwok-provider-config", good)
+    cluster:deploy("web", 1, WEB)
+    cluster:wait_running("web", 1)
+    running:wait_until("health", function()
+      return running:health() == 200
+    end)
+  end)
+
+  it("exits with one line when the server cannot be reached, or a policy is not there", function()
+    local nowhere = cluster:write_kubeconfig(
+      { token = "secret-token" },
+      { server = "https://127.0.0.1:" .. free_port() }
+    )
+    local address = "--address=127.0.0.1:" .. free_port()
+    for _, case in ipairs({
+      {
+        1,
+        "cannot read the cluster at https://127%.0%.0%.1:%d+: ",
+        { address, "--cloud-provider=kwok", "--kubeconfig", nowhere },
+      },
+      { 1, "cannot read the cluster at https://127%.0%.0%.1:%d+: ", { "plan", "--kubeconfig", nowhere } },
+      { 2, "/no/such/file", { address, "--cloud-provider=kwok", "--kubeconfig=/no/such/file" } },
+      { 2, "least_wsate%.lua: no such .*least_waste%.lua", cluster:flags({ address, "--policy=least_wsate.lua" }) },
+    }) do
+      local result = autoscaler.run(case[3])
+      assert.equal(case[1], result.status, result.stderr)
+      assert.matches("^[^\n]*" .. case[2] .. "[^\n]*\n$", result.stderr)
+      assert.not_matches("secret%-token", result.stderr)
+    end
+  end)
+end)
