@@ -13,6 +13,23 @@ static bool is_kind(const cJSON *object, const char *kind)
     return text_equal(json_text(object, "kind"), kind);
 }
 
+static const char *home_of(const cJSON *object)
+{
+    const char *namespace = json_text(object, "metadata.namespace");
+    return text_empty(namespace) ? "default" : namespace;
+}
+
+void admission_keep(struct arena *arena, cJSON *objects, const cJSON *object)
+{
+    json_each (earlier, objects)
+        if (is_kind(earlier, json_text(object, "kind")) && text_equal(home_of(earlier), home_of(object)) &&
+            text_equal(json_text(earlier, "metadata.name"), json_text(object, "metadata.name"))) {
+            json_detach(objects, earlier);
+            break;
+        }
+    json_append(objects, json_copy(arena, object));
+}
+
 static void add_missing(struct arena *arena, cJSON *object, const char *path, const cJSON *defaults)
 {
     json_each (member, cJSON_IsObject(defaults) ? defaults : NULL)
@@ -28,10 +45,15 @@ static void resolve_priority(struct arena *arena, cJSON *spec, const cJSON *obje
         return;
     if (text_is_any(name, "system-cluster-critical", "system-node-critical"))
         json_put_number(arena, spec, "priority", text_equal(name, "system-node-critical") ? 2000001000 : 2000000000);
-    json_each (class, objects)
-        if (is_kind(class, "PriorityClass") && (text_empty(name) ? json_true(class, "globalDefault")
-                                                                 : text_equal(json_text(class, "metadata.name"), name)))
-            json_put_number(arena, spec, "priority", json_number(class, "value", 0));
+    json_each (class, objects) {
+        bool chosen =
+            text_empty(name) ? json_true(class, "globalDefault") : text_equal(json_text(class, "metadata.name"), name);
+
+        if (!chosen || !is_kind(class, "PriorityClass"))
+            continue;
+        json_put_number(arena, spec, "priority", json_number(class, "value", 0));
+        json_put_text(arena, spec, "preemptionPolicy", json_text(class, "preemptionPolicy"));
+    }
 }
 
 static void apply_runtime_class(struct arena *arena, cJSON *spec, const cJSON *class)
@@ -90,10 +112,10 @@ void admission_apply(struct arena *arena, cJSON *pod, const char *namespace, con
         return;
     resolve_priority(arena, spec, objects);
     json_each (object, objects) {
-        const char *home = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
+        const char *name = json_text(object, "metadata.name");
         if (is_kind(object, "RuntimeClass") && name && text_equal(name, json_text(spec, "runtimeClassName")))
             apply_runtime_class(arena, spec, object);
-        if (is_kind(object, "LimitRange") && text_equal(text_empty(home) ? "default" : home, namespace)) {
+        if (is_kind(object, "LimitRange") && text_equal(home_of(object), namespace)) {
             apply_limit_range(arena, json_at(spec, "containers"), object);
             apply_limit_range(arena, json_at(spec, "initContainers"), object);
         }
@@ -127,12 +149,12 @@ cJSON *admission_make_pod(struct arena *arena, const struct cluster *cluster, en
                           int index)
 {
     const cJSON *template = json_at(workload, "spec.template");
-    const char *name = json_text(workload, "metadata.name"), *namespace = json_text(workload, "metadata.namespace");
+    const char *name = json_text(workload, "metadata.name");
     cJSON *pod = cJSON_IsObject(template) ? json_copy(arena, template) : json_object(arena);
     cJSON *owner = json_append(json_put(arena, pod, "metadata.ownerReferences", json_array(arena)), json_object(arena));
 
     json_put_text(arena, pod, "metadata.name", arena_printf(arena, "%s-%d", name, index));
-    json_put_text(arena, pod, "metadata.namespace", text_empty(namespace) ? "default" : namespace);
+    json_put_text(arena, pod, "metadata.namespace", home_of(workload));
     json_put_text(arena, owner, "apiVersion", json_text(workload, "apiVersion"));
     json_put_text(arena, owner, "kind", kinds[kind].name);
     json_put_text(arena, owner, "name", name);

@@ -5,6 +5,8 @@
 
 /* Whether admission reads objects of this kind: PriorityClass, RuntimeClass, LimitRange. */
 bool admission_reads(const char *kind);
+/* Copies such an object into the array `objects`, in place of an earlier one of its name. */
+void admission_keep(struct arena *arena, cJSON *objects, const cJSON *object);
 
 /* Changes a pod or pod template as admission would. `objects` is an array of the kinds above. */
 void admission_apply(struct arena *arena, cJSON *pod, const char *namespace, const cJSON *objects);

@@ -93,6 +93,11 @@ void labels_release(const struct labels *labels)
     free(map_remove(&sets, &labels->digest));
 }
 
+size_t labels_set_count(void)
+{
+    return sets.count;
+}
+
 const char *labels_get(const struct labels *labels, const char *key)
 {
     return labels ? labels_find(labels, intern_find(key)) : NULL;

@@ -24,6 +24,8 @@ const struct labels *labels_with(struct arena *arena, const struct labels *label
 const struct labels *labels_retain(const struct labels *labels);
 void labels_release(const struct labels *labels);
 
+size_t labels_set_count(void);
+
 const char *labels_get(const struct labels *labels, const char *key);
 cJSON *labels_to_json(struct arena *arena, const struct labels *labels);
 

@@ -28,7 +28,7 @@ static void note_times(struct loader *loader, const cJSON *value)
         struct error ignored;
         double instant;
 
-        if (child->child && !text_equal(child->string, "managedFields"))
+        if (child->child && !text_is_any(child->string, "managedFields", "annotations", "labels", "data"))
             note_times(loader, child);
         else if (cJSON_IsString(child) &&
                  text_is_any(child->string, "creationTimestamp", "lastTransitionTime", "timestamp") &&
@@ -66,7 +66,8 @@ static bool makes_pods(enum kind kind)
 /* Returns whether the object must wait for the end of the input. Either way it replaces any that waits already. */
 static bool hold_if_manifest(struct loader *loader, enum kind kind, const cJSON *json, struct arena *scratch, int line)
 {
-    bool waits = makes_pods(kind) && object_never_applied(json);
+    /* Even an applied DaemonSet has yet to make its pods for new nodes, and those will pass admission. */
+    bool waits = kind == KIND_DAEMON_SET || (makes_pods(kind) && object_never_applied(json));
 
     if (!waits && !loader->manifests.count)
         return false;
@@ -101,7 +102,7 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
     if (admission_reads(name)) {
         if (!loader->admission_objects)
             loader->admission_objects = json_array(&loader->arena);
-        json_append(loader->admission_objects, json_copy(&loader->arena, json));
+        admission_keep(&loader->arena, loader->admission_objects, json);
     }
     if (readings_take(name)) {
         if (!loader->cluster->readings)

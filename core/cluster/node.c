@@ -1,16 +1,24 @@
 #include "core/cluster/node.h"
 
 #include "core/base/text.h"
+#include "core/cluster/names.h"
 
 const char *const taint_effect_names[] = {"NoSchedule", "PreferNoSchedule", "NoExecute", NULL};
+
+enum { KUBELET_MAX_PODS = 110 };
+
+/* The API server stamps what it has seen, so a node with neither stamp nor conditions was written by hand. */
+static bool is_handwritten(const cJSON *json, const struct node *node)
+{
+    return !json_first(json_at(json, "status.conditions")) && (object_never_applied(json) || node->created == 0);
+}
 
 static void read_readiness(struct reader *reader, const cJSON *json, struct node *node)
 {
     const cJSON *conditions = read_objects(reader, json, "status.conditions");
     bool troubled = false;
 
-    /* The API server stamps what it has seen, so a node with neither stamp nor conditions was written by hand. */
-    node->ready = !json_first(conditions) && (object_never_applied(json) || node->created == 0);
+    node->ready = is_handwritten(json, node);
     json_each (condition, conditions) {
         const char *type = read_borrowed(reader, condition, "type");
         bool holds = text_equal(read_borrowed(reader, condition, "status"), "True");
@@ -34,9 +42,29 @@ static void read_resources(struct reader *reader, const cJSON *json, struct node
     amounts capacity = amounts_read(reader, json, "status.capacity");
     amounts allocatable = amounts_read(reader, json, "status.allocatable");
     reader->arena = kept;
-    node->capacity = resources_from(kept, capacity.count ? &capacity : &allocatable);
+    vec_each (amount, &allocatable)
+        if (!amounts_find(&capacity, amount->name))
+            vec_add(&scratch, &capacity, *amount);
+    node->capacity = resources_from(kept, &capacity);
     node->allocatable = resources_from(kept, allocatable.count ? &allocatable : &capacity);
     arena_free(&scratch);
+}
+
+void node_default_pod_count(struct node *node)
+{
+    if (!node->capacity.pods)
+        node->capacity.pods = KUBELET_MAX_PODS;
+    if (!node->allocatable.pods)
+        node->allocatable.pods = node->capacity.pods;
+}
+
+/* Without its hostname, pods that must keep apart would share the node. */
+static void add_kubelet_defaults(struct arena *arena, const cJSON *json, struct node *node)
+{
+    if (!labels_get(node->labels, LABEL_HOSTNAME))
+        node->labels = labels_with(arena, node->labels, LABEL_HOSTNAME, node->object.name);
+    if (!json_at(json, "status.allocatable.pods"))
+        node_default_pod_count(node);
 }
 
 void node_decode(struct reader *reader, const cJSON *json, void *into)
@@ -60,6 +88,8 @@ void node_decode(struct reader *reader, const cJSON *json, void *into)
     }
     read_resources(reader, json, node);
     read_readiness(reader, json, node);
+    if (is_handwritten(json, node))
+        add_kubelet_defaults(reader->arena, json, node);
 }
 
 const struct taint *node_find_taint(const struct node *node, const char *key)

@@ -26,6 +26,8 @@ struct node {
 };
 
 object_decoder node_decode;
+/* Gives a node that has no room for pods the kubelet's default. */
+void node_default_pod_count(struct node *node);
 
 const struct taint *node_find_taint(const struct node *node, const char *key);
 /* When one of our two taints was put on, which is its value; 0 if the node lacks it or the value is no time. */

@@ -4,6 +4,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
+#include "core/cluster/names.h"
 
 static double read_price(struct reader *reader, const cJSON *object, const char *path)
 {
@@ -23,6 +24,15 @@ static double read_threshold(struct reader *reader, const cJSON *options, const 
     return threshold;
 }
 
+static double read_wait(struct reader *reader, const cJSON *options, const char *key)
+{
+    double seconds = read_duration(reader, options, key, -1);
+
+    if (json_at(options, key) && seconds < 0)
+        reader_fail(reader, options, key, "must be a duration that is not negative");
+    return seconds;
+}
+
 static struct group_options read_options(struct reader *reader, const cJSON *options)
 {
     const char *ignore = "ignoreDaemonSetsUtilization";
@@ -32,9 +42,9 @@ static struct group_options read_options(struct reader *reader, const cJSON *opt
     return (struct group_options){
         .utilization_threshold = read_threshold(reader, options, "scaleDownUtilizationThreshold"),
         .gpu_utilization_threshold = read_threshold(reader, options, "scaleDownGpuUtilizationThreshold"),
-        .unneeded_time = read_duration(reader, options, "scaleDownUnneededTime", -1),
-        .unready_time = read_duration(reader, options, "scaleDownUnreadyTime", -1),
-        .provision_time = read_duration(reader, options, "maxNodeProvisionTime", -1),
+        .unneeded_time = read_wait(reader, options, "scaleDownUnneededTime"),
+        .unready_time = read_wait(reader, options, "scaleDownUnreadyTime"),
+        .provision_time = read_wait(reader, options, "maxNodeProvisionTime"),
         .ignore_daemonsets_utilization = json_at(options, ignore) ? read_bool(reader, options, ignore, false) : -1,
     };
 }
@@ -76,22 +86,36 @@ static void read_status(struct reader *reader, const cJSON *status, struct node_
     group->cloud_problem = read_copy(reader, status, "problem", NULL);
 }
 
+/* Any Node may be pasted in, but a misspelt `taints` must not make a group look usable. */
+static void expect_node_fields(struct reader *reader, const cJSON *json)
+{
+    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "spec", "status");
+    read_expect_keys(reader, json_member(json, "metadata"), "name", "generateName", "namespace", "selfLink", "uid",
+                     "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+                     "deletionGracePeriodSeconds", "labels", "annotations", "ownerReferences", "finalizers",
+                     "managedFields");
+    read_expect_keys(reader, json_member(json, "spec"), "podCIDR", "podCIDRs", "providerID", "unschedulable", "taints",
+                     "configSource", "externalID");
+    read_expect_keys(reader, json_member(json, "status"), "capacity", "allocatable", "phase", "conditions", "addresses",
+                     "daemonEndpoints", "nodeInfo", "images", "volumesInUse", "volumesAttached", "config",
+                     "runtimeHandlers", "features", "declaredFeatures");
+}
+
 static void read_template(struct reader *reader, const cJSON *json, struct node_group *group)
 {
     struct node *template = arena_new(reader->arena, struct node);
     struct buffer text = {0};
 
-    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "spec", "status");
+    expect_node_fields(reader, json);
     template->object = (struct object){.key = group->object.key, .name = group->object.name, .uid = ""};
     node_decode(reader, json, template);
     if (template->allocatable.cpu == 0 || template->allocatable.memory == 0)
         reader_fail(reader, json, "status.allocatable", "must give the cpu and memory of a new node");
-    if (template->allocatable.pods == 0)
-        template->allocatable.pods = template->capacity.pods = 110; /* the kubelet's default */
+    node_default_pod_count(template);
     /* A new node is a member, so it has the labels that make it one. */
     vec_each (requirement, &group->members.requirements) {
         const char *wanted = requirement->values.items[0], *stated = labels_find(template->labels, requirement->key);
-        if (!stated)
+        if (!stated || text_equal(requirement->key, LABEL_HOSTNAME))
             template->labels = labels_with(reader->arena, template->labels, requirement->key, wanted);
         else if (stated != wanted)
             reader_fail(reader, json, "metadata.labels", "%s is \"%s\", but spec.nodeSelector wants \"%s\"",

@@ -125,8 +125,9 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
     shape->grace_seconds = (int32_t)MAX_OF(0, MIN_OF(grace, INT32_MAX));
     shape->gated = json_first(read_objects(reader, spec, "schedulingGates")) != NULL;
     shape->has_resource_claims = json_first(read_objects(reader, spec, "resourceClaims")) != NULL;
-    shape->node_critical = text_equal(read_borrowed(reader, spec, "priorityClassName"), "system-node-critical") &&
-                           !text_equal(read_borrowed(reader, spec, "preemptionPolicy"), "Never");
+    shape->never_preempts = text_equal(read_borrowed(reader, spec, "preemptionPolicy"), "Never");
+    shape->node_critical =
+        text_equal(read_borrowed(reader, spec, "priorityClassName"), "system-node-critical") && !shape->never_preempts;
 
     shape_decode_requests(reader, pod, shape);
     shape_decode_volumes(reader, pod, shape);

@@ -1,5 +1,7 @@
 #include "core/cluster/workload.h"
 
+#include "core/base/text.h"
+
 static void read_counts(struct reader *reader, const cJSON *json, const char *replicas_path, struct workload *workload)
 {
     workload->never_applied = object_never_applied(json);
@@ -46,7 +48,8 @@ void daemon_set_decode(struct reader *reader, const cJSON *json, void *into)
     const cJSON *template = read_object(reader, json, "spec.template");
 
     workload_decode(reader, json, workload);
-    if (!template)
+    /* One that names a node runs on no new one. */
+    if (!template || !text_empty(json_text(template, "spec.nodeName")))
         return;
     workload->pod_labels = labels_read_held(reader, template, "metadata.labels");
     workload->shape = shape_read(reader, template, workload->object.namespace);

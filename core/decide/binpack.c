@@ -1,6 +1,5 @@
 #include "core/decide/binpack.h"
 
-#include "core/decide/first_fit.h"
 #include "core/decide/limits.h"
 
 static int compare_sizes(const void *left, const void *right)
@@ -146,7 +145,8 @@ static void pack(struct packing *packing, struct group *group)
         first_fit_start(&search, decision->layout, run->crowd, &packing->slots);
         for (int i = run->placed; i < run->pods.count; i++) {
             struct slot *slot = first_fit_next(&search);
-            if (!slot && !(slot = open_node(packing, run->crowd)))
+            /* The pods placed so far may have opened up room that is there already, which the next round fills. */
+            if (!slot && (first_fit_reopened(&run->in_room) || !(slot = open_node(packing, run->crowd))))
                 break;
             layout_place(decision->layout, slot, run->pods.items[i], run->crowd);
             vec_push(&packing->seats, (struct seat){run, slot, run->pods.items[i]});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/decide/decide.h"
-#include "core/fit/fit.h"
+#include "core/decide/first_fit.h"
 
 enum node_state { NODE_READY, NODE_UNREADY, NODE_NOT_STARTED, NODE_LEAVING };
 
@@ -13,6 +13,7 @@ struct known_node {
     const struct removal_record *removal; /* NULL unless we are removing it */
     enum node_state state;
     bool awaits_gpus;
+    bool room_unknown;  /* it, or a pod on it, did not parse */
     bool machine_going; /* its deletion has been accepted, so it no longer counts towards the target */
     struct slot *slot;
     const struct pod *claimed_by; /* a pod that is about to be placed here, or NULL */
@@ -50,7 +51,7 @@ struct run {
     pod_list pods;
     int placed;
     const struct group *promised; /* the group whose coming nodes were bought for them, or NULL */
-    int room_tried;               /* how much of decision->room has been offered to it */
+    struct first_fit in_room;     /* its search of decision->room, which lasts for the whole decision */
     bool may_buy;                 /* its pods are old enough */
     bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
     double size;                  /* a sort key */

@@ -103,31 +103,27 @@ bool drain_is_allowed(struct decision *decision, struct known_node *node, struct
     return true;
 }
 
-/* Takes one disruption for each pod, or with a negative `sign` gives it back. Returns a budget that is overdrawn. */
-static const struct allowance *spend_budgets(struct decision *decision, const struct drain *drain, int sign)
+/* One disruption left is enough for all of a node's pods: the eviction API lets them go in turn, each as the last
+ * one's replacement turns ready. */
+static const struct allowance *find_spent_budget(struct decision *decision, const struct drain *drain)
 {
-    const struct allowance *overdrawn = NULL;
-
     vec_each (pod, &drain->evicted)
-        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod)) {
-            (*allowance)->left -= sign;
-            if ((*allowance)->left < 0 && !overdrawn)
-                overdrawn = *allowance;
-        }
-    return overdrawn;
+        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
+            if ((*allowance)->left < 1)
+                return *allowance;
+    return NULL;
 }
 
 static bool keep_for_budget(struct decision *decision, const struct drain *drain, const struct allowance *allowance)
 {
     const struct object *budget = &allowance->budget->object;
-    const char *why = allowance->left < allowance->initial ? ", which other removals have a claim on"
-                                                           : ", fewer than the node's pods";
 
     if (budget->problem)
         return keep_node(decision, drain->node, "NotUnderstood", "disruption budget %s: %s", budget->key,
                          budget->problem);
     return keep_node(decision, drain->node, "NotEnoughPdb", "%s allows %d disruption%s%s", budget->key,
-                     allowance->initial, text_plural(allowance->initial), allowance->initial ? why : "");
+                     allowance->initial, text_plural(allowance->initial),
+                     allowance->initial ? ", which other removals have a claim on" : "");
 }
 
 static int compare_movers(const void *left, const void *right)
@@ -231,10 +227,14 @@ static bool find_places(struct decision *decision, const struct drain *drain, co
 bool drain_simulate(struct decision *decision, const struct drain *drain, const slot_list *destinations,
                     struct map *moved_to)
 {
-    const struct allowance *overdrawn = spend_budgets(decision, drain, 1);
+    const struct allowance *spent = find_spent_budget(decision, drain);
 
-    if (!overdrawn && find_places(decision, drain, destinations, moved_to))
-        return true;
-    spend_budgets(decision, drain, -1);
-    return overdrawn ? keep_for_budget(decision, drain, overdrawn) : false;
+    if (spent)
+        return keep_for_budget(decision, drain, spent);
+    if (!find_places(decision, drain, destinations, moved_to))
+        return false;
+    vec_each (pod, &drain->evicted)
+        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
+            (*allowance)->left--;
+    return true;
 }

@@ -32,3 +32,11 @@ struct slot *first_fit_next(struct first_fit *search)
     }
     return NULL;
 }
+
+bool first_fit_reopened(const struct first_fit *search)
+{
+    vec_each (slot, &search->hopeful)
+        if (fit_quickly(search->layout, search->crowd, *slot) == FITS)
+            return true;
+    return false;
+}

@@ -31,6 +31,7 @@ static void report_failure(struct decision *decision, struct group *group, int c
 
     vec_add(decision->out, &decision->plan->failures, failure);
     group->facts.backed_off = true;
+    decision->plan->next_due = decision->now; /* only the next decision knows when the backoff ends */
 }
 
 /* What a group is owed but will not get. */
@@ -60,12 +61,14 @@ static struct losses find_losses(struct decision *decision, const struct group *
     return losses;
 }
 
-/* Machines go by name and orders by count, and neither takes the target below the group's minimum unless forced. */
+/* Machines go by name and orders by count, and neither takes the target below the group's minimum unless forced.
+ * Nothing takes it below the registered nodes, or the cloud would pick one of those to make up the difference. */
 static void plan_repairs(struct decision *decision, const struct group *group, const struct losses *losses,
                          int unfilled)
 {
     const struct group_history *past = group->past;
     int spare = group->facts.size - group->facts.spec->min_size - group->status->counts.being_deleted;
+    int unregistered = group->unregistered;
     struct plan_repair repair = {.group = group->status->name};
 
     if (decision->input->hold || group->facts.spec->cloud_problem || group->facts.spec->object.problem ||
@@ -74,13 +77,15 @@ static void plan_repairs(struct decision *decision, const struct group *group, c
     if (unfilled > 0 && spare > 0) {
         repair.kind = REPAIR_CANCEL;
         spare -= repair.count = MIN_OF(unfilled, spare);
+        unregistered -= repair.count;
         vec_add(decision->out, &decision->plan->repairs, repair);
     }
-    for (int i = 0; i < losses->failed.count + losses->long_unregistered.count; i++) {
+    for (int i = 0; unregistered > 0 && i < losses->failed.count + losses->long_unregistered.count; i++) {
         bool failed = i < losses->failed.count;
         if (spare-- <= 0 && !(failed ? decision->settings->force_delete_failed_nodes
                                      : decision->settings->force_delete_unregistered_nodes))
             continue;
+        unregistered--;
         repair.kind = failed ? REPAIR_FAILED_INSTANCE : REPAIR_UNREGISTERED;
         repair.provider_id = decision_text(
             decision, failed ? losses->failed.items[i] : losses->long_unregistered.items[i - losses->failed.count]);
@@ -112,8 +117,9 @@ static void check_group(struct decision *decision, struct group *group)
     bool refused = spec->order_error.code && unfilled && !past->orders_in_flight;
     group->coming = MAX_OF(0, owed - counts->long_unregistered - losses.failed.count - (refused ? unfilled : 0));
     status->awaiting = owed > 0;
-    status->overdue = status->awaiting && past->awaiting_since != 0 &&
-                      decision_reached(decision, past->awaiting_since + group->facts.options.provision_time);
+    double awaiting_since = past->awaiting_since != 0 ? past->awaiting_since : decision->now;
+    status->overdue = status->awaiting && decision->history &&
+                      decision_reached(decision, awaiting_since + group->facts.options.provision_time);
 
     if (losses.newly_failed)
         report_failure(decision, group, losses.newly_failed, losses.first_error, false);

@@ -114,13 +114,27 @@ static const void *hold(struct arena *arena, const void *object)
     return object;
 }
 
+/* A member that was made before the provider's template changed says nothing about the next one. */
+static bool predates_change(struct remembered_template *template, const struct node_group *group,
+                            const struct node *node, double now)
+{
+    static const struct digest none;
+
+    if (!group->template || memcmp(&template->provider_template, &none, sizeof none) == 0 ||
+        memcmp(&template->provider_template, &group->template_digest, sizeof none) == 0)
+        return false;
+    if (template->outdated_at == 0)
+        template->outdated_at = now;
+    return node->created < template->outdated_at;
+}
+
 static void remember_template(struct remembered_template *template, const struct cluster *cluster,
                               const struct plan_group *status, double now)
 {
     const struct node *node = cluster_get(cluster, KIND_NODE, status->template_node);
     const struct node_group *group = cluster_get(cluster, KIND_NODE_GROUP, status->name);
 
-    if (!node || !group)
+    if (!node || !group || predates_change(template, group, node, now))
         return;
     arena_free(&template->arena);
     *template = (struct remembered_template){.provider_template = group->template_digest, .at = now};

@@ -17,6 +17,7 @@ struct remembered_template {
     pod_list daemons;
     struct digest provider_template; /* as it was then: if it has changed, the memory is out of date */
     double at;
+    double outdated_at; /* when that change was first seen, or 0 */
 };
 
 struct group_history {

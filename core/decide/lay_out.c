@@ -28,16 +28,20 @@ static bool is_draining(const struct decision *decision, const struct known_node
     return node->state == NODE_LEAVING && (!decision->history || node->facts.node->deleting || node->machine_going);
 }
 
-/* Expendable pods are left out: the scheduler would preempt them for any pod that matters. */
-static void place_residents(struct decision *decision, const struct known_node *node)
+/* Expendable pods are left out: the scheduler would preempt them for any pod that matters, if that pod lets it. */
+static void place_residents(struct decision *decision, struct known_node *node)
 {
     bool draining = is_draining(decision, node);
 
     for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
          pod = pod->next) {
-        if (pod_finished(pod) || decision_is_expendable(decision, pod) ||
-            (node->slot->imagined && pod_belongs_to_node(pod)))
+        if (pod_finished(pod) || (node->slot->imagined && pod_belongs_to_node(pod)))
             continue;
+        node->room_unknown |= pod->object.problem != NULL;
+        if (decision_is_expendable(decision, pod)) {
+            resources_add(decision->arena, &node->slot->preemptible, &pod->shape->requests, 1);
+            continue;
+        }
         if (draining && !pod_belongs_to_node(pod)) {
             if (pod->deleted == 0)
                 vec_add(decision->arena, &decision->displaced, pod);
@@ -75,9 +79,10 @@ static void add_node(struct decision *decision, struct known_node *node)
     }
     if (node->state == NODE_LEAVING)
         layout_close_slot(decision->layout, node->slot);
-    if (node->state == NODE_READY && !real->object.problem)
-        vec_add(decision->arena, &decision->room, node->slot);
+    node->room_unknown = real->object.problem != NULL;
     place_residents(decision, node);
+    if (node->state == NODE_READY && !node->room_unknown)
+        vec_add(decision->arena, &decision->room, node->slot);
 }
 
 void lay_out(struct decision *decision)

@@ -31,14 +31,21 @@ void limits_count(struct decision *decision, const struct node *node, int count)
         add_times(&totals->gpus[i], gpus_of_type(decision, node, decision->settings->gpu_total.items[i].type), count);
 }
 
+const struct node *limits_size_of(const struct known_node *node)
+{
+    const struct node *real = node->facts.node, *template = node->group ? node->group->facts.template : NULL;
+    bool lacks_gpus = template && resources_gpu_name(&template->capacity) && !resources_gpu_name(&real->capacity);
+
+    return lacks_gpus && !node->facts.ready ? template : real;
+}
+
 void limits_count_cluster(struct decision *decision)
 {
     decision->totals.gpus = arena_array(decision->arena, int64_t, decision->settings->gpu_total.count);
     vec_each (each, &decision->nodes) {
         const struct known_node *node = *each;
-        bool use_template = node->awaits_gpus && node->group && node->group->facts.template;
 
-        limits_count(decision, use_template ? node->group->facts.template : node->facts.node, 1);
+        limits_count(decision, limits_size_of(node), 1);
         if (node->state != NODE_LEAVING) {
             add_times(&decision->plan->total_millicores, node->facts.node->capacity.cpu, 1);
             add_times(&decision->plan->total_memory, node->facts.node->capacity.memory, 1);

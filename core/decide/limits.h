@@ -3,6 +3,8 @@
 
 #include "core/decide/decision.h"
 
+/* What a node counts as: itself, or its group's template while it has yet to advertise that one's GPUs. */
+const struct node *limits_size_of(const struct known_node *node);
 /* Counts every node that is there or ordered. */
 void limits_count_cluster(struct decision *decision);
 /* Counts `count` more such nodes, or fewer. NULL is a node of unknown size. */

@@ -5,7 +5,6 @@
 #include "core/base/times.h"
 #include "core/cluster/names.h"
 #include "core/decide/binpack.h"
-#include "core/decide/first_fit.h"
 
 /* A displaced pod still has its node, and is no pending pod to report. */
 static bool is_displaced(const struct pod *pod)
@@ -54,11 +53,10 @@ void report_seated(struct decision *decision, struct run *run, const struct slot
     }
 }
 
-static int seat(struct decision *decision, struct first_fit *search, struct run *run, const slot_list *slots)
+static int seat(struct decision *decision, struct first_fit *search, struct run *run)
 {
     int before = run->placed;
 
-    first_fit_start(search, decision->layout, run->crowd, slots);
     for (struct slot *slot; run->placed < run->pods.count && (slot = first_fit_next(search));) {
         layout_place(decision->layout, slot, run->pods.items[run->placed], run->crowd);
         report_seated(decision, run, slot);
@@ -82,20 +80,10 @@ static int compare_urgency(const void *left, const void *right)
 
 int seat_in_room(struct decision *decision)
 {
-    struct first_fit search = {0};
     int seated = 0;
 
-    vec_each (run, &decision->runs) {
-        const struct shape *shape = (*run)->crowd->key.shape;
-        /* Only these rules can turn a slot that was refused into one that fits. */
-        bool may_change = shape->spreads.count || shape->affinity.count;
-        int from = may_change ? 0 : (*run)->room_tried;
-        slot_list untried = {decision->room.items + from, decision->room.count - from, 0};
-
-        (*run)->room_tried = decision->room.count;
-        if (untried.count)
-            seated += seat(decision, &search, *run, &untried);
-    }
+    vec_each (run, &decision->runs)
+        seated += seat(decision, &(*run)->in_room, *run);
     return seated;
 }
 
@@ -114,8 +102,10 @@ static void keep_promises(struct decision *decision)
             if ((*run)->promised == *group)
                 vec_add(decision->arena, &promised, *run);
         sort_largest_first(&promised, (*group)->facts.template);
-        vec_each (run, &promised)
-            seat(decision, &search, *run, &(*group)->coming_slots);
+        vec_each (run, &promised) {
+            first_fit_start(&search, decision->layout, (*run)->crowd, &(*group)->coming_slots);
+            seat(decision, &search, *run);
+        }
     }
 }
 
@@ -148,6 +138,7 @@ static void add_to_run(struct decision *decision, struct map *runs, const struct
     if (!run) {
         run = arena_new(decision->arena, struct run);
         *run = (struct run){.crowd = key.crowd, .promised = key.promised, .may_buy = key.may_buy};
+        first_fit_start(&run->in_room, decision->layout, run->crowd, &decision->room);
         map_put(runs, arena_copy(decision->arena, &key, sizeof key), run);
         vec_add(decision->arena, &decision->runs, run);
     }

@@ -57,6 +57,12 @@ static void consider(struct decision *decision, struct known_node *node, candida
     }
     if (!drain_is_allowed(decision, node, &candidate.drain))
         return;
+    /* It was let through as empty, so it has not waited for its turn to drain. */
+    if (is_under_way(node) && node->removal->empty && candidate.drain.evicted.count) {
+        keep_node(decision, node, "NotUnneededOtherReason", "it was empty, but %s has arrived",
+                  candidate.drain.evicted.items[0]->object.key);
+        return;
+    }
     if (is_under_way(node))
         candidate.rank = RANK_UNDER_WAY;
     else if (is_empty(&candidate.drain))
@@ -87,7 +93,7 @@ static slot_list list_destinations(struct decision *decision, const candidate_li
     slot_list slots = {0};
 
     vec_each (node, &decision->nodes)
-        if ((*node)->verdict->reason && (*node)->state == NODE_READY && !(*node)->facts.node->object.problem)
+        if ((*node)->verdict->reason && (*node)->state == NODE_READY && !(*node)->room_unknown)
             vec_add(decision->arena, &slots, (*node)->slot);
     for (int i = candidates->count - 1; i >= 0; i--)
         if (candidates->items[i].drain.node->state == NODE_READY)
@@ -107,7 +113,7 @@ static void count_what_stays(struct decision *decision)
         const struct known_node *node = *each;
         if (node->state != NODE_LEAVING || is_under_way(node))
             continue;
-        limits_count(decision, node->facts.node, -1);
+        limits_count(decision, limits_size_of(node), -1);
         if (node->group && !node->machine_going)
             node->group->staying--;
     }
@@ -116,7 +122,7 @@ static void count_what_stays(struct decision *decision)
 static bool within_limits(struct decision *decision, const struct known_node *node)
 {
     int min_size = node->group->facts.spec->min_size;
-    unsigned limits = limits_against_removing(decision, node->facts.node);
+    unsigned limits = limits_against_removing(decision, limits_size_of(node));
 
     if (node->group->staying <= min_size)
         return keep_node(decision, node, "NodeGroupMinSizeReached", "%s would fall below its minimum size of %d",
@@ -250,7 +256,7 @@ void plan_scale_down(struct decision *decision)
         if (!within_limits(decision, node) || !drain_simulate(decision, &candidate->drain, &destinations, &moved_to))
             continue;
         node->group->staying--;
-        limits_count(decision, node->facts.node, -1);
+        limits_count(decision, limits_size_of(node), -1);
         vec_add(decision->arena, &chosen, *candidate);
     }
     vec_each (candidate, &chosen) {

@@ -124,6 +124,15 @@ static void match_instances(struct decision *decision)
     map_free(&by_provider_id);
 }
 
+/* A GPU that is cut up or shared is advertised under a name of its own, such as nvidia.com/mig-1g.5gb. */
+static bool lacks_its_gpus(const struct settings *settings, const struct node *node)
+{
+    vec_each (amount, &node->allocatable.others)
+        if (text_starts_with(amount->name, "nvidia.com/"))
+            return false;
+    return node_gpu_label(settings, node) && !resources_gpu_name(&node->allocatable);
+}
+
 static bool is_ready(const struct decision *decision, struct known_node *known)
 {
     const struct node *node = known->facts.node;
@@ -132,8 +141,7 @@ static bool is_ready(const struct decision *decision, struct known_node *known)
         if (text_is_any(taint->key, TAINT_NOT_READY, TAINT_DISK_PRESSURE, TAINT_NETWORK_UNAVAILABLE) ||
             taint_is_startup(decision->settings, taint->key))
             return false;
-    known->awaits_gpus =
-        node->ready && node_gpu_label(decision->settings, node) && !resources_gpu_name(&node->allocatable);
+    known->awaits_gpus = node->ready && lacks_its_gpus(decision->settings, node);
     return node->ready && !known->awaits_gpus;
 }
 
@@ -202,7 +210,7 @@ static struct utilization measure(struct decision *decision, const struct known_
                                       share(counted.memory, node->allocatable.memory - ignored.memory), NAN};
     if (gpu)
         utilization.gpu = share(counted.gpus, resources_get(&node->allocatable, gpu) - ignored.gpus);
-    else if (node_gpu_label(decision->settings, node))
+    else if (lacks_its_gpus(decision->settings, node))
         utilization.gpu = 0;
     return utilization;
 }

@@ -17,6 +17,27 @@ static bool taint_is_passing(const struct settings *settings, const char *key)
     return taint_is_startup(settings, key) || taint_is_status(settings, key) || taint_is_well_known(key);
 }
 
+/* Storage drivers and some distributions repeat a node's name under keys of their own. A copy that kept those would
+ * seem to reach the node's local volumes. */
+static bool names_the_node(const struct label *label, const struct node *node)
+{
+    const char *slash = strrchr(label->key, '/');
+
+    return (label->value == node->object.name || label->value == labels_get(node->labels, LABEL_HOSTNAME)) &&
+           text_is_any(slash ? slash + 1 : label->key, "hostname", "node", "nodeid", "nodename", "node-name");
+}
+
+static const struct labels *relabel(struct arena *arena, const struct node *model, const char *name)
+{
+    const struct labels *labels = labels_with(arena, model->labels, LABEL_HOSTNAME, name);
+    bool is_real = model->object.arena != NULL;
+
+    for (int i = 0; is_real && model->labels && i < model->labels->count; i++)
+        if (names_the_node(&model->labels->items[i], model))
+            labels = labels_with(arena, labels, model->labels->items[i].key, name);
+    return labels;
+}
+
 static void set_template(struct decision *decision, struct group *group, const struct node *model)
 {
     struct arena *arena = decision->arena;
@@ -24,7 +45,7 @@ static void set_template(struct decision *decision, struct group *group, const s
     const char *name = intern_in(arena, arena_printf(arena, "template-node-for-%s", group->name));
 
     *template = (struct node){.object = {.key = name, .name = name, .uid = ""},
-                              .labels = labels_with(arena, model->labels, LABEL_HOSTNAME, name),
+                              .labels = relabel(arena, model, name),
                               .capacity = model->capacity,
                               .allocatable = model->allocatable,
                               .provider_id = "",

@@ -83,6 +83,7 @@ struct slot *layout_add_slot(struct layout *layout, const struct node *node, con
     slot->free_others.count = 0;
     vec_each (amount, &node->allocatable.others)
         vec_add(layout->arena, &slot->free_others, amount->value);
+    slot->preemptible = (struct resources){0};
     slot->csi = csi;
     slot->imagined = imagined;
     slot->index = layout->slots.count;

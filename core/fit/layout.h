@@ -35,9 +35,10 @@ struct resident {
 /* A node in the layout. */
 struct slot {
     int64_t free_cpu, free_memory, free_pods;
-    VEC(int64_t) free_others;   /* in the order of node->allocatable.others */
-    const struct node *node;    /* imagined slots share their group's template */
-    const struct csi_node *csi; /* may be NULL */
+    VEC(int64_t) free_others;     /* in the order of node->allocatable.others */
+    struct resources preemptible; /* held by pods that are left out; counted as free unless a pod never preempts */
+    const struct node *node;      /* imagined slots share their group's template */
+    const struct csi_node *csi;   /* may be NULL */
     struct resident *residents;
     int index;     /* in layout->slots */
     int profile;   /* equal for slots that have the same `node` */
