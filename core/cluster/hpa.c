@@ -100,7 +100,7 @@ static struct scaling_rules read_rules(struct reader *reader, struct hpa *hpa, c
     if (json_at(rules, "tolerance") && result.tolerance < 0)
         reader_fail(reader, rules, "tolerance", "is negative");
     json_each (policy, read_objects(reader, rules, "policies")) {
-        struct rate_limit limit = {.percent = read_choice(reader, policy, "type", types, 0)};
+        struct scaling_limit limit = {.percent = read_choice(reader, policy, "type", types, 0)};
 
         hpa_expect_keys(reader, hpa, policy, "type", "value", "periodSeconds");
         if (!json_at(policy, "type"))
@@ -110,7 +110,7 @@ static struct scaling_rules read_rules(struct reader *reader, struct hpa *hpa, c
         vec_add(reader->arena, &result.limits, limit);
     }
     if (!result.limits.count) {
-        static struct rate_limit usual[] = {{.percent = true, .value = 100, .period = 15}, {.value = 4, .period = 15}};
+        static struct scaling_limit usual[] = {{.percent = true, .value = 100, .period = 15}, {.value = 4, .period = 15}};
         result.limits.items = usual;
         result.limits.count = up ? 2 : 1;
     }

@@ -34,7 +34,7 @@ struct hpa_metric {
     const char *problem; /* why it can never be measured, or NULL */
 };
 
-struct rate_limit {
+struct scaling_limit {
     bool percent;
     int32_t value, period; /* seconds */
 };
@@ -43,7 +43,7 @@ struct rate_limit {
 struct scaling_rules {
     double window, tolerance; /* negative: as the flag says */
     enum { SELECT_MAX, SELECT_MIN, SELECT_DISABLED } select;
-    VEC(struct rate_limit) limits;
+    VEC(struct scaling_limit) limits;
 };
 
 enum condition_type { ABLE_TO_SCALE, SCALING_ACTIVE, SCALING_LIMITED, FALLING_BACK, CONDITION_COUNT };
