@@ -1,4 +1,5 @@
 /* Builds the layout that the rest of the decision works on: the nodes as they are, and those on their way. */
+#include "core/cluster/names.h"
 #include "core/decide/decision.h"
 
 /* More than any cluster has; a mistyped target must not exhaust memory. */
@@ -81,8 +82,20 @@ static void add_node(struct decision *decision, struct known_node *node)
         layout_close_slot(decision->layout, node->slot);
     node->room_unknown = real->object.problem != NULL;
     place_residents(decision, node);
-    if (node->state == NODE_READY && !node->room_unknown)
-        vec_add(decision->arena, &decision->room, node->slot);
+}
+
+static bool was_unneeded(const struct decision *decision, const struct node *node)
+{
+    return node_find_taint(node, TAINT_DELETION_CANDIDATE) ||
+           (decision->history && map_get(&decision->history->unneeded_since, node->object.name));
+}
+
+static void offer_room(struct decision *decision, bool unneeded)
+{
+    vec_each (node, &decision->nodes)
+        if ((*node)->state == NODE_READY && !(*node)->room_unknown &&
+            was_unneeded(decision, (*node)->facts.node) == unneeded)
+            vec_add(decision->arena, &decision->room, (*node)->slot);
 }
 
 void lay_out(struct decision *decision)
@@ -90,6 +103,9 @@ void lay_out(struct decision *decision)
     decision->layout = layout_new(decision->arena, decision->cluster);
     vec_each (node, &decision->nodes)
         add_node(decision, *node);
+    /* Unneeded nodes last, as for the scheduler: otherwise each drain would restart the next node's timer. */
+    offer_room(decision, false);
+    offer_room(decision, true);
     vec_each (group, &decision->groups) {
         while (has_coming_left(*group))
             add_coming_slot(decision, *group, NULL);

@@ -1,0 +1,346 @@
+/* Scale-down over time: timers, cool-downs, pace, and the second judgement. */
+#include <math.h>
+
+#include "spec/unit/decision_rig.h"
+
+#define NO_WAIT "--scale-down-unneeded-time=0s"
+#define DELETION_TAINT "{key: " TAINT_TO_BE_DELETED ", value: '1772452800'}"
+
+/* The group "a" with so many empty nodes, and a large node in no group for their pods. */
+static void start_with_nodes(const char *flags, int count)
+{
+    rig_start(flags);
+    put_group("a", 4, count, "", "");
+    put_node("x-1", .cores = 64);
+    for (int i = 1; i <= count; i++)
+        put_node(arena_printf(test_arena, "a-%d", i));
+}
+
+static const char *fate_at(double at, const char *node)
+{
+    decide_at(at);
+    return fate(node);
+}
+
+static int count_removals(void)
+{
+    int count = 0;
+
+    vec_each (node, &rig.plan->nodes)
+        count += node->fate == FATE_REMOVE;
+    return count;
+}
+
+static struct removal_record *begin_removal(const char *node, enum removal_phase phase)
+{
+    struct removal_record *record = history_begin_removal(&rig.history, verdict(node), rig.plan->now);
+
+    record->phase = phase;
+    put_node(node, .taint = DELETION_TAINT);
+    return record;
+}
+
+TEST(a_node_goes_once_it_has_been_unneeded_for_long_enough)
+{
+    start_with_nodes("", 1);
+    CHECK_TEXT(fate_at(0, "a-1"), "NotUnneededLongEnough");
+    CHECK_NEAR(next_due(), 600, 0);
+    CHECK_TEXT(fate_at(599, "a-1"), "NotUnneededLongEnough");
+    CHECK_TEXT(fate_at(600, "a-1"), "remove");
+    CHECK_TEXT(verdict("a-1")->provider_id, "m-a-1");
+}
+
+TEST(the_timer_starts_over_after_a_busy_moment)
+{
+    start_with_nodes("", 1);
+    decide_at(0);
+    put_pod("web-1", "a-1", "cpu: 3");
+    CHECK_TEXT(fate_at(300, "a-1"), "NotUnderutilized");
+    cluster_remove(&rig.cluster, KIND_POD, "default/web-1");
+    decide_at(310);
+    CHECK_TEXT(fate_at(909, "a-1"), "NotUnneededLongEnough");
+    CHECK_TEXT(fate_at(910, "a-1"), "remove");
+}
+
+TEST(an_unready_node_has_its_own_wait)
+{
+    start_with_nodes("", 1);
+    put_node("a-1", .unready = true);
+    decide_at(0);
+    CHECK_TEXT(fate_at(1199, "a-1"), "NotUnreadyLongEnough");
+    CHECK_TEXT(fate_at(1200, "a-1"), "remove");
+}
+
+TEST(a_group_may_set_both_waits)
+{
+    start_with_nodes("", 2);
+    put_group("a", 4, 2, "options: {scaleDownUnneededTime: 1m, scaleDownUnreadyTime: 2m}", "");
+    put_node("a-2", .unready = true);
+    decide_at(0);
+    CHECK_TEXT(fate_at(60, "a-1"), "remove");
+    CHECK_TEXT(fate("a-2"), "NotUnreadyLongEnough");
+    CHECK_TEXT(fate_at(120, "a-2"), "remove");
+}
+
+TEST(after_a_restart_a_young_soft_taint_carries_the_timer_on)
+{
+    const char *soft = "{key: " TAINT_DELETION_CANDIDATE ", value: '1772452800', effect: PreferNoSchedule}";
+
+    start_with_nodes("--node-deletion-candidate-ttl=1h", 1);
+    put_node("a-1", .taint = soft);
+    CHECK_TEXT(fate_at(600, "a-1"), "remove");
+
+    start_with_nodes("--node-deletion-candidate-ttl=5m", 1);
+    put_node("a-1", .taint = soft);
+    CHECK_TEXT(fate_at(600, "a-1"), "NotUnneededLongEnough");
+}
+
+TEST(the_node_that_was_chosen_first_stays_chosen)
+{
+    start_with_nodes("", 2);
+    put_group("a", 4, 2, "minSize: 1", "");
+    put_pod("web-1", "a-1", "cpu: 1");
+    put_pod("web-2", "a-2", "cpu: 1500m");
+    decide_at(0);
+    put_pod("web-2", "a-2", "cpu: 100m");
+    CHECK_TEXT(fate_at(600, "a-1"), "remove");
+    CHECK_TEXT(fate("a-2"), "NodeGroupMinSizeReached");
+}
+
+TEST(each_cool_down_holds_removals_for_its_own_time)
+{
+    const struct {
+        struct activity activity;
+        double seconds;
+        const char *flag;
+    } cases[] = {
+        {{.scaled_up = START}, 600, "after-add"},
+        {{.scaled_down = START}, 45, "after-delete"},
+        {{.scale_down_failed = START}, 180, "after-failure"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start_with_nodes(NO_WAIT " --scale-down-delay-after-delete=45s", 1);
+        rig.history.activity = cases[i].activity;
+        CHECK_TEXT(fate_at(cases[i].seconds - 1, "a-1"), "ScaleDownCooldown");
+        CHECK_CONTAINS(verdict("a-1")->detail, cases[i].flag);
+        CHECK(rig.plan->cooling_down && verdict("a-1")->unneeded);
+        CHECK_NEAR(next_due(), cases[i].seconds, 0);
+        CHECK_TEXT(fate_at(cases[i].seconds, "a-1"), "remove");
+    }
+}
+
+TEST(a_decision_that_buys_removes_nothing)
+{
+    start_with_nodes(NO_WAIT, 1);
+    put_group("b", 128, 0, "", "");
+    put_pod("wide-1", "", "cpu: 100");
+    CHECK_TEXT(fate_at(0, "a-1"), "ScaleDownCooldown");
+    CHECK_INT(added("b"), 1);
+}
+
+TEST(a_local_cool_down_holds_only_its_own_group)
+{
+    start_with_nodes(NO_WAIT " --scale-down-delay-type-local", 1);
+    put_group("b", 4, 1, "", "");
+    put_node("b-1");
+    note_order("b", 1, 0);
+    CHECK_TEXT(fate_at(599, "a-1"), "remove");
+    CHECK_TEXT(fate("b-1"), "ScaleDownCooldown");
+    CHECK_TEXT(fate_at(600, "b-1"), "remove");
+}
+
+TEST(removals_under_way_count_against_the_parallelism)
+{
+    start_with_nodes(NO_WAIT " --max-empty-bulk-delete=2", 4);
+    decide_at(0);
+    CHECK_INT(count_removals(), 2);
+    CHECK_TEXT(fate("a-3"), "NodeGroupMaxDeletionCountReached");
+
+    struct removal_record *record = begin_removal("a-1", REMOVAL_DRAINING);
+    decide_at(1);
+    CHECK_INT(count_removals(), 1);
+    record->phase = REMOVAL_DELETED;
+    record->deleted_at = START + 2;
+    put_group("a", 4, 3, "", "");
+    decide_at(2);
+    CHECK_INT(count_removals(), 2);
+}
+
+TEST(one_node_drains_at_a_time_while_empty_ones_go)
+{
+    start_with_nodes(NO_WAIT, 3);
+    put_pod("web-1", "a-1", "cpu: 1");
+    put_pod("web-2", "a-2", "cpu: 1");
+    CHECK_TEXT(fate_at(0, "a-1"), "remove");
+    CHECK_TEXT(fate("a-2"), "NodeGroupMaxDeletionCountReached");
+    begin_removal("a-1", REMOVAL_DRAINING);
+    CHECK_TEXT(fate_at(1, "a-2"), "NodeGroupMaxDeletionCountReached");
+    CHECK_TEXT(fate("a-3"), "remove");
+}
+
+TEST(pods_that_look_for_a_place_do_not_restart_an_unneeded_nodes_timer)
+{
+    start_with_nodes("", 1);
+    decide_at(0);
+    put_pod("web-1", "", "cpu: 1");
+    CHECK_TEXT(fate_at(600, "a-1"), "remove");
+}
+
+TEST(a_removal_in_any_phase_counts_against_the_minimum)
+{
+    for (enum removal_phase phase = REMOVAL_TAINTING; phase <= REMOVAL_DELETED; phase++) {
+        start_with_nodes(NO_WAIT, 2);
+        put_group("a", 4, 2, "minSize: 1", "");
+        decide_at(0);
+        begin_removal("a-1", phase);
+        CHECK_TEXT(fate_at(1, "a-2"), "NodeGroupMinSizeReached");
+    }
+}
+
+TEST(a_drain_under_way_has_first_claim_on_budget_and_room)
+{
+    start_with_nodes(NO_WAIT " --max-drain-parallelism=5", 2);
+    put_pod("web-1", "a-1", "cpu: 1");
+    put_pod("web-2", "a-2", "cpu: 1");
+    decide_at(0);
+    begin_removal("a-1", REMOVAL_DRAINING);
+    CHECK_TEXT(fate_at(1, "a-2"), "remove");
+    put_node("x-1", .cores = 1);
+    CHECK_TEXT(fate_at(2, "a-2"), "NoPlaceToMovePods");
+    put_node("x-1", .cores = 64);
+    put_node("a-2", .taint = "{key: " TAINT_DELETION_CANDIDATE ", effect: PreferNoSchedule}");
+    put(KIND_BUDGET, "{metadata: {name: web}, spec: {selector: {}}, status: {disruptionsAllowed: 1}}");
+    CHECK_TEXT(fate_at(3, "a-2"), "NotEnoughPdb");
+}
+
+/* Leaves a-1 tainted, and due to be judged again. */
+static void taint_first(bool with_pod)
+{
+    start_with_nodes(NO_WAIT, 1);
+    if (with_pod)
+        put_pod("web-1", "a-1", "cpu: 1");
+    CHECK_TEXT(fate_at(0, "a-1"), "remove");
+    begin_removal("a-1", REMOVAL_TO_JUDGE);
+}
+
+static void check_spared(const char *reason)
+{
+    CHECK_TEXT(fate_at(5, "a-1"), reason);
+    CHECK_INT(verdict("a-1")->fate, FATE_SPARE);
+}
+
+TEST(the_second_judgement_confirms_and_names_the_pods_it_saw)
+{
+    taint_first(true);
+    decide_at(5);
+    CHECK_INT(verdict("a-1")->fate, FATE_CONFIRM);
+    REQUIRE(verdict("a-1")->judged_uids.count == 1 && verdict("a-1")->evictions.count == 1);
+    CHECK_TEXT(verdict("a-1")->judged_uids.items[0], "uid-web-1");
+    CHECK_TEXT(verdict("a-1")->evictions.items[0].destination, "x-1");
+}
+
+TEST(the_second_judgement_spares_a_node_when_things_have_changed)
+{
+    taint_first(true);
+    put_pod("web-2", "a-1", "cpu: 2");
+    check_spared("NotUnderutilized");
+
+    taint_first(true);
+    put_pod("wide-1", "", "cpu: 64");
+    check_spared("NoPlaceToMovePods");
+
+    taint_first(true);
+    put_group("a", 4, 1, "minSize: 1", "");
+    check_spared("NodeGroupMinSizeReached");
+
+    taint_first(true);
+    rig.hold = "the pod list is stale";
+    check_spared("RemovalsOnHold");
+
+    taint_first(false);
+    put_pod("web-1", "a-1", "cpu: 100m");
+    check_spared("NotUnneededOtherReason");
+}
+
+TEST(a_taint_that_no_removal_accounts_for_comes_off_in_every_state)
+{
+    start_with_nodes("--scale-down-enabled=false", 2);
+    put_node("a-1", .taint = DELETION_TAINT);
+    put_node("a-2", .taint = DELETION_TAINT, .unready = true);
+    put_node("x-1", .taint = DELETION_TAINT);
+    note_order("a", 2, 0);
+    decide_at(1);
+    CHECK_INT(verdict("a-1")->fate, FATE_RELEASE);
+    CHECK_INT(verdict("a-2")->fate, FATE_RELEASE);
+    CHECK_INT(verdict("x-1")->fate, FATE_KEEP);
+}
+
+TEST(a_taint_stays_on_a_node_whose_machine_is_going)
+{
+    start_with_nodes("", 1);
+    put_group("a", 4, 0, "", "instances: [{providerID: m-a-1, state: Deleting}]");
+    put_node("a-1", .taint = DELETION_TAINT);
+    CHECK_TEXT(fate_at(0, "a-1"), "CurrentlyBeingDeleted");
+    CHECK_INT(verdict("a-1")->fate, FATE_KEEP);
+}
+
+TEST(a_node_whose_removal_failed_is_left_alone_for_a_while)
+{
+    start_with_nodes(NO_WAIT, 1);
+    history_avoid_node(&rig.history, "a-1", START + 300);
+    CHECK_TEXT(fate_at(299, "a-1"), "RecentlyUnremovable");
+    CHECK_TEXT(fate_at(300, "a-1"), "remove");
+}
+
+TEST(a_hold_stops_removals_but_not_timers_or_growth)
+{
+    start_with_nodes("--scale-down-delay-after-add=0s", 1);
+    put_group("b", 128, 0, "", "");
+    put_pod("wide-1", "", "cpu: 100");
+    rig.hold = "the pod list is stale";
+    decide_at(0);
+    CHECK_TEXT(fate_at(600, "a-1"), "RemovalsOnHold");
+    CHECK_INT(added("b"), 1);
+    rig.hold = NULL;
+    CHECK_TEXT(fate_at(601, "a-1"), "remove");
+}
+
+TEST(an_unhealthy_cluster_stops_scaling_and_forgets_its_timers)
+{
+    start_with_nodes("--ok-total-unready-count=0", 1);
+    decide_at(0);
+    put_node("x-1", .unready = true);
+    put_pod("wide-1", "", "cpu: 4");
+    put_pod("wide-2", "", "cpu: 4");
+    CHECK_TEXT(fate_at(600, "a-1"), "ClusterUnhealthy");
+    CHECK_CONTAINS(rig.plan->halt, "x-1");
+    CHECK_INT(added("a"), 0);
+    put_node("x-1", .cores = 64);
+    cluster_remove(&rig.cluster, KIND_POD, "default/wide-1");
+    cluster_remove(&rig.cluster, KIND_POD, "default/wide-2");
+    CHECK_TEXT(fate_at(610, "a-1"), "NotUnneededLongEnough");
+}
+
+TEST(what_cannot_be_read_keeps_only_the_nodes_that_depend_on_it)
+{
+    start_with_nodes(NO_WAIT, 2);
+    put_pod("web-1", "a-1", "cpu: 1");
+    cluster_set_unavailable(&rig.cluster, KIND_BUDGET, "forbidden");
+    CHECK_TEXT(fate_at(0, "a-1"), "NotUnderstood");
+    CHECK_TEXT(fate("a-2"), "remove");
+
+    cluster_set_unavailable(&rig.cluster, KIND_BUDGET, NULL);
+    put_pod("odd-1", "x-1", "cpu: lots");
+    CHECK_TEXT(fate_at(1, "a-1"), "NoPlaceToMovePods");
+    put_pod("odd-1", "a-2", "cpu: lots");
+    CHECK_TEXT(fate_at(2, "a-2"), "NotUnderstood");
+    CHECK_TEXT(fate("a-1"), "remove");
+}
+
+TEST(nothing_is_due_in_a_cluster_at_rest)
+{
+    start_with_nodes("", 1);
+    put_pod("web-1", "a-1", "cpu: 3");
+    CHECK(isinf(decide_at(0)->next_due));
+}
