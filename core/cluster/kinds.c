@@ -1,5 +1,6 @@
 #include "core/cluster/kinds.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "core/base/text.h"
@@ -72,6 +73,26 @@ enum kind kind_find(const char *api_version, const char *name)
 
     while (kind < KIND_COUNT && !(text_equal(kinds[kind].name, name) &&
                                   (text_empty(api_version) || in_group(api_version, kinds[kind].group))))
+        kind++;
+    return kind;
+}
+
+static bool same_letters(const char *written, const char *name)
+{
+    for (; *written; written++)
+        if (isalpha((unsigned char)*written) && (!*name || tolower((unsigned char)*written) != tolower(*name++)))
+            return false;
+    return !*name;
+}
+
+enum kind kind_meant(const char *api_version, const char *name)
+{
+    /* Other projects' groups have dots in them, and kinds such as Job of their own. */
+    bool foreign = api_version && strchr(api_version, '.') && strchr(api_version, '/');
+    enum kind kind = 0;
+
+    while (kind < KIND_COUNT &&
+           !(same_letters(name, kinds[kind].name) && (!foreign || in_group(api_version, kinds[kind].group))))
         kind++;
     return kind;
 }

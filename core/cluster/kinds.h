@@ -44,3 +44,5 @@ extern const struct kind_info kinds[KIND_COUNT];
 
 /* An `api_version` that is NULL or "" matches any group. */
 enum kind kind_find(const char *api_version, const char *name);
+/* For an object that kind_find does not know: the kind that was probably meant, or KIND_COUNT. */
+enum kind kind_meant(const char *api_version, const char *name);

@@ -84,6 +84,17 @@ static bool hold_if_manifest(struct loader *loader, enum kind kind, const cJSON 
     return waits;
 }
 
+static void warn_if_misspelt(struct loader *loader, const char *api_version, const char *name, int line)
+{
+    enum kind meant = kind_meant(api_version, name);
+
+    if (meant == KIND_COUNT || loader->warned[meant])
+        return;
+    loader->warned[meant] = true;
+    log_warning("%s: line %d: skipping an unknown kind; did you mean apiVersion: %s%s%s and kind: %s?", loader->source,
+                line, kinds[meant].group, *kinds[meant].group ? "/" : "", kinds[meant].version, kinds[meant].name);
+}
+
 static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, struct arena *scratch, int line,
                         struct error *err)
 {
@@ -109,8 +120,10 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
             loader->cluster->readings = readings_new();
         readings_add(loader->cluster->readings, name, json);
     }
-    if (kind == KIND_COUNT)
+    if (kind == KIND_COUNT) {
+        warn_if_misspelt(loader, api_version, name, line);
         return true;
+    }
     if (text_equal(kinds[kind].group, "autoscaler.lua") && !text_equal(api_version, OUR_API_VERSION))
         return error_set(err, "line %d: %s: apiVersion must be " OUR_API_VERSION, line, name);
     return hold_if_manifest(loader, kind, json, scratch, line) || put(loader, kind, json, line, err);
@@ -121,6 +134,7 @@ static bool take_document(void *context, const struct document *document, struct
     struct loader *loader = context;
     cJSON *json = document->value;
 
+    loader->documents++;
     if (!cJSON_IsObject(json))
         return error_set(err, "line %d: not a Kubernetes object: expected a mapping with apiVersion and kind",
                          document->line);
@@ -143,8 +157,15 @@ static bool take_document(void *context, const struct document *document, struct
 
 static bool read_file(struct loader *loader, const char *path, struct error *err)
 {
+    int64_t before = loader->documents;
+
     loader->source = arena_strdup(&loader->arena, text_equal(path, "-") ? "standard input" : path);
-    return input_read_file(path, take_document, loader, err);
+    if (!input_read_file(path, take_document, loader, err))
+        return false;
+    /* A dump of pods that failed would make every node look empty. */
+    if (loader->documents == before)
+        log_warning("%s is empty", loader->source);
+    return true;
 }
 
 bool loader_read_path(struct loader *loader, const char *path, struct error *err)

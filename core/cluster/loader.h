@@ -15,6 +15,8 @@ struct loader {
     VEC(struct held_object *) manifests; /* never applied, so waiting for what admission needs */
     struct map manifest_by_id;
     cJSON *admission_objects;
+    int64_t documents;
+    bool warned[KIND_COUNT]; /* of a misspelling */
 };
 
 /* A file, "-", or a folder's .yaml, .yml and .json files. */

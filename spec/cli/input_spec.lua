@@ -51,6 +51,19 @@ describe("input", function()
     assert.same({ a = 1 }, plan_of({ "-f", folder }).added)
   end)
 
+  it("gets one warning if it is empty, or a kind looks misspelt", function()
+    local function warnings(text)
+      local result = autoscaler.run({ "plan", "-f", "-" }, { stdin = text })
+      assert.equal(0, result.status)
+      return result.stderr
+    end
+    local misspelt = GROUP:gsub("NodeGroup", "nodegroup")
+    assert.matches("standard input is empty", warnings("# nothing\n"))
+    assert.matches("^[^\n]*line 1: [^\n]*and kind: NodeGroup%?\n$", warnings(misspelt .. "---\n" .. misspelt))
+    assert.matches("apiVersion: apps/v1 and", warnings("{apiVersion: v1, kind: Deployment}"))
+    assert.equal("", warnings("{apiVersion: batch.example/v1, kind: Job}"))
+  end)
+
   it("keeps the later of two objects with one name", function()
     local manifest = p.object("v1", "Pod", "web-1", { spec = p.pod_spec({}) })
     local running = pod("web-1", { node = "elsewhere" })
