@@ -1,4 +1,4 @@
-# make, make demo, make test [ONLY=pattern], make lint, make format, make install [PREFIX=folder]
+# make, make demo, make test [ONLY=pattern], make bench, make lint, make format, make install [PREFIX=folder]
 # Each installs what it lacks. docs/development.md has the rest.
 PREFIX ?= /usr/local
 VERSION := 0.1.0
@@ -76,6 +76,15 @@ $(TOOLS): %: %.o build/sanitized/library.a
 .PHONY: test
 test: build/autoscaler build/sanitized/autoscaler $(UNIT_TESTS) $(TOOLS) test-packages
 	@tools=$$(scripts/install-test-tools) && PATH=$$tools luajit spec/run.lua '$(ONLY)'
+
+BENCHMARKS := $(patsubst %.c,build/release/%,$(wildcard spec/bench/*.c))
+
+$(BENCHMARKS): %: %.o $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/release/%))
+	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+.PHONY: bench
+bench: $(BENCHMARKS)
+	@for benchmark in $^; do $$benchmark || exit 1; done
 
 # Lint
 

@@ -9,68 +9,75 @@ local SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volum
 local COUNTS_REPLICAS =
   { ReplicaSet = true, ReplicationController = true, Deployment = true, StatefulSet = false, Job = false }
 
---- A rule gives the reason and the words for a pod that must stay.
----@alias drain_rules.Rule fun(pod: autoscaler.Pod, ctx: autoscaler.Context): string?, string?
+---@param pod autoscaler.Pod
+---@return string? volume # the first that the pod does not list as safe to lose
+local function unlisted_volume(pod)
+  local listed = "," .. (pod.annotations[SAFE_VOLUMES] or "") .. ","
+  for _, volume in ipairs(pod.local_volumes) do
+    if not listed:find("," .. volume .. ",", 1, true) then
+      return volume
+    end
+  end
+end
 
----@type drain_rules.Rule
-local function controller_is_sound(pod, ctx)
-  local owner = pod.owner
-  if not owner or not ctx.flags.skip_nodes_with_custom_controller_pods then
-    return nil
-  elseif owner.presence == "gone" then
+--- Faults of the controller, which `safe-to-evict: "true"` does not excuse.
+---@param owner autoscaler.Owner
+---@param flags table<string, any>
+---@return string? reason
+---@return string? words
+local function judge_controller(owner, flags)
+  if owner.presence == "gone" then
     return "ControllerNotFound", ("belongs to %s %s, which no longer exists"):format(owner.kind, owner.name)
   elseif owner.presence == "unreadable" then
     return "UnexpectedError", ("belongs to a %s, and those cannot be read"):format(owner.kind)
-  elseif COUNTS_REPLICAS[owner.kind] and owner.replicas and owner.replicas < ctx.flags.min_replica_count then
+  elseif owner.replicas and owner.replicas < flags.min_replica_count and COUNTS_REPLICAS[owner.kind] then
     return "MinReplicasReached", ("is one of only %d replicas, below --min-replica-count"):format(owner.replicas)
   end
 end
 
----@type drain_rules.Rule
-local function is_replicated(pod, ctx)
-  if not pod.owner then
+--- The harm that evicting the pod would do.
+---@param pod autoscaler.Pod
+---@param owner autoscaler.Owner?
+---@param ctx autoscaler.Context
+---@return string? reason
+---@return string? words
+local function judge_eviction(pod, owner, ctx)
+  local flags = ctx.flags
+  if not owner then
     return "NotReplicated", "has no controller to recreate it"
-  elseif COUNTS_REPLICAS[pod.owner.kind] == nil and ctx.flags.skip_nodes_with_custom_controller_pods then
-    return "NotReplicated", ("belongs to a %s (--skip-nodes-with-custom-controller-pods)"):format(pod.owner.kind)
+  elseif COUNTS_REPLICAS[owner.kind] == nil and flags.skip_nodes_with_custom_controller_pods then
+    return "NotReplicated", ("belongs to a %s (--skip-nodes-with-custom-controller-pods)"):format(owner.kind)
   end
-end
-
----@type drain_rules.Rule
-local function is_no_young_system_pod(pod, ctx)
-  if pod.namespace ~= "kube-system" or #pod.budgets > 0 or not ctx.flags.skip_nodes_with_system_pods then
-    return nil
-  end
-  if not pod.created or ctx.now - pod.created <= ctx.flags.blocking_system_pod_distruption_timeout then
-    return "UnmovableKubeSystemPod", "is a system pod with no disruption budget (--skip-nodes-with-system-pods)"
-  end
-end
-
----@type drain_rules.Rule
-local function has_no_local_data(pod, ctx)
-  for _, volume in ipairs(pod.local_volumes) do
-    local listed = ("," .. (pod.annotations[SAFE_VOLUMES] or "") .. ","):find("," .. volume .. ",", 1, true)
-    if not listed and ctx.flags.skip_nodes_with_local_storage then
-      return "LocalStorageRequested", ("keeps volume %s on the node (--skip-nodes-with-local-storage)"):format(volume)
+  if pod.namespace == "kube-system" and #pod.budgets == 0 and flags.skip_nodes_with_system_pods then
+    if not pod.created or ctx.now - pod.created <= flags.blocking_system_pod_distruption_timeout then
+      return "UnmovableKubeSystemPod", "is a system pod with no disruption budget (--skip-nodes-with-system-pods)"
     end
   end
+  local volume = #pod.local_volumes > 0 and flags.skip_nodes_with_local_storage and unlisted_volume(pod)
+  if volume then
+    return "LocalStorageRequested", ("keeps volume %s on the node (--skip-nodes-with-local-storage)"):format(volume)
+  end
 end
 
-local RULES = { is_replicated, is_no_young_system_pod, has_no_local_data }
-
----@type drain_rules.Rule
+--- This runs for every pod in the cluster, so the excuses are looked up only once there is something to excuse.
+---@param pod autoscaler.Pod
+---@param ctx autoscaler.Context
+---@return string? reason
+---@return string? words
 local function judge(pod, ctx)
-  if pod.mirror or pod.expendable then
-    return nil
+  local owner, flags = pod.owner, ctx.flags
+  local reason, words
+  if owner and flags.skip_nodes_with_custom_controller_pods then
+    reason, words = judge_controller(owner, flags)
   end
-  local reason, words = controller_is_sound(pod, ctx)
-  if reason or pod.daemonset or pod.annotations[SAFE_TO_EVICT] == "true" then
-    return reason, words
-  end
-  for index = 1, #RULES do
-    reason, words = RULES[index](pod, ctx)
-    if reason then
-      return reason, words
+  if not reason then
+    reason, words = judge_eviction(pod, owner, ctx)
+    if not reason or pod.daemonset or pod.annotations[SAFE_TO_EVICT] == "true" then
+      return nil
     end
+  end
+  if not pod.mirror and not pod.expendable then
+    return reason, words
   end
 end
 

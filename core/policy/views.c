@@ -3,11 +3,10 @@
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/cluster/workload.h"
 #include "core/policy/host.h"
 
-/* Keys in the registry: tables shared between views, by the address of what they show; and each view's subject. */
-#define SHARED_KEY "shared views"
+/* Keys in the registry: the one view of each group, by its address; and each view's subject. */
+#define GROUPS_KEY "group views"
 #define SUBJECTS_KEY "view subjects"
 
 static void put_weak_table(lua_State *lua, const char *key, const char *mode)
@@ -21,7 +20,7 @@ static void put_weak_table(lua_State *lua, const char *key, const char *mode)
 
 void views_reset(lua_State *lua)
 {
-    put_weak_table(lua, SHARED_KEY, "v");
+    put_weak_table(lua, GROUPS_KEY, "v");
     lua_getfield(lua, LUA_REGISTRYINDEX, SUBJECTS_KEY);
     if (lua_isnil(lua, -1))
         put_weak_table(lua, SUBJECTS_KEY, "k");
@@ -72,29 +71,6 @@ void view_add_lazy_fields(lua_State *lua, const struct lazy_field *fields, const
     lua_setmetatable(lua, -2);
 }
 
-/* Pushes the table that shows what is at `address`, and makes it with `build` if there is none yet.
- * `shared` is where the SHARED_KEY table is on the stack. */
-static void push_shared_from(lua_State *lua, int shared, const void *address, void (*build)(lua_State *, const void *),
-                             const void *subject)
-{
-    lua_pushlightuserdata(lua, (void *)address);
-    lua_rawget(lua, shared);
-    if (!lua_isnil(lua, -1))
-        return;
-    lua_pop(lua, 1);
-    build(lua, subject);
-    lua_pushlightuserdata(lua, (void *)address);
-    lua_pushvalue(lua, -2);
-    lua_rawset(lua, shared);
-}
-
-static void push_shared(lua_State *lua, void (*build)(lua_State *, const void *), const void *subject)
-{
-    lua_getfield(lua, LUA_REGISTRYINDEX, SHARED_KEY);
-    push_shared_from(lua, lua_gettop(lua), subject, build, subject);
-    lua_remove(lua, -2);
-}
-
 void view_set_text(lua_State *lua, const char *key, const char *text)
 {
     if (!text)
@@ -117,10 +93,8 @@ void view_set_bool(lua_State *lua, const char *key, bool value)
     lua_setfield(lua, -2, key);
 }
 
-static void build_resources(lua_State *lua, const void *subject)
+void view_push_resources(lua_State *lua, const struct resources *resources)
 {
-    const struct resources *resources = subject;
-
     lua_createtable(lua, 0, 3 + resources->others.count);
     view_set_number(lua, "cpu", (double)resources->cpu / 1000);
     view_set_number(lua, "memory", (double)resources->memory);
@@ -131,135 +105,15 @@ static void build_resources(lua_State *lua, const void *subject)
 
 void view_set_resources(lua_State *lua, const char *key, const struct resources *resources)
 {
-    build_resources(lua, resources);
+    view_push_resources(lua, resources);
     lua_setfield(lua, -2, key);
-}
-
-static void build_labels(lua_State *lua, const void *subject)
-{
-    const struct labels *labels = subject;
-
-    lua_createtable(lua, 0, labels ? labels->count : 0);
-    for (int i = 0; labels && i < labels->count; i++)
-        view_set_text(lua, labels->items[i].key, labels->items[i].value);
-}
-
-void view_push_resources(lua_State *lua, const struct resources *resources)
-{
-    build_resources(lua, resources);
 }
 
 void view_push_labels(lua_State *lua, const struct labels *labels)
 {
-    build_labels(lua, labels);
-}
-
-static void build_owner(lua_State *lua, const void *subject)
-{
-    const struct shape *shape = subject;
-    const struct workload *workload;
-    enum owner_presence presence = cluster_find_owner(policy_of(lua)->host->facts->cluster, shape, &workload);
-    static const char *const presences[] = {"present", "gone", "unreadable", "untracked"};
-
-    lua_createtable(lua, 0, 5);
-    view_set_text(lua, "api_version", shape->owner.api_version);
-    view_set_text(lua, "kind", shape->owner.kind);
-    view_set_text(lua, "name", shape->owner.name);
-    view_set_text(lua, "presence", presences[presence]);
-    view_set_number(lua, "replicas", workload ? (double)workload->replicas : NAN);
-}
-
-static void build_local_volumes(lua_State *lua, const void *subject)
-{
-    int count = 0;
-
-    lua_newtable(lua);
-    vec_each (volume, &((const struct shape *)subject)->volumes)
-        if (volume->source == VOLUME_LOCAL) {
-            lua_pushstring(lua, volume->name);
-            lua_rawseti(lua, -2, ++count);
-        }
-}
-
-static void build_budgets(lua_State *lua, const void *subject)
-{
-    const allowance_list *allowances = subject;
-
-    lua_createtable(lua, allowances->count, 0);
-    for (int i = 0; i < allowances->count; i++) {
-        lua_pushstring(lua, allowances->items[i]->budget->object.name);
-        lua_rawseti(lua, -2, i + 1);
-    }
-}
-
-/* A policy may walk 150,000 pods in a decision, so their keys are kept on the stack instead of hashed each time. */
-enum pod_key {
-    NAME,
-    NAMESPACE,
-    LABELS,
-    ANNOTATIONS,
-    REQUESTS,
-    PRIORITY,
-    OWNER,
-    CREATED,
-    STARTED,
-    LOCAL_VOLUMES,
-    BUDGETS,
-    DAEMONSET,
-    MIRROR,
-    EXPENDABLE,
-    TERMINATING,
-    POD_KEYS
-};
-static const char *const pod_keys[POD_KEYS] = {"name",     "namespace", "labels",  "annotations", "requests",
-                                               "priority", "owner",     "created", "started",     "local_volumes",
-                                               "budgets",  "daemonset", "mirror",  "expendable",  "terminating"};
-
-#define SET_POD_FIELD(key, push) (lua_pushvalue(lua, keys + (key)), (push), lua_rawset(lua, -3))
-#define SET_POD_SHARED(key, address, build, subject) \
-    SET_POD_FIELD(key, push_shared_from(lua, keys - 1, address, build, subject))
-
-static void push_pod(lua_State *lua, int keys, const struct cluster_facts *facts, const struct pod *pod)
-{
-    const struct shape *shape = pod->shape;
-    const allowance_list *budgets = budget_index_covering(facts->budgets, pod);
-
-    lua_createtable(lua, 0, POD_KEYS);
-    SET_POD_FIELD(NAME, lua_pushstring(lua, pod->object.name));
-    SET_POD_FIELD(NAMESPACE, lua_pushstring(lua, pod->object.namespace));
-    SET_POD_FIELD(PRIORITY, lua_pushinteger(lua, shape->priority));
-    SET_POD_FIELD(DAEMONSET, lua_pushboolean(lua, pod->daemonset));
-    SET_POD_FIELD(MIRROR, lua_pushboolean(lua, pod->mirror));
-    SET_POD_FIELD(EXPENDABLE, lua_pushboolean(lua, shape->priority < facts->settings->expendable_pods_priority_cutoff));
-    SET_POD_FIELD(TERMINATING, lua_pushboolean(lua, pod->deleted != 0));
-    if (pod->created != 0)
-        SET_POD_FIELD(CREATED, lua_pushnumber(lua, pod->created));
-    if (pod->started != 0)
-        SET_POD_FIELD(STARTED, lua_pushnumber(lua, pod->started));
-    SET_POD_SHARED(LABELS, pod->labels, build_labels, pod->labels);
-    SET_POD_SHARED(ANNOTATIONS, pod->annotations, build_labels, pod->annotations);
-    SET_POD_SHARED(REQUESTS, &shape->requests, build_resources, &shape->requests);
-    SET_POD_SHARED(LOCAL_VOLUMES, &shape->volumes, build_local_volumes, shape);
-    SET_POD_SHARED(BUDGETS, budgets, build_budgets, budgets);
-    if (shape->owner.kind)
-        SET_POD_SHARED(OWNER, &shape->owner, build_owner, shape);
-}
-
-void view_push_pods(lua_State *lua, const pod_list *pods)
-{
-    const struct cluster_facts *facts = policy_of(lua)->host->facts;
-    int list = lua_gettop(lua) + 1, keys = list + 2;
-
-    lua_checkstack(lua, POD_KEYS + LUA_MINSTACK);
-    lua_createtable(lua, pods->count, 0);
-    lua_getfield(lua, LUA_REGISTRYINDEX, SHARED_KEY);
-    for (int key = 0; key < POD_KEYS; key++)
-        lua_pushstring(lua, pod_keys[key]);
-    for (int i = 0; i < pods->count; i++) {
-        push_pod(lua, keys, facts, pods->items[i]);
-        lua_rawseti(lua, list, i + 1);
-    }
-    lua_settop(lua, list);
+    lua_createtable(lua, 0, labels ? labels->count : 0);
+    for (int i = 0; labels && i < labels->count; i++)
+        view_set_text(lua, labels->items[i].key, labels->items[i].value);
 }
 
 static void push_taints(lua_State *lua, const struct node *node)
@@ -274,10 +128,8 @@ static void push_taints(lua_State *lua, const struct node *node)
     }
 }
 
-static void build_group(lua_State *lua, const void *subject)
+static void build_group(lua_State *lua, const struct group_facts *group)
 {
-    const struct group_facts *group = subject;
-
     lua_createtable(lua, 0, 16);
     view_set_text(lua, "name", group->spec->object.name);
     view_set_number(lua, "size", group->size);
@@ -292,7 +144,7 @@ static void build_group(lua_State *lua, const void *subject)
     view_set_bool(lua, "backed_off", group->backed_off);
     view_set_number(lua, "utilization_threshold", group->options.utilization_threshold);
     view_set_number(lua, "gpu_utilization_threshold", group->options.gpu_utilization_threshold);
-    build_labels(lua, group->template ? group->template->labels : NULL);
+    view_push_labels(lua, group->template ? group->template->labels : NULL);
     lua_setfield(lua, -2, "labels");
     push_taints(lua, group->template);
     lua_setfield(lua, -2, "taints");
@@ -304,7 +156,17 @@ static void build_group(lua_State *lua, const void *subject)
 
 void view_push_group(lua_State *lua, const struct group_facts *group)
 {
-    push_shared(lua, build_group, group);
+    lua_getfield(lua, LUA_REGISTRYINDEX, GROUPS_KEY);
+    lua_pushlightuserdata(lua, (void *)group);
+    lua_rawget(lua, -2);
+    if (lua_isnil(lua, -1)) {
+        lua_pop(lua, 1);
+        build_group(lua, group);
+        lua_pushlightuserdata(lua, (void *)group);
+        lua_pushvalue(lua, -2);
+        lua_rawset(lua, -4);
+    }
+    lua_remove(lua, -2);
 }
 
 static const struct node *node_of(const void *subject)
@@ -314,12 +176,12 @@ static const struct node *node_of(const void *subject)
 
 static void push_node_labels(lua_State *lua, const void *subject)
 {
-    build_labels(lua, node_of(subject)->labels);
+    view_push_labels(lua, node_of(subject)->labels);
 }
 
 static void push_node_annotations(lua_State *lua, const void *subject)
 {
-    build_labels(lua, node_of(subject)->annotations);
+    view_push_labels(lua, node_of(subject)->annotations);
 }
 
 static void push_node_taints(lua_State *lua, const void *subject)
@@ -329,12 +191,12 @@ static void push_node_taints(lua_State *lua, const void *subject)
 
 static void push_node_capacity(lua_State *lua, const void *subject)
 {
-    build_resources(lua, &node_of(subject)->capacity);
+    view_push_resources(lua, &node_of(subject)->capacity);
 }
 
 static void push_node_allocatable(lua_State *lua, const void *subject)
 {
-    build_resources(lua, &node_of(subject)->allocatable);
+    view_push_resources(lua, &node_of(subject)->allocatable);
 }
 
 static void push_node_pods(lua_State *lua, const void *subject)
