@@ -1,0 +1,135 @@
+-- The daemon with the AWS provider, a real control plane, and either moto or our own fake for AWS.
+local Aws = require("spec.providers.support.aws")
+local Moto = require("spec.providers.support.moto")
+local api = require("spec.support.api")
+local control_plane = require("spec.support.control_plane")
+local daemon = require("spec.support.daemon")
+local expect = require("spec.providers.support.expect")
+local tablex = require("pl.tablex")
+
+describe("the daemon on AWS", function()
+  local plane, cloud, autoscaler
+
+  setup(function()
+    plane = control_plane.start({ scheduler = true, kubelet = true })
+  end)
+
+  before_each(function()
+    plane:delete("/api/v1/namespaces/default/pods")
+    plane:delete("/api/v1/nodes")
+  end)
+
+  local function start(...)
+    autoscaler = daemon.start({
+      "--kubeconfig=" .. plane.kubeconfig,
+      "--cloud-provider=aws",
+      "--node-group-auto-discovery=" .. cloud.discovery,
+      "--leader-elect=false",
+      "--scan-interval=300ms",
+      "--kube-client-qps=100", -- so that the status, written at every scan, leaves room for events
+      "--v=2",
+      ...,
+    }, { env = cloud.env })
+  end
+
+  -- The cloud answers only while the spec waits.
+  local function wait_until(what, check)
+    return autoscaler:wait_until(what, function()
+      repeat
+      until not cloud.server:serve(0.02)
+      return check()
+    end)
+  end
+
+  local function add_pod(name)
+    local container = { name = "app", image = "app", resources = { requests = { cpu = "3" } } }
+    plane:create({ apiVersion = "v1", kind = "Pod", metadata = { name = name }, spec = { containers = { container } } })
+  end
+
+  -- Does the kubelets' part for a group's machines, and returns the provider id of the node that each pod lands on.
+  local function join(group, pods)
+    local resources, now = { cpu = "4", memory = "16Gi", pods = "110" }, api.timestamp()
+    local ready = { type = "Ready", status = "True", lastHeartbeatTime = now, lastTransitionTime = now }
+    for _, id in ipairs(cloud:running(group)) do
+      plane:create({
+        apiVersion = "v1",
+        kind = "Node",
+        metadata = { name = id:match("[^/]+$") },
+        spec = { providerID = id },
+        status = { capacity = resources, allocatable = resources, conditions = { ready } },
+      })
+    end
+    return tablex.imap(function(pod)
+      local node = wait_until(pod .. " to be bound", function()
+        return plane:get("/api/v1/namespaces/default/pods/" .. pod).spec.nodeName
+      end)
+      return plane:get("/api/v1/nodes/" .. node).spec.providerID
+    end, pods)
+  end
+
+  local function wait_for_target(group, size)
+    wait_until(("%s to have a target of %d"):format(group, size), function()
+      return cloud:target(group) == size, cloud:target(group)
+    end)
+  end
+
+  local function expect_no_secrets()
+    local shown = autoscaler:log() .. plane:get_text("/api/v1/events") .. plane:get_text("/api/v1/configmaps")
+    for _, secret in ipairs(cloud.secrets) do
+      assert.is_nil(shown:find(secret, 1, true))
+    end
+    assert.same({}, cloud.violations)
+  end
+
+  it("grows a group in moto from nothing, and later terminates just the idle instance", function()
+    cloud = Moto(Moto.serve())
+    cloud:add_group({ name = "workers", discovered = true })
+    add_pod("stays")
+    add_pod("goes")
+    start("--scale-down-unneeded-time=1s", "--scale-down-delay-after-add=1s", "--node-delete-delay-after-taint=0s")
+    wait_for_target("workers", 2)
+    local homes = join("workers", { "stays", "goes" })
+
+    plane:delete("/api/v1/namespaces/default/pods/goes")
+    wait_for_target("workers", 1)
+    assert.same({ homes[1] }, cloud:running("workers"))
+    assert.same({ 1, 1 }, { cloud:count("grow"), cloud:count("remove") })
+    expect_no_secrets()
+  end)
+
+  it("turns to the dearer group, with AWS's words in an event, when the cheaper one has no capacity", function()
+    cloud = Aws()
+    cloud:add_group({ name = "cheap", discovered = true, price = "0.05", spot = true, starved = true })
+    cloud:add_group({ name = "dear", discovered = true, price = "0.2" })
+    add_pod("app")
+    -- No wait in this spec is anywhere near an hour, so a timeout cannot be what moves it on.
+    start("--expander=price", "--max-node-provision-time=1h")
+    wait_for_target("cheap", 1)
+    assert.equal(0, cloud:target("dear"))
+
+    cloud:settle()
+    wait_for_target("dear", 1)
+    wait_for_target("cheap", 0)
+    local event = wait_until("the event", function()
+      return plane:items("/api/v1/events?fieldSelector=reason%3DScaleUpFailed")[1]
+    end)
+    expect.words(event.message, "cheap", "InsufficientInstanceCapacity", cloud.out_of_capacity)
+
+    cloud:settle()
+    assert.same(cloud:running("dear"), join("dear", { "app" }))
+    assert.equal(2, cloud:count("grow"))
+    expect_no_secrets()
+  end)
+
+  it("holds nothing against a group while AWS throttles", function()
+    cloud = Aws()
+    cloud:add_group({ name = "workers", discovered = true })
+    cloud:mishandle("grow", "throttled", 3)
+    add_pod("app")
+    start("--initial-node-group-backoff-duration=20m")
+    wait_for_target("workers", 1)
+    expect.words(autoscaler:log(), "will be asked again", "Throttling")
+    assert.equal(4, cloud:count("grow"))
+    assert.same({}, plane:items("/api/v1/events?fieldSelector=reason%3DFailedToScaleUpGroup"))
+  end)
+end)
