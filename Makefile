@@ -86,6 +86,10 @@ $(BENCHMARKS): %: %.o $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/release/%
 bench: $(BENCHMARKS)
 	@for benchmark in $^; do $$benchmark || exit 1; done
 
+.PHONY: bench-replicas
+bench-replicas: build/autoscaler test-packages
+	@tools=$$(scripts/install-test-tools) && PATH=$$tools AUTOSCALER=build/autoscaler luajit spec/bench/replicas.lua
+
 # Lint
 
 C_FILES := $(call find,core providers spec,-name '*.[ch]')

@@ -33,6 +33,8 @@ void announce_on_pod(struct recorder *recorder, const struct pod_ref *pod, enum 
     char namespace[64];
     int length = (int)strcspn(pod->key, "/");
 
+    if (strchr(pod->key, '+'))
+        return; /* a stand-in for a new replica */
     snprintf(namespace, sizeof namespace, "%.*s", length, pod->key);
     emit(recorder,
          (struct event){.kind = "Pod", .namespace = namespace, .name = pod->key + length + 1, .uid = pod->uid},

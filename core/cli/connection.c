@@ -5,6 +5,7 @@
 #include "core/base/times.h"
 #include "core/cli/commands.h"
 #include "core/cluster/names.h"
+#include "core/kube/observer.h"
 
 string_list gpu_labels_of(struct arena *arena, const char *provider)
 {
@@ -224,7 +225,8 @@ static bool load(struct connection *connection, struct error *err)
     return true;
 }
 
-enum exit_status connection_read_once(struct cluster *cluster, struct options *options, const char **hold)
+enum exit_status connection_read_once(struct cluster *cluster, struct options *options, const char **hold,
+                                      observation_list *observations)
 {
     struct connection connection = {.cluster = cluster, .options = options};
     enum exit_status status = EXIT_DONE;
@@ -234,6 +236,10 @@ enum exit_status connection_read_once(struct cluster *cluster, struct options *o
         status = fail_with(EXIT_USAGE, &err);
     else if (!load(&connection, &err))
         status = fail_with(EXIT_FAILED, &err);
+    else if (!observe_once(&(struct observer_env){connection.kube, cluster, connection.mirror, &options->settings,
+                                                  .all_hpas = true},
+                           observations, &err))
+        status = fail_with(EXIT_USAGE, &err);
     else
         *hold = arena_strdup(&options->arena, mirror_stale(connection.mirror));
     connection_close(&connection);

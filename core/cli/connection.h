@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cli/options.h"
+#include "core/cluster/observation.h"
 #include "core/kube/mirror.h"
 #include "providers/provider.h"
 
@@ -40,9 +41,10 @@ bool connection_settled(const struct connection *connection);
 /* Brings the groups in line with the nodes, where the provider counts by them. Call it before a decision. */
 void connection_recount(struct connection *connection);
 
-/* Opens, waits for everything to load, and closes. Logs its error. `hold` is set if some view was partial. */
-[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options,
-                                                    const char **hold);
+/* Opens, waits for everything to load, and closes. Logs its error. `hold` is set if some view was partial.
+ * `observations`, on the heap, gets one for each autoscaler, in the order of hpa_list_all. */
+[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options, const char **hold,
+                                                    observation_list *observations);
 
 /* The labels that mark a GPU node on that provider; with NULL, on any. */
 string_list gpu_labels_of(struct arena *arena, const char *provider);

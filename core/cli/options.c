@@ -125,6 +125,11 @@ static bool check_together(struct options *options, struct error *err)
     if (settings->scan_interval <= 0 || settings->policy_timeout <= 0)
         return error_set(err, "--%s must be above zero",
                          settings->scan_interval <= 0 ? "scan-interval" : "policy-timeout");
+    if (settings->hpa_sync_period <= 0 || settings->hpa_metrics_timeout <= 0)
+        return error_set(err, "--horizontal-pod-autoscaler-%s must be above zero",
+                         settings->hpa_sync_period <= 0 ? "sync-period" : "metrics-timeout");
+    if (settings->hpa_tolerance < 0)
+        return error_set(err, "--horizontal-pod-autoscaler-tolerance must not be negative");
     if (settings->policy_memory < 1 << 20)
         return error_set(err, "--policy-memory must be at least 1Mi");
     if (settings->leader_elect && !(settings->leader_elect_lease_duration > settings->leader_elect_renew_deadline &&

@@ -110,7 +110,8 @@ static struct scaling_rules read_rules(struct reader *reader, struct hpa *hpa, c
         vec_add(reader->arena, &result.limits, limit);
     }
     if (!result.limits.count) {
-        static struct scaling_limit usual[] = {{.percent = true, .value = 100, .period = 15}, {.value = 4, .period = 15}};
+        static struct scaling_limit usual[] = {{.percent = true, .value = 100, .period = 15},
+                                               {.value = 4, .period = 15}};
         result.limits.items = usual;
         result.limits.count = up ? 2 : 1;
     }
@@ -188,6 +189,9 @@ static void read_all_metrics(struct reader *reader, struct hpa *hpa, const cJSON
         add_cpu_metric(reader, hpa, DEFAULT_CPU_PERCENT);
     json_print(&text, json_at(spec, "metrics"));
     hpa->metrics_hash = hash_bytes(buffer_text(&text), text.length);
+    json_print(&text, spec);
+    buffer_add_text(&text, hpa->object.uid);
+    hpa->spec_hash = hash_bytes(text.bytes, text.length);
     buffer_free(&text);
 }
 
@@ -270,7 +274,7 @@ void pod_autoscaler_decode(struct reader *reader, const cJSON *json, void *into)
     hpa->fallback_after = read_count(reader, fallback, "afterSeconds", 60);
 }
 
-static int compare_hpas(const void *left, const void *right)
+int compare_hpas(const void *left, const void *right)
 {
     int order = compare_object_keys(left, right);
     return order ? order : COMPARE((*(const struct hpa *const *)left)->kind, (*(const struct hpa *const *)right)->kind);
@@ -285,6 +289,18 @@ hpa_list hpa_list_all(struct arena *arena, const struct cluster *cluster)
             vec_add(arena, &list, entry->value);
     vec_sort(&list, compare_hpas);
     return list;
+}
+
+const char *hpa_key_in(const char *id)
+{
+    return strchr(id, ' ') + 1;
+}
+
+const char *metric_format_amount(struct arena *arena, const struct hpa_metric *metric, int64_t amount)
+{
+    if (metric->source <= SOURCE_CONTAINER_RESOURCE && text_equal(metric->name, "memory"))
+        return quantity_format_bytes(arena, amount / 1000);
+    return quantity_format_thousandths(arena, amount);
 }
 
 bool metric_is_per_pod(const struct hpa_metric *metric)

@@ -63,8 +63,8 @@ struct hpa {
     double generation;
     struct reference target;
     int32_t min_replicas, max_replicas;
-    VEC(struct hpa_metric) metrics; /* never empty */
-    uint64_t metrics_hash;
+    VEC(struct hpa_metric) metrics;   /* never empty */
+    uint64_t metrics_hash, spec_hash; /* the second covers the uid too */
     bool has_behavior;
     struct scaling_rules up, down;
 
@@ -83,8 +83,14 @@ typedef VEC(const struct hpa *) hpa_list;
 
 object_decoder hpa_decode, pod_autoscaler_decode;
 
-/* Both kinds, by key and then kind. */
+/* For vec_sort: by key and then kind. */
+int compare_hpas(const void *left, const void *right);
+/* Both kinds, sorted. */
 hpa_list hpa_list_all(struct arena *arena, const struct cluster *cluster);
+/* The key that an autoscaler's id ends with. */
+const char *hpa_key_in(const char *id);
+/* Thousandths of the metric's unit, for people. */
+const char *metric_format_amount(struct arena *arena, const struct hpa_metric *metric, int64_t amount);
 /* Whether it is measured pod by pod, and not for the workload as a whole. */
 bool metric_is_per_pod(const struct hpa_metric *metric);
 /* Whether some metric can be measured with no pod running. */

@@ -52,6 +52,8 @@ enum decider_status decider_collect(struct decider *decider, double seconds, str
                                    *page->last_words
                                        ? arena_strdup(&decider->arena, page->last_words)
                                        : arena_printf(&decider->arena, "%s: its process was killed", policy)};
+    if (!decider->overruns.count)
+        decider->overrun_subject = page->subject;
     vec_add(&decider->arena, &decider->overruns, overrun);
     vec_add(&decider->arena, &decider->input.policies.overruns, overrun);
     return fork_child(decider, err) ? DECIDER_AGAIN : DECIDER_FAILED;

@@ -11,6 +11,7 @@ struct decider {
     struct child child;
     struct arena arena;
     policy_error_list overruns; /* the hooks that ended a child of this decision */
+    int overrun_subject;        /* the `subject` of the first such child */
 };
 
 enum decider_status {

@@ -11,6 +11,27 @@ cJSON *condition_to_json(struct arena *arena, enum condition_type type, const st
     return entry;
 }
 
+struct plan_workload plan_workload_copy(struct arena *arena, const struct plan_workload *workload)
+{
+    struct plan_workload copy = *workload;
+
+    copy.autoscaler = arena_strdup(arena, workload->autoscaler);
+    copy.target = arena_strdup(arena, workload->target);
+    copy.cause = arena_strdup(arena, workload->cause);
+    copy.steps = (string_list){0};
+    for (struct condition *condition = copy.conditions; condition < copy.conditions + CONDITION_COUNT; condition++) {
+        condition->reason = arena_strdup(arena, condition->reason);
+        condition->message = arena_strdup(arena, condition->message);
+    }
+    copy.metrics.items = arena_copy(arena, copy.metrics.items, sizeof *copy.metrics.items * (size_t)copy.metrics.count);
+    vec_each (metric, &copy.metrics) {
+        metric->label = arena_strdup(arena, metric->label);
+        metric->problem = arena_strdup(arena, metric->problem);
+        metric->reason = arena_strdup(arena, metric->reason);
+    }
+    return copy;
+}
+
 cJSON *plan_workload_to_json(struct arena *arena, const struct plan_workload *workload)
 {
     cJSON *entry = json_object(arena);

@@ -28,6 +28,8 @@ struct plan_workload {
 };
 typedef VEC(struct plan_workload) plan_workload_list;
 
+/* Without its steps. */
+struct plan_workload plan_workload_copy(struct arena *arena, const struct plan_workload *workload);
 /* An entry of `workloads` in docs/plan.md. */
 cJSON *plan_workload_to_json(struct arena *arena, const struct plan_workload *workload);
 /* The condition that best tells why it is where it is: one that shows a fault or a limit, if any does. */

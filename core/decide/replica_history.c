@@ -161,7 +161,7 @@ void replica_history_prune(struct replica_history *history, const struct cluster
 
     map_each (entry, &history->pasts) {
         const struct hpa_past *past = entry->value;
-        if (!cluster_get(cluster, past->kind, past->id + strlen(kinds[past->kind].name) + 1))
+        if (!cluster_get(cluster, past->kind, hpa_key_in(past->id)))
             vec_push(&gone, past->id);
     }
     vec_each (id, &gone)

@@ -48,19 +48,12 @@ static const char *label_metric(struct arena *arena, const struct hpa_metric *sp
     }
 }
 
-static const char *describe_amount(struct arena *arena, const struct hpa_metric *spec, int64_t amount)
-{
-    if (spec->source <= SOURCE_CONTAINER_RESOURCE && text_equal(spec->name, "memory"))
-        return quantity_format_bytes(arena, amount / 1000);
-    return quantity_format_thousandths(arena, amount);
-}
-
 static void note_measurement(struct decision *decision, const struct scaler *scaler, const char *label,
                              const struct metric_facts *metric)
 {
     struct arena *arena = decision->arena;
     const struct hpa_metric *spec = metric->spec;
-    const char *total = describe_amount(arena, spec, metric->total);
+    const char *total = metric_format_amount(arena, spec, metric->total);
     const char *left_out = metric->unready.count || metric->missing.count
                                ? arena_printf(arena, " Left out: %d unready, %d without a reading.",
                                               metric->unready.count, metric->missing.count)
@@ -70,16 +63,16 @@ static void note_measurement(struct decision *decision, const struct scaler *sca
         scaler_note_step(decision, scaler,
                          "%s: %s used of %s requested by %d pod%s is %" PRId64 "%%; the target is %" PRId64
                          "%%, so the ratio is %.4g.%s",
-                         label, total, describe_amount(arena, spec, metric->requests), metric->pod_count,
+                         label, total, metric_format_amount(arena, spec, metric->requests), metric->pod_count,
                          text_plural(metric->pod_count), metric->current, spec->target, metric->ratio, left_out);
     else if (spec->target_type == TARGET_AVERAGE_VALUE)
         scaler_note_step(decision, scaler, "%s: %s over %d pod%s is %s each; the target is %s, so the ratio is %.4g.%s",
                          label, total, metric->pod_count, text_plural(metric->pod_count),
-                         describe_amount(arena, spec, metric->current), describe_amount(arena, spec, spec->target),
-                         metric->ratio, left_out);
+                         metric_format_amount(arena, spec, metric->current),
+                         metric_format_amount(arena, spec, spec->target), metric->ratio, left_out);
     else
         scaler_note_step(decision, scaler, "%s: the value is %s; the target is %s, so the ratio is %.4g.", label, total,
-                         describe_amount(arena, spec, spec->target), metric->ratio);
+                         metric_format_amount(arena, spec, spec->target), metric->ratio);
 }
 
 static void note_answer(struct decision *decision, const struct scaler *scaler, const char *verb, int32_t count,
@@ -260,6 +253,8 @@ static void follow_metrics(struct decision *decision, struct scaler *scaler)
 
     measure_all(decision, scaler);
     struct panel panel = panel_gather(decision->host, &scaler->facts);
+    if (decision->input->replicas_only && !panel.failure)
+        panel.failure = decision->input->hold;
     verdict->wants_samples = panel.beyond_default;
     ask_of_each_metric(decision, scaler, &panel, &outcome);
     ask_of_whole(decision, scaler, &panel, &outcome);

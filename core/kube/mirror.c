@@ -214,6 +214,25 @@ const char *mirror_stale(const struct mirror *mirror)
     return mirror_blind(mirror);
 }
 
+static const struct feed *find_kind(const struct mirror *mirror, enum kind kind)
+{
+    vec_each (feed, &mirror->feeds)
+        if ((*feed)->kind == kind && !(*feed)->name)
+            return *feed;
+    return NULL;
+}
+
+bool mirror_follows(const struct mirror *mirror, enum kind kind)
+{
+    return find_kind(mirror, kind) != NULL;
+}
+
+enum watch_state mirror_kind_state(const struct mirror *mirror, enum kind kind)
+{
+    const struct feed *feed = find_kind(mirror, kind);
+    return feed ? feed->state : WATCH_NOT_SERVED;
+}
+
 enum watch_state mirror_config_map_state(const struct mirror *mirror, const char *name)
 {
     const struct feed *feed = find_named(mirror, name);

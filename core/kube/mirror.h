@@ -23,6 +23,9 @@ bool mirror_ever_loaded(const struct mirror *mirror);
 const char *mirror_blind(const struct mirror *mirror);
 /* Why some kind may be partial or out of date, or NULL. A forbidden one is in `cluster->unavailable` instead. */
 const char *mirror_stale(const struct mirror *mirror);
+bool mirror_follows(const struct mirror *mirror, enum kind kind);
+/* WATCH_NOT_SERVED for a kind that is not followed. */
+enum watch_state mirror_kind_state(const struct mirror *mirror, enum kind kind);
 enum watch_state mirror_config_map_state(const struct mirror *mirror, const char *name);
 
 /* The URL path of a kind's objects; `namespace` and `name` may be NULL. */

@@ -40,6 +40,7 @@ static void serve(void *context, const char *path, struct server_response *respo
     if (text_equal(path, "/metrics")) {
         metric_set(&leader, daemon->leading);
         metric_set(&view_current, !mirror_stale(daemon->connection.mirror));
+        replica_loop_set_gauges(&daemon->replicas);
         response->status = 200;
         response->content_type = "text/plain; version=0.0.4; charset=utf-8";
         metrics_print(&response->body);
@@ -331,7 +332,8 @@ static enum exit_status open_daemon(struct daemon *daemon)
     files_only.price_configmap = "";
     *connection = (struct connection){
         .cluster = &daemon->cluster, .options = daemon->options, .changed = on_changed, .context = daemon};
-    if (!prices_load(&daemon->cluster, &files_only, &err) || !connection_open(connection, &err))
+    if (!prices_load(&daemon->cluster, &files_only, &err) || !connection_open(connection, &err) ||
+        !replica_loop_open(&daemon->replicas, daemon, &err))
         return fail_with(EXIT_USAGE, &err);
     daemon->server = server_open(connection->loop, daemon->settings->address, serve, daemon, &err);
     if (!daemon->server) {
@@ -348,6 +350,7 @@ static enum exit_status open_daemon(struct daemon *daemon)
 static void close_daemon(struct daemon *daemon)
 {
     leader_end(daemon);
+    replica_loop_close(&daemon->replicas);
     shadow_close(&daemon->shadow);
     policy_feed_close(&daemon->policies);
     reporter_close(&daemon->reporter);

@@ -3,6 +3,7 @@
 
 #include "core/act/actor.h"
 #include "core/cli/daemon/batcher.h"
+#include "core/cli/daemon/replica_loop.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/cli/daemon/shadow.h"
 
@@ -18,6 +19,7 @@ struct daemon {
     struct policy_feed policies;
     struct shadow shadow;
     struct history history;
+    struct replica_loop replicas;
 
     enum { CONNECTING, RUNNING, STOPPING } stage;
     enum exit_status exit_status;
@@ -44,6 +46,10 @@ struct daemon {
 
 /* Runs until a signal. Logs its own errors. */
 enum exit_status daemon_run(struct options *options);
+
+bool leader_may_write(const struct daemon *daemon);
+/* The input of a decision that starts now. It points into `scratch`. */
+struct decision_input leader_describe_decision(struct daemon *daemon, struct arena *scratch);
 
 void leader_begin(struct daemon *daemon);
 /* Stops every write at once, and forgets the history, which another leader is about to outdate. */

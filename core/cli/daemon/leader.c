@@ -6,7 +6,7 @@
 #include "core/cli/daemon/daemon.h"
 #include "core/kube/lease.h"
 
-static bool may_write(const struct daemon *daemon)
+bool leader_may_write(const struct daemon *daemon)
 {
     return daemon->stage == RUNNING && (!daemon->lease || lease_held(daemon->lease));
 }
@@ -16,7 +16,7 @@ static const char *find_hold(void *context)
     const struct daemon *daemon = context;
     const char *stale = mirror_stale(daemon->connection.mirror);
 
-    if (!may_write(daemon))
+    if (!leader_may_write(daemon))
         return "this process no longer leads";
     if (daemon->policies.on_defaults)
         return "no set of policies has loaded";
@@ -60,7 +60,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
     quarantine_add(&daemon->policies.quarantine, &daemon->decision.decider.overruns);
     remember_text(&daemon->decision_failure, plan ? NULL : err->message);
     /* What it was decided on may have gone stale while the child worked. */
-    if (plan && may_write(daemon) && !mirror_blind(daemon->connection.mirror)) {
+    if (plan && leader_may_write(daemon) && !mirror_blind(daemon->connection.mirror)) {
         carry_out(daemon, plan);
         shadow_offer(&daemon->shadow, &daemon->decision.decider);
     } else {
@@ -75,16 +75,34 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
 
 static bool can_decide(const struct daemon *daemon)
 {
-    return may_write(daemon) && !daemon->decision.running && daemon->policies.set &&
+    return leader_may_write(daemon) && !daemon->decision.running && daemon->policies.set &&
            state_store_ready(daemon->states) && connection_settled(&daemon->connection) &&
            !mirror_blind(daemon->connection.mirror);
+}
+
+struct decision_input leader_describe_decision(struct daemon *daemon, struct arena *scratch)
+{
+    unsigned seed = options_given(daemon->options, "seed") ? (unsigned)daemon->settings->seed
+                                                           : (unsigned)(uint64_t)(clock_wall() * 1e6);
+
+    return (struct decision_input){
+        .cluster = &daemon->cluster,
+        .settings = daemon->settings,
+        .history = &daemon->history,
+        .replica_history = &daemon->replicas.history,
+        .policies = {.set = daemon->policies.set,
+                     .states = history_policy_states(scratch, &daemon->history),
+                     .overruns = quarantine_list(scratch, &daemon->policies.quarantine),
+                     .seed = (int)(seed & INT32_MAX)},
+        .now = clock_wall(),
+        .hold = find_hold(daemon),
+        .stopwatch = clock_steady,
+    };
 }
 
 static void start_decision(struct daemon *daemon)
 {
     struct arena scratch = {0};
-    unsigned seed = options_given(daemon->options, "seed") ? (unsigned)daemon->settings->seed
-                                                           : (unsigned)(uint64_t)(clock_wall() * 1e6);
 
     daemon->decision_started = clock_steady();
     batcher_stop(&daemon->batcher);
@@ -92,18 +110,7 @@ static void start_decision(struct daemon *daemon)
     daemon->wanted = daemon->history_changed = false;
     daemon->decided_revision = daemon->cluster.revision;
 
-    struct decision_input input = {
-        .cluster = &daemon->cluster,
-        .settings = daemon->settings,
-        .history = &daemon->history,
-        .policies = {.set = daemon->policies.set,
-                     .states = history_policy_states(&scratch, &daemon->history),
-                     .overruns = quarantine_list(&scratch, &daemon->policies.quarantine),
-                     .seed = (int)(seed & INT32_MAX)},
-        .now = clock_wall(),
-        .hold = find_hold(daemon),
-        .stopwatch = clock_steady,
-    };
+    struct decision_input input = leader_describe_decision(daemon, &scratch);
     job_start(&daemon->decision, daemon->connection.loop, &input, on_decided, daemon);
     shadow_start(&daemon->shadow, &input);
     arena_free(&scratch);
@@ -165,7 +172,7 @@ void leader_scan(struct daemon *daemon)
     if (retry || daemon->wanted || daemon->history_changed || daemon->cluster.revision != daemon->decided_revision ||
         clock_wall() >= daemon->next_due)
         leader_wake(daemon);
-    if (!may_write(daemon) || (daemon->wanted && can_decide(daemon)))
+    if (!leader_may_write(daemon) || (daemon->wanted && can_decide(daemon)))
         return;
     state_store_sync(daemon->states);
     if (daemon->status)
@@ -176,6 +183,7 @@ void leader_scan(struct daemon *daemon)
 
 void leader_start_over(struct daemon *daemon)
 {
+    replica_loop_start_over(&daemon->replicas);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);
     leader_wake(daemon);
@@ -204,11 +212,13 @@ void leader_begin(struct daemon *daemon)
         if (settings->write_status_configmap)
             daemon->status = status_open(connection->kube, settings);
     }
+    replica_loop_begin(&daemon->replicas);
     leader_wake(daemon);
 }
 
 void leader_wind_down(struct daemon *daemon)
 {
+    replica_loop_end(&daemon->replicas);
     batcher_stop(&daemon->batcher);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);
@@ -228,6 +238,7 @@ void leader_end(struct daemon *daemon)
         return;
     daemon->leading = daemon->wanted = false;
     timer_stop(&daemon->wake);
+    replica_loop_end(&daemon->replicas);
     batcher_stop(&daemon->batcher);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);

@@ -99,6 +99,14 @@ static void report_policies(struct reporter *reporter, struct arena *arena, cons
         pass_note_on(reporter, arena, note);
 }
 
+void report_policy_work(struct reporter *reporter, const struct policy_report *report)
+{
+    struct arena arena = {0};
+
+    report_policies(reporter, &arena, report);
+    arena_free(&arena);
+}
+
 static void report_unhelped_pods(struct reporter *reporter, struct arena *arena, const struct plan *plan)
 {
     const struct group_reason *described = NULL;

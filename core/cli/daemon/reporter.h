@@ -21,6 +21,8 @@ struct reporter {
 
 /* `groups_known` is false while there is no provider or it is failing, when "no group helps" would mislead. */
 void report_plan(struct reporter *reporter, const struct plan *plan, bool groups_known);
+/* The part of that which is about policies: their errors, notes and CPU time. */
+void report_policy_work(struct reporter *reporter, const struct policy_report *report);
 void report_accepted(struct reporter *reporter, const struct policy_feed *feed);
 void report_rejected(struct reporter *reporter, const struct policy_feed *feed, const char *why);
 /* For a rejection from before this process led, which only its log has had. */

@@ -27,6 +27,8 @@ local function fill(kind, view, fields, optional)
   return view
 end
 
+builders.fill = fill
+
 --- Numbers for `given`, over `defaults`, with the shorthands `cpu` and `memory` moved in from `view`.
 ---@param view table
 ---@param given table?

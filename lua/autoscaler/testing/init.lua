@@ -4,8 +4,10 @@ local builders = require("autoscaler.testing.builders")
 local check = require("autoscaler.check")
 local engine = require("autoscaler.testing.engine")
 local manifests = require("autoscaler.testing.manifests")
+local replicas = require("autoscaler.testing.replicas")
 
 local testing = { pod = builders.pod, node = builders.node, group = builders.group, option = builders.option }
+testing.metric, testing.workload = replicas.metric, replicas.workload
 
 local DEFAULT_NOW = 1735732800 -- noon UTC on Wednesday 1 January 2025
 
@@ -102,7 +104,7 @@ end
 
 --- A ctx with the flags' defaults, whose totals follow from its nodes and groups.
 ---@param fields table? # any of autoscaler.Context's; `now` may be RFC 3339, and `flags` is a command line
----@return autoscaler.Context
+---@return autoscaler.WorkloadContext
 function testing.ctx(fields)
   fields = fields or {}
   local ctx = { purpose = "remove", params = {}, state = {}, groups = {}, nodes = {}, config_maps = {}, env = {} }
@@ -110,6 +112,7 @@ function testing.ctx(fields)
   for key, value in pairs(fields) do
     ctx[key] = value
   end
+  replicas.complete_context(ctx)
   ctx.now = autoscaler.timestamp(fields.now or DEFAULT_NOW)
   ctx.flags = setmetatable(check.result(engine.flags(fields.flags or {})), { __index = find_flag })
   ctx.cluster = cluster_of(ctx.nodes, ctx.groups)

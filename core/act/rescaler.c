@@ -1,0 +1,349 @@
+#include "core/act/rescaler.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "core/act/hpa_status.h"
+#include "core/act/update.h"
+#include "core/base/log.h"
+#include "core/base/metrics.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/names.h"
+#include "core/kube/events.h"
+#include "core/kube/forbidden.h"
+#include "core/kube/mirror.h"
+
+/* Half of what the client sends at once, so that a change of replicas never queues behind statuses. */
+enum { MOST_STATUS_WRITES = 8 };
+
+static struct metric writes = {.name = "autoscaler_replica_writes_total",
+                               .type = METRIC_COUNTER,
+                               .labels = {"result", "subresource"},
+                               .help = "Writes of a target's scale and of an autoscaler's status."};
+
+/* A change of replicas that is under way. */
+struct rescale {
+    struct arena arena;
+    struct plan_workload verdict;
+    const struct workload *before;
+    struct update *update;
+    bool sent, overtaken;
+};
+
+/* What is being written, and was last written, for one autoscaler. */
+struct account {
+    struct rescaler *rescaler;
+    const struct hpa *hpa; /* only while there is a rescale */
+    struct rescale *rescale;
+    double last_scale_time;
+
+    uint64_t status_hash; /* of the last patch to be queued; 0 if that failed */
+    char *patch;          /* set while it is in the queue */
+    struct kube_call *status_call;
+    TAILQ_ENTRY(account) link;
+
+    enum kind kind;
+    char id[];
+};
+
+struct rescaler {
+    struct rescaler_env env;
+    struct kube *kube;
+    struct recorder *recorder;
+    struct map accounts; /* by the autoscaler's id */
+    TAILQ_HEAD(, account) queue;
+    int queued, status_writes, rescales;
+};
+
+static void tell(const struct rescaler *rescaler, const struct hpa *hpa, bool warning, const char *reason,
+                 const char *message)
+{
+    struct event event = {.api_version = hpa->kind == KIND_HPA ? "autoscaling/v2" : OUR_API_VERSION,
+                          .kind = kinds[hpa->kind].name,
+                          .namespace = hpa->object.namespace,
+                          .name = hpa->object.name,
+                          .uid = hpa->object.uid,
+                          .warning = warning,
+                          .reason = reason,
+                          .message = message,
+                          .by_message = !warning};
+
+    recorder_emit(rescaler->recorder, &event);
+}
+
+static void tell_of_faults(const struct rescaler *rescaler, const struct hpa *hpa, const struct workload *scale,
+                           const struct plan_workload *verdict)
+{
+    const struct condition *fault = plan_workload_verdict(verdict);
+    const char *reason = fault->reason;
+
+    vec_each (metric, &verdict->metrics) {
+        if (!metric->reason)
+            continue;
+        tell(rescaler, hpa, true, metric->reason, metric->problem);
+        if (text_equal(reason, metric->reason))
+            reason = "FailedComputeMetricsReplicas";
+    }
+    if (text_equal(reason, "InvalidSelector") && !scale->pods.requirements.count)
+        reason = "SelectorRequired";
+    if (!fault->holds && !text_equal(reason, "ScalingDisabled"))
+        tell(rescaler, hpa, true, reason, fault->message);
+}
+
+static void send_statuses(struct rescaler *rescaler);
+
+static void on_status_written(void *context, const struct kube_reply *reply)
+{
+    struct account *account = context;
+    const struct kind_info *kind = &kinds[account->kind];
+
+    account->status_call = NULL;
+    account->rescaler->status_writes--;
+    metric_add(&writes, 1, reply->ok ? "succeeded" : "failed", "status");
+    if (!reply->ok)
+        account->status_hash = 0;
+    if (reply->status == 403)
+        warn_forbidden(kind->group, arena_printf(reply->arena, "%s/status", kind->resource), "patch",
+                       "replicas change, but the autoscalers do not show why");
+    else if (!reply->ok)
+        log_detail(1, "%s", reply->message);
+    send_statuses(account->rescaler);
+}
+
+static char *take_from_queue(struct account *account)
+{
+    char *patch = account->patch;
+
+    if (patch) {
+        TAILQ_REMOVE(&account->rescaler->queue, account, link);
+        account->rescaler->queued--;
+    }
+    account->patch = NULL;
+    return patch;
+}
+
+static void send_status(struct account *account)
+{
+    struct rescaler *rescaler = account->rescaler;
+    char *patch = take_from_queue(account);
+    struct arena scratch = {0};
+    struct error ignored;
+    string_list key = text_split(&scratch, hpa_key_in(account->id), '/');
+    struct kube_request request = {
+        .method = "PATCH",
+        .path = arena_printf(&scratch, "%s/status", mirror_path(&scratch, account->kind, key.items[0], key.items[1])),
+        .body = json_parse(&scratch, patch, strlen(patch), &ignored),
+        .content_type = "application/merge-patch+json",
+        .once = true,
+    };
+
+    account->status_call = kube_send(rescaler->kube, &request, on_status_written, account);
+    rescaler->status_writes++;
+    arena_free(&scratch);
+    free(patch);
+}
+
+static void send_statuses(struct rescaler *rescaler)
+{
+    for (struct account *account = TAILQ_FIRST(&rescaler->queue), *next;
+         account && rescaler->status_writes < MOST_STATUS_WRITES && rescaler->env.may_write(rescaler->env.context);
+         account = next) {
+        next = TAILQ_NEXT(account, link);
+        /* Two at once for the same object could land in the wrong order. */
+        if (!account->status_call)
+            send_status(account);
+    }
+}
+
+/* A newer status takes the place in the queue of one that has not been sent. */
+static void write_status(struct account *account, const struct hpa *hpa, const struct plan_workload *verdict)
+{
+    struct arena scratch = {0};
+    double last_scale_time = MAX_OF(account->last_scale_time, hpa->last_scale_time);
+    const char *patch = json_to_text(&scratch, hpa_status_patch(&scratch, hpa, verdict, last_scale_time, clock_wall()));
+    uint64_t hash = hash_bytes(patch, strlen(patch));
+
+    if (hash != account->status_hash) {
+        if (!account->patch) {
+            TAILQ_INSERT_TAIL(&account->rescaler->queue, account, link);
+            account->rescaler->queued++;
+        }
+        free(account->patch);
+        account->patch = mem_strdup(patch);
+        account->status_hash = hash;
+    }
+    arena_free(&scratch);
+    send_statuses(account->rescaler);
+}
+
+static void end_rescale(struct account *account)
+{
+    if (!account->rescale)
+        return;
+    update_cancel(account->rescale->update);
+    object_release(account->rescale->before);
+    object_release(account->hpa);
+    arena_free(&account->rescale->arena);
+    free(account->rescale);
+    account->rescale = NULL;
+    account->rescaler->rescales--;
+}
+
+/* Only from the size that the verdict was about: whoever has changed it since knew more than the verdict did. */
+static bool set_replicas(void *context, struct arena *arena, cJSON *scale)
+{
+    const struct account *account = context;
+    const struct rescaler_env *env = &account->rescaler->env;
+    struct rescale *rescale = account->rescale;
+    double replicas = json_number(scale, "spec.replicas", 0);
+
+    if (rescale->sent && replicas == rescale->verdict.to)
+        return false; /* our own write, whose answer was lost */
+    rescale->overtaken = replicas != rescale->verdict.from || !env->may_write(env->context);
+    rescale->sent = !rescale->overtaken;
+    json_put_number(arena, scale, "spec.replicas", rescale->verdict.to);
+    return rescale->sent;
+}
+
+static void note_success(struct account *account)
+{
+    const struct rescaler_env *env = &account->rescaler->env;
+    struct rescale *rescale = account->rescale;
+    struct plan_workload *verdict = &rescale->verdict;
+
+    account->last_scale_time = clock_wall();
+    replica_history_note_change(env->history, account->hpa, rescale->before, verdict->to, account->last_scale_time);
+    verdict->conditions[ABLE_TO_SCALE].reason = "SucceededRescale";
+    verdict->conditions[ABLE_TO_SCALE].message = arena_printf(&rescale->arena, "the target was set to %d", verdict->to);
+    log_info("%s: scaled %s from %d to %d: %s", account->id, verdict->target, verdict->from, verdict->to,
+             verdict->cause);
+    tell(account->rescaler, account->hpa, false, "SuccessfulRescale",
+         arena_printf(&rescale->arena, "New size: %d; reason: %s", verdict->to, verdict->cause));
+    if (verdict->to > verdict->from)
+        env->replicas_added(env->context);
+}
+
+static void note_failure(struct account *account, const char *error)
+{
+    struct rescale *rescale = account->rescale;
+    struct plan_workload *verdict = &rescale->verdict;
+
+    verdict->conditions[ABLE_TO_SCALE] = (struct condition){.reason = "FailedUpdateScale", .message = error};
+    if (!text_equal(account->hpa->conditions[ABLE_TO_SCALE].reason, "FailedUpdateScale"))
+        log_warning("%s: cannot scale %s to %d: %s", account->id, verdict->target, verdict->to, error);
+    tell(account->rescaler, account->hpa, true, "FailedRescale",
+         arena_printf(&rescale->arena, "New size: %d; reason: %s; error: %s", verdict->to, verdict->cause, error));
+}
+
+static void on_rescaled(void *context, const struct kube_reply *reply)
+{
+    struct account *account = context;
+
+    account->rescale->update = NULL;
+    if (!account->rescale->overtaken) {
+        metric_add(&writes, 1, reply->ok ? "succeeded" : "failed", "scale");
+        if (reply->ok)
+            note_success(account);
+        else
+            note_failure(account, reply->message);
+        write_status(account, account->hpa, &account->rescale->verdict);
+    }
+    end_rescale(account);
+}
+
+static void start_rescale(struct account *account, const struct hpa *hpa, const struct observation *observation,
+                          const struct plan_workload *verdict)
+{
+    struct rescale *rescale = mem_zeroed(sizeof *rescale);
+
+    rescale->verdict = plan_workload_copy(&rescale->arena, verdict);
+    rescale->before = object_retain(observation->scale);
+    account->hpa = object_retain(hpa);
+    account->rescale = rescale;
+    account->rescaler->rescales++;
+    rescale->update = update_start(account->rescaler->kube, &(struct update_request){
+                                                                .path = observation->scale_path,
+                                                                .change = set_replicas,
+                                                                .done = on_rescaled,
+                                                                .context = account,
+                                                            });
+}
+
+void rescaler_carry_out(struct rescaler *rescaler, const struct hpa *hpa, const struct observation *observation,
+                        const struct plan_workload *verdict)
+{
+    struct account *account = map_get(&rescaler->accounts, hpa->id);
+
+    if (!account) {
+        account = mem_zeroed(sizeof *account + strlen(hpa->id) + 1);
+        account->rescaler = rescaler;
+        account->kind = hpa->kind;
+        stpcpy(account->id, hpa->id);
+        map_put(&rescaler->accounts, account->id, account);
+    }
+    /* This verdict did not know how the last one would end. */
+    if (account->rescale)
+        return;
+    tell_of_faults(rescaler, hpa, observation->scale, verdict);
+    if (verdict->to != verdict->from)
+        start_rescale(account, hpa, observation, verdict);
+    else
+        write_status(account, hpa, verdict);
+}
+
+static void close_account(struct account *account)
+{
+    end_rescale(account);
+    free(take_from_queue(account));
+    account->rescaler->status_writes -= account->status_call != NULL;
+    kube_cancel(account->status_call);
+    free(account);
+}
+
+void rescaler_prune(struct rescaler *rescaler, const struct cluster *cluster)
+{
+    string_list gone = {0};
+
+    map_each (entry, &rescaler->accounts)
+        if (!cluster_get(cluster, ((const struct account *)entry->value)->kind, hpa_key_in(entry->key)))
+            vec_push(&gone, entry->key);
+    vec_each (id, &gone)
+        close_account(map_remove(&rescaler->accounts, *id));
+    vec_free(&gone);
+    send_statuses(rescaler);
+}
+
+int rescaler_backlog(const struct rescaler *rescaler)
+{
+    return rescaler ? rescaler->queued + rescaler->status_writes + rescaler->rescales : 0;
+}
+
+struct rescaler *rescaler_open(const struct rescaler_env *env, struct error *err)
+{
+    struct kube_settings client = *env->kube_settings;
+
+    client.qps = env->settings->hpa_write_qps;
+    client.burst = (int)MAX_OF(10, MIN_OF(client.qps, 10000));
+    struct kube *kube = kube_open(env->loop, &client, err);
+    if (!kube)
+        return NULL;
+    struct rescaler *rescaler = mem_zeroed(sizeof *rescaler);
+    *rescaler = (struct rescaler){
+        *env, kube,
+        .recorder = recorder_open(kube, "horizontal-pod-autoscaler", env->settings->record_duplicated_events)};
+    TAILQ_INIT(&rescaler->queue);
+    return rescaler;
+}
+
+void rescaler_close(struct rescaler *rescaler)
+{
+    if (!rescaler)
+        return;
+    map_each (entry, &rescaler->accounts)
+        close_account(entry->value);
+    map_free(&rescaler->accounts);
+    recorder_close(rescaler->recorder);
+    kube_close(rescaler->kube);
+    free(rescaler);
+}

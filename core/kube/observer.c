@@ -1,0 +1,404 @@
+/* An observation is made in passes. Each pass asks for all that it can know to ask for, and is run again when an
+ * answer comes, until one finds nothing missing. */
+#include "core/kube/observer.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/kube/queries.h"
+
+#define CUSTOM_GROUP "custom.metrics.k8s.io"
+
+/* From this many autoscalers on resource metrics, one list of a namespace's usage is cheaper than one for each. */
+enum { FEWEST_TO_SHARE = 4 };
+
+struct observer {
+    struct observer_env env;
+    struct mirror *mirror;
+    struct queries *queries;
+    struct map inquiries; /* by the autoscaler's id */
+    struct arena scratch; /* for one pass */
+};
+
+enum usage_scope { SCOPE_TARGET, SCOPE_NAMESPACE, SCOPE_CLUSTER };
+
+struct inquiry {
+    struct observer *observer;
+    struct observation *observation;
+    enum usage_scope scope;
+    VEC(struct query *) queries;
+    bool lacking;        /* in this pass: some answer has not come */
+    const char *problem; /* in this pass: why the last lookup found nothing */
+};
+
+/* NULL until it has come. */
+static const struct answer *ask(struct inquiry *inquiry, enum query_kind kind, const char *text)
+{
+    struct query *query = NULL;
+
+    vec_each (asked, &inquiry->queries)
+        if (query_is(*asked, kind, text))
+            query = *asked;
+    if (!query) {
+        query = query_ask(inquiry->observer->queries, kind, text, inquiry);
+        vec_push(&inquiry->queries, query);
+    }
+    inquiry->lacking |= !query_answer(query);
+    return query_answer(query);
+}
+
+/* This and the lookups built on it find nothing while they wait. When they fail, they also set `problem`. */
+static const cJSON *discover(struct inquiry *inquiry, const char *path)
+{
+    const struct answer *answer = ask(inquiry, QUERY_DISCOVERY, path);
+
+    inquiry->problem = answer ? answer->problem : NULL;
+    return answer ? answer->body : NULL;
+}
+
+struct resource {
+    const char *root; /* "/apis/apps/v1" */
+    const char *name; /* "deployments" */
+    bool namespaced;
+};
+
+static bool find_in_version(struct inquiry *inquiry, const char *root, const char *kind, struct resource *found)
+{
+    json_each (entry, json_at(discover(inquiry, root), "resources")) {
+        const char *name = json_text(entry, "name");
+
+        if (name && !strchr(name, '/') && text_equal(json_text(entry, "kind"), kind)) {
+            *found = (struct resource){root, name, json_true(entry, "namespaced")};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The version in a reference plays no part: a group lists its own, the preferred one first. */
+static struct resource find_resource(struct inquiry *inquiry, const struct reference *reference)
+{
+    struct arena *arena = &inquiry->observer->scratch;
+    const char *group = kube_path(arena, "/apis/%s", reference->group);
+    struct resource found = {0};
+
+    if (!*reference->group && find_in_version(inquiry, "/api/v1", reference->kind, &found))
+        return found;
+    json_each (entry, *reference->group ? json_at(discover(inquiry, group), "versions") : NULL) {
+        const char *version = json_text(entry, "version");
+        if (version && find_in_version(inquiry, kube_path(arena, "/apis/%s/%s", reference->group, version),
+                                       reference->kind, &found))
+            return found;
+    }
+    if (!inquiry->problem)
+        inquiry->problem =
+            arena_printf(arena, "the API group \"%s\" has no kind %s", reference->group, reference->kind);
+    return found;
+}
+
+static const char *custom_metrics_root(struct inquiry *inquiry, const char *namespace)
+{
+    const cJSON *group = discover(inquiry, "/apis/" CUSTOM_GROUP);
+    const char *version = json_text(group, "preferredVersion.version");
+
+    if (!group)
+        return NULL;
+    return kube_path(&inquiry->observer->scratch, "/apis/" CUSTOM_GROUP "/%s/namespaces/%s",
+                     text_equal(version, "v1beta1") ? "v1beta1" : "v1beta2", namespace);
+}
+
+static const struct workload *find_scale(struct inquiry *inquiry, const char **path)
+{
+    const struct observer *observer = inquiry->observer;
+    const struct hpa *hpa = inquiry->observation->hpa;
+    const char *namespace = hpa->object.namespace;
+    struct arena *arena = &inquiry->observer->scratch;
+    enum kind kind = scale_kind_of(&hpa->target);
+
+    if (kind != KIND_SCALE) {
+        *path = arena_printf(arena, "%s/scale", mirror_path(arena, kind, namespace, hpa->target.name));
+    } else {
+        struct resource resource = find_resource(inquiry, &hpa->target);
+        if (resource.name && !resource.namespaced)
+            inquiry->problem = arena_printf(arena, "a %s is in no namespace", hpa->target.kind);
+        if (!resource.namespaced)
+            return NULL;
+        *path =
+            arena_printf(arena, "%s%s", resource.root,
+                         kube_path(arena, "/namespaces/%s/%s/%s/scale", namespace, resource.name, hpa->target.name));
+    }
+    if (mirror_kind_state(kind == KIND_DEPLOYMENT ? observer->mirror : observer->env.mirror, kind) == WATCH_CURRENT) {
+        const struct workload *known = scale_find(observer->env.cluster, hpa);
+        if (!known)
+            inquiry->problem = arena_printf(arena, "there is no %s %s", hpa->target.kind, hpa->target.name);
+        return known;
+    }
+    const struct answer *answer = ask(inquiry, QUERY_SCALE, *path);
+    inquiry->problem = answer ? answer->problem : NULL;
+    return answer && !answer->problem ? answer->scale : NULL;
+}
+
+static const char *with_selector(struct arena *arena, const char *path, const char *parameter,
+                                 const struct selector *selector)
+{
+    if (!selector->requirements.count)
+        return path;
+    return arena_printf(arena, "%s%c%s", path, strchr(path, '?') ? '&' : '?',
+                        kube_path(arena, "%s=%s", parameter, selector_to_query(arena, selector)));
+}
+
+static const char *custom_path(struct inquiry *inquiry, const struct hpa_metric *metric, const struct selector *pods)
+{
+    struct arena *arena = &inquiry->observer->scratch;
+    const struct reference *object = &metric->described;
+    const char *root = custom_metrics_root(inquiry, inquiry->observation->hpa->object.namespace), *rest;
+
+    if (!root)
+        return NULL;
+    if (metric->source == SOURCE_PODS) {
+        rest = with_selector(arena, kube_path(arena, "/pods/*/%s", metric->name), "labelSelector", pods);
+    } else if (text_equal(object->kind, "Namespace") && !*object->group) {
+        rest = kube_path(arena, "/metrics/%s", metric->name);
+    } else {
+        const char *resource = find_resource(inquiry, object).name;
+        if (!resource)
+            return NULL;
+        rest = kube_path(arena, "/%s%s%s/%s/%s", resource, *object->group ? "." : "", object->group, object->name,
+                         metric->name);
+    }
+    return with_selector(arena, arena_printf(arena, "%s%s", root, rest), "metricLabelSelector", &metric->series);
+}
+
+static const struct answer *ask_for_metric(struct inquiry *inquiry, const struct hpa_metric *metric,
+                                           const struct selector *pods)
+{
+    struct arena *arena = &inquiry->observer->scratch;
+    const char *namespace = inquiry->observation->hpa->object.namespace, *path;
+
+    switch (metric->source) {
+    case SOURCE_PROMETHEUS:
+        return ask(inquiry, QUERY_PROMETHEUS, metric->query);
+    case SOURCE_EXTERNAL:
+        path = kube_path(arena, "/apis/external.metrics.k8s.io/v1beta1/namespaces/%s/%s", namespace, metric->name);
+        return ask(inquiry, QUERY_EXTERNAL, with_selector(arena, path, "labelSelector", &metric->series));
+    case SOURCE_PODS:
+    case SOURCE_OBJECT:
+        path = custom_path(inquiry, metric, pods);
+        return path ? ask(inquiry, QUERY_CUSTOM, path) : NULL;
+    default:
+        path = inquiry->scope == SCOPE_CLUSTER
+                   ? "/apis/metrics.k8s.io/v1beta1/pods"
+                   : kube_path(arena, "/apis/metrics.k8s.io/v1beta1/namespaces/%s/pods", namespace);
+        return ask(inquiry, QUERY_POD_USAGE,
+                   inquiry->scope == SCOPE_TARGET ? with_selector(arena, path, "labelSelector", pods) : path);
+    }
+}
+
+static const struct readings *keep_readings(struct inquiry *inquiry, const struct answer *answer)
+{
+    struct readings *readings = answer ? (struct readings *)readings_retain(answer->readings) : readings_new();
+
+    if (!answer)
+        readings->problem = arena_strdup(&readings->arena, inquiry->problem);
+    arena_defer(&inquiry->observation->arena, readings_release, readings);
+    return readings;
+}
+
+/* With `keep`, which is for once nothing is lacking, it fills in the observation. */
+static void make_pass(struct inquiry *inquiry, bool keep)
+{
+    struct observation *observation = inquiry->observation;
+    const struct hpa *hpa = observation->hpa;
+    const char *path = NULL;
+    const struct workload *scale = hpa->object.problem ? NULL : find_scale(inquiry, &path);
+
+    if (keep) {
+        observation->problem = scale ? NULL : arena_strdup(&observation->arena, inquiry->problem);
+        observation->scale_path = arena_strdup(&observation->arena, path);
+        observation->scale = object_retain(scale);
+        arena_defer(&observation->arena, object_release, scale);
+    }
+    if (!scale || scale->replicas < hpa->min_replicas || scale->replicas > hpa->max_replicas ||
+        !scale_selects_pods(scale))
+        return;
+    for (int i = 0; i < hpa->metrics.count; i++) {
+        const struct hpa_metric *metric = &hpa->metrics.items[i];
+
+        if (metric->problem || (!scale->replicas && metric_is_per_pod(metric)))
+            continue;
+        const struct answer *answer = ask_for_metric(inquiry, metric, &scale->pods);
+        if (keep)
+            observation->readings[i] = keep_readings(inquiry, answer);
+    }
+}
+
+/* Returns its observation. */
+static struct observation *end_inquiry(struct inquiry *inquiry)
+{
+    struct observation *observation = inquiry->observation;
+
+    vec_each (query, &inquiry->queries)
+        query_release(*query, inquiry);
+    vec_free(&inquiry->queries);
+    free(inquiry);
+    return observation;
+}
+
+static void advance(void *context)
+{
+    struct inquiry *inquiry = context;
+    struct observer *observer = inquiry->observer;
+
+    arena_reset(&observer->scratch);
+    inquiry->lacking = false;
+    make_pass(inquiry, false);
+    if (inquiry->lacking)
+        return;
+    make_pass(inquiry, true);
+    map_remove(&observer->inquiries, inquiry->observation->hpa->id);
+    observer->env.observed(observer->env.context, end_inquiry(inquiry));
+}
+
+struct observer *observer_open(const struct observer_env *env, struct error *err)
+{
+    struct queries *queries = queries_open(env->kube, env->settings, advance, err);
+
+    if (!queries)
+        return NULL;
+    struct observer *observer = mem_zeroed(sizeof *observer);
+    *observer = (struct observer){*env, mirror_open(env->kube, env->cluster, NULL, NULL), .queries = queries};
+    mirror_follow(observer->mirror, KIND_POD_AUTOSCALER, false);
+    return observer;
+}
+
+void observer_cancel(struct observer *observer)
+{
+    map_each (entry, &observer->inquiries)
+        observation_free(end_inquiry(entry->value));
+    map_free(&observer->inquiries);
+}
+
+void observer_close(struct observer *observer)
+{
+    if (!observer)
+        return;
+    observer_cancel(observer);
+    queries_close(observer->queries);
+    mirror_close(observer->mirror);
+    arena_free(&observer->scratch);
+    free(observer);
+}
+
+/* A cluster with nothing for us to scale is asked for nothing more, and so needs no wider role. */
+bool observer_settle(struct observer *observer)
+{
+    const struct map *objects = observer->env.cluster->objects;
+    bool all_hpas = observer->env.all_hpas;
+
+    if ((all_hpas || objects[KIND_POD_AUTOSCALER].count) && !mirror_follows(observer->mirror, KIND_HPA))
+        mirror_follow(observer->mirror, KIND_HPA, false);
+    if ((objects[KIND_POD_AUTOSCALER].count || (all_hpas && objects[KIND_HPA].count)) &&
+        !mirror_follows(observer->mirror, KIND_DEPLOYMENT))
+        mirror_follow(observer->mirror, KIND_DEPLOYMENT, false);
+    return mirror_settled(observer->mirror);
+}
+
+bool observer_trusts(const struct observer *observer, enum kind kind)
+{
+    bool hpas_current = mirror_kind_state(observer->mirror, KIND_HPA) == WATCH_CURRENT;
+
+    if (kind == KIND_HPA)
+        return hpas_current && observer->env.all_hpas;
+    /* Where HPAs cannot be read at all, the decision touches no target and says why. */
+    return mirror_kind_state(observer->mirror, kind) == WATCH_CURRENT &&
+           (hpas_current || observer->env.cluster->unavailable[KIND_HPA]);
+}
+
+static bool reads_usage(const struct hpa *hpa)
+{
+    vec_each (metric, &hpa->metrics)
+        if (metric->source <= SOURCE_CONTAINER_RESOURCE)
+            return true;
+    return false;
+}
+
+/* Counts, by namespace, the autoscalers that read their pods' usage. Returns whether they cover most pods, across
+ * enough namespaces for one list of the whole cluster's to be the cheapest. */
+static bool count_usage_readers(struct arena *arena, const struct cluster *cluster, const hpa_list *hpas,
+                                struct map *counts)
+{
+    int64_t pods = 0;
+
+    vec_each (hpa, hpas) {
+        if (!reads_usage(*hpa))
+            continue;
+        const struct workload *scale = scale_find(cluster, *hpa);
+        int *count = map_get(counts, (*hpa)->object.namespace);
+        if (!count)
+            map_put(counts, (*hpa)->object.namespace, count = arena_new(arena, int));
+        ++*count;
+        pods += scale ? scale->replicas : 0;
+    }
+    return counts->count >= FEWEST_TO_SHARE && 2 * pods >= cluster->objects[KIND_POD].count;
+}
+
+void observer_start(struct observer *observer)
+{
+    struct arena arena = {0};
+    struct map counts = {0};
+    hpa_list all = hpa_list_all(&arena, observer->env.cluster), due = {0};
+
+    queries_expire(observer->queries);
+    vec_each (hpa, &all)
+        if (observer_trusts(observer, (*hpa)->kind) && !map_get(&observer->inquiries, (*hpa)->id))
+            vec_add(&arena, &due, *hpa);
+    bool whole_cluster = count_usage_readers(&arena, observer->env.cluster, &due, &counts);
+    vec_each (hpa, &due) {
+        const int *neighbours = map_get(&counts, (*hpa)->object.namespace);
+        struct inquiry *inquiry = mem_zeroed(sizeof *inquiry);
+
+        *inquiry = (struct inquiry){.observer = observer, .observation = observation_new(*hpa), .scope = SCOPE_TARGET};
+        if (whole_cluster)
+            inquiry->scope = SCOPE_CLUSTER;
+        else if (neighbours && *neighbours >= FEWEST_TO_SHARE)
+            inquiry->scope = SCOPE_NAMESPACE;
+        map_put(&observer->inquiries, (*hpa)->id, inquiry);
+        advance(inquiry);
+    }
+    map_free(&counts);
+    arena_free(&arena);
+}
+
+int observer_under_way(const struct observer *observer)
+{
+    return (int)observer->inquiries.count;
+}
+
+static void collect(void *context, struct observation *observation)
+{
+    vec_push((observation_list *)context, observation);
+}
+
+static int compare_observations(const void *left, const void *right)
+{
+    return compare_hpas(&(*(struct observation *const *)left)->hpa, &(*(struct observation *const *)right)->hpa);
+}
+
+bool observe_once(const struct observer_env *env, observation_list *observations, struct error *err)
+{
+    struct observer_env own = *env;
+
+    own.observed = collect;
+    own.context = observations;
+    struct observer *observer = observer_open(&own, err);
+    if (!observer)
+        return false;
+    while (!observer_settle(observer))
+        ev_run(kube_loop(env->kube), EVRUN_ONCE);
+    observer_start(observer);
+    while (observer_under_way(observer))
+        ev_run(kube_loop(env->kube), EVRUN_ONCE);
+    observer_close(observer);
+    vec_sort(observations, compare_observations);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* Follows a cluster's autoscalers, and on request reads each one's target and metrics. Its watches are its own, so
+ * that trouble with them holds back no decision about nodes. */
+#pragma once
+
+#include "core/cluster/observation.h"
+#include "core/cluster/settings.h"
+#include "core/kube/mirror.h"
+
+/* All of it must outlive the observer. */
+struct observer_env {
+    struct kube *kube;
+    struct cluster *cluster;
+    const struct mirror *mirror; /* of the pods and their controllers */
+    const struct settings *settings;
+    bool all_hpas; /* whether HorizontalPodAutoscalers are observed too */
+    /* Takes over each observation as it is finished, which may be from within observer_start. */
+    void (*observed)(void *context, struct observation *observation);
+    void *context;
+};
+
+/* NULL, with `err` set, if a flag is at fault. */
+[[nodiscard]] struct observer *observer_open(const struct observer_env *env, struct error *err);
+/* NULL is accepted. */
+void observer_close(struct observer *observer);
+
+/* Starts the watches that the autoscalers seen so far call for. Returns whether all have loaded or failed. */
+bool observer_settle(struct observer *observer);
+/* Whether the model's view of that kind of autoscaler, and of those that it must give way to, can be acted on. */
+bool observer_trusts(const struct observer *observer, enum kind kind);
+/* Starts an observation of every autoscaler that has none under way. */
+void observer_start(struct observer *observer);
+int observer_under_way(const struct observer *observer);
+/* Drops those that are under way. */
+void observer_cancel(struct observer *observer);
+
+/* All of it, running the loop until every autoscaler is observed. It ignores the callback in `env`, and fills
+ * `observations`, on the heap, in the order of hpa_list_all. */
+[[nodiscard]] bool observe_once(const struct observer_env *env, observation_list *observations, struct error *err);

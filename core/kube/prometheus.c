@@ -1,0 +1,128 @@
+#include "core/kube/prometheus.h"
+
+#include <string.h>
+
+#include "core/base/input.h"
+#include "core/base/text.h"
+#include "core/kube/secrets.h"
+#include "core/net/url.h"
+
+enum { MAX_FILE_BYTES = 1 << 20, MAX_REPLY_BYTES = 4 << 20 };
+
+struct prometheus {
+    struct arena arena;
+    const struct settings *settings;
+    struct http *http; /* NULL without a server */
+    const char *url, *ca_pem;
+};
+
+/* Leaves `header` NULL if there is no token. */
+static bool read_authorization(struct arena *arena, const struct settings *settings, const char **header,
+                               struct error *err)
+{
+    if (!*settings->prometheus_token_file)
+        return true;
+    const char *text = input_load_text(arena, settings->prometheus_token_file, MAX_FILE_BYTES, err);
+    if (!text || !secret_check_token(text_trim(arena, text), err))
+        return error_prefix(err, "--prometheus-token-file");
+    *header = arena_printf(arena, "Authorization: Bearer %s", text_trim(arena, text));
+    return true;
+}
+
+static bool read_flags(struct prometheus *prometheus, struct error *err)
+{
+    const struct settings *settings = prometheus->settings;
+    struct arena *arena = &prometheus->arena;
+    const char *base = settings->prometheus_url, *header = NULL;
+    struct url url;
+
+    if (!url_parse(arena, base, &url, err))
+        return error_prefix(err, "--prometheus-url");
+    if (url.has_login || strpbrk(url.rest, "?#"))
+        return error_set(err, "--prometheus-url: must have no login, query or fragment; see --prometheus-token-file");
+    prometheus->url = arena_printf(arena, "%s%sapi/v1/query", base, text_ends_with(base, "/") ? "" : "/");
+    if (*settings->prometheus_ca_file) {
+        prometheus->ca_pem = input_load_text(arena, settings->prometheus_ca_file, MAX_FILE_BYTES, err);
+        if (!prometheus->ca_pem || !secret_check_certificates(prometheus->ca_pem, err))
+            return error_prefix(err, "--prometheus-ca-file");
+    }
+    return read_authorization(arena, settings, &header, err);
+}
+
+struct prometheus *prometheus_open(struct ev_loop *loop, const struct settings *settings, struct error *err)
+{
+    struct prometheus *prometheus = mem_zeroed(sizeof *prometheus);
+
+    prometheus->settings = settings;
+    if (!*settings->prometheus_url)
+        return prometheus;
+    if (!read_flags(prometheus, err)) {
+        prometheus_close(prometheus);
+        return NULL;
+    }
+    prometheus->http = http_open(loop, "autoscaler/" AUTOSCALER_VERSION);
+    return prometheus;
+}
+
+void prometheus_close(struct prometheus *prometheus)
+{
+    http_close(prometheus->http);
+    arena_free(&prometheus->arena);
+    free(prometheus);
+}
+
+struct http_call *prometheus_ask(struct prometheus *prometheus, const char *expression, http_done *done, void *context,
+                                 struct error *err)
+{
+    double timeout = prometheus->settings->hpa_metrics_timeout;
+    const char *authorization = NULL;
+    struct http_call *call = NULL;
+    struct arena scratch = {0};
+
+    if (!prometheus->http) {
+        error_set(err, "the autoscaler was started without --prometheus-url");
+    } else if (read_authorization(&scratch, prometheus->settings, &authorization, err)) {
+        struct http_request request = {
+            .method = "POST",
+            .url = prometheus->url,
+            .headers = HTTP_HEADERS("Content-Type: application/x-www-form-urlencoded", authorization),
+            .body = arena_printf(&scratch, "query=%s&timeout=%g", url_encode(&scratch, expression), timeout),
+            .tls = {.ca_pem = prometheus->ca_pem},
+            .timeout = timeout,
+            .max_bytes = MAX_REPLY_BYTES,
+        };
+        call = http_send(prometheus->http, &request, done, context);
+    }
+    arena_free(&scratch);
+    return call;
+}
+
+/* A sample is [time, "value"], and the value's spelling is one that a quantity may have. */
+static void add_sample(struct arena *arena, const cJSON *sample, struct readings *readings)
+{
+    cJSON *series = json_object(arena);
+
+    json_put_text(arena, series, "value", cJSON_GetStringValue(cJSON_GetArrayItem(sample, 1)));
+    readings_add(readings, "ExternalMetricValue", series);
+}
+
+const char *prometheus_read(const struct http_reply *reply, struct readings *readings)
+{
+    struct arena *arena = reply->arena;
+    struct error ignored;
+
+    if (reply->failure)
+        return arena_printf(arena, "Prometheus: %s", reply->cause);
+    const cJSON *body = json_parse(arena, reply->body, reply->length, &ignored);
+    const char *type = json_text(body, "data.resultType"), *error = json_text(body, "error");
+    if (reply->status != 200 || !type)
+        return arena_printf(arena, "Prometheus: %d: %.300s", reply->status, error ? error : "not an answer to a query");
+    if (text_equal(type, "scalar"))
+        add_sample(arena, json_at(body, "data.result"), readings);
+    else if (text_equal(type, "vector"))
+        json_each (series, json_at(body, "data.result"))
+            add_sample(arena, json_at(series, "value"), readings);
+    else
+        return arena_printf(arena, "the query gives a %.20s; it must give a number or an instant vector", type);
+    return NULL;
+}

@@ -1,0 +1,282 @@
+#include "core/kube/queries.h"
+
+#include <string.h>
+#include <sys/queue.h>
+
+#include "core/base/json_stream.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/kube/prometheus.h"
+#include "core/kube/stream.h"
+#include "core/net/timer.h"
+
+/* A request that has taken this long makes way for the next, and waits in the slow line next time. */
+static const double PROMPT_SECONDS = 0.5;
+static const double SLOW_MEMORY_SECONDS = 3600;
+
+struct line {
+    TAILQ_HEAD(, query) waiting;
+    int running;
+};
+
+struct slow_mark {
+    double at;
+    char text[];
+};
+
+struct queries {
+    struct kube *kube;
+    const struct settings *settings;
+    struct prometheus *prometheus;
+    query_answered *answered;
+    struct map shared[QUERY_KINDS];    /* by text */
+    struct line lines[QUERY_KINDS][2]; /* the second is for those that were slow */
+    struct map slow_marks;
+    struct timer wake;
+};
+
+struct query {
+    struct queries *queries;
+    enum query_kind kind;
+    int references;
+    VEC(void *) askers; /* still waiting */
+    enum { WAITING, RUNNING, OVERDUE, ANSWERED } state;
+    struct line *line;
+    TAILQ_ENTRY(query) link;
+    struct timer overdue;
+    struct kube_call *call;
+    struct http_call *prometheus_call;
+    struct json_stream *stream;
+    struct arena arena;
+    struct answer answer;
+    char text[];
+};
+
+static void leave_line(struct query *query)
+{
+    if (query->state == WAITING)
+        TAILQ_REMOVE(&query->line->waiting, query, link);
+    query->line->running -= query->state == RUNNING;
+    timer_stop(&query->overdue);
+    timer_start(&query->queries->wake, 0);
+}
+
+static void on_overdue(void *context)
+{
+    struct query *query = context;
+    struct slow_mark *mark = mem_zeroed(sizeof *mark + strlen(query->text) + 1);
+
+    leave_line(query);
+    query->state = OVERDUE;
+    mark->at = clock_steady();
+    stpcpy(mark->text, query->text);
+    free(map_put(&query->queries->slow_marks, mark->text, mark));
+}
+
+static void end_transfer(struct query *query)
+{
+    leave_line(query);
+    query->state = ANSWERED;
+    if (query->stream)
+        json_stream_free(query->stream);
+    free(query->stream);
+    query->stream = NULL;
+    query->call = NULL;
+    query->prometheus_call = NULL;
+}
+
+static void finish(void *context, const char *problem)
+{
+    struct query *query = context;
+    struct readings *readings = query->answer.readings;
+
+    if (query->state == RUNNING)
+        free(map_remove(&query->queries->slow_marks, query->text));
+    query->answer.problem = arena_strdup(readings ? &readings->arena : &query->arena, problem);
+    if (readings)
+        readings->problem = query->answer.problem;
+    end_transfer(query);
+
+    query->references++;
+    while (query->askers.count)
+        query->queries->answered(query->askers.items[--query->askers.count]);
+    query_release(query, NULL);
+}
+
+static bool take_item(void *context, const struct document *document, struct error *err)
+{
+    static const char *const item_kinds[QUERY_KINDS] = {
+        [QUERY_POD_USAGE] = "PodMetrics", [QUERY_CUSTOM] = "MetricValue", [QUERY_EXTERNAL] = "ExternalMetricValue"};
+    const struct query *query = context;
+
+    (void)err;
+    if (document->list)
+        readings_add(query->answer.readings, item_kinds[query->kind], document->value);
+    return true;
+}
+
+static bool on_bytes(void *context, const char *bytes, size_t length, struct error *err)
+{
+    return json_stream_feed(((struct query *)context)->stream, bytes, length, err);
+}
+
+static void on_reply(void *context, const struct kube_reply *reply)
+{
+    struct query *query = context;
+    struct reader reader = {.root = reply->body};
+
+    if (!reply->ok) {
+        finish(query, reply->message);
+        return;
+    }
+    if (query->kind == QUERY_DISCOVERY)
+        query->answer.body = json_copy(&query->arena, reply->body);
+    else if (query->kind == QUERY_SCALE)
+        query->answer.scale = object_read(&reader, reply->body, kinds[KIND_SCALE].size, true, scale_decode);
+    else
+        reader.failed = !json_stream_finish(query->stream, &reader.error);
+    finish(query, reader.failed ? reader.error.message : NULL);
+}
+
+static void on_prometheus_reply(void *context, const struct http_reply *reply)
+{
+    struct query *query = context;
+    finish(query, prometheus_read(reply, query->answer.readings));
+}
+
+static void send_query(struct query *query)
+{
+    struct queries *queries = query->queries;
+    double timeout = queries->settings->hpa_metrics_timeout;
+    struct error err;
+
+    TAILQ_REMOVE(&query->line->waiting, query, link);
+    query->line->running++;
+    query->state = RUNNING;
+    timer_start(&query->overdue, PROMPT_SECONDS);
+    if (query->kind <= QUERY_SCALE) {
+        struct kube_request request = {.path = query->text, .lane = KUBE_LANE_URGENT, .timeout = timeout, .once = true};
+        query->call = kube_send(queries->kube, &request, on_reply, query);
+        return;
+    }
+    query->answer.readings = readings_new();
+    query->answer.readings->selected = true;
+    if (query->kind != QUERY_PROMETHEUS) {
+        query->stream = mem_zeroed(sizeof *query->stream);
+        *query->stream = (struct json_stream){.sink = take_item, .context = query};
+        query->call = kube_stream(queries->kube, query->text, timeout, on_bytes, on_reply, query);
+        return;
+    }
+    query->prometheus_call = prometheus_ask(queries->prometheus, query->text, on_prometheus_reply, query, &err);
+    if (!query->prometheus_call)
+        finish(query, err.message);
+}
+
+static void send_what_may_go(void *context)
+{
+    struct queries *queries = context;
+    int most = MAX_OF(queries->settings->hpa_concurrent_syncs, 1);
+
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++)
+        for (struct line *line = queries->lines[kind]; line < queries->lines[kind] + 2; line++)
+            while (line->running < most && !TAILQ_EMPTY(&line->waiting))
+                send_query(TAILQ_FIRST(&line->waiting));
+}
+
+struct queries *queries_open(struct kube *kube, const struct settings *settings, query_answered *answered,
+                             struct error *err)
+{
+    struct prometheus *prometheus = prometheus_open(kube_loop(kube), settings, err);
+
+    if (!prometheus)
+        return NULL;
+    struct queries *queries = mem_zeroed(sizeof *queries);
+    *queries = (struct queries){.kube = kube, .settings = settings, .prometheus = prometheus, .answered = answered};
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++)
+        for (int slow = 0; slow < 2; slow++)
+            TAILQ_INIT(&queries->lines[kind][slow].waiting);
+    timer_prepare(&queries->wake, kube_loop(kube), send_what_may_go, queries);
+    return queries;
+}
+
+void queries_close(struct queries *queries)
+{
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++)
+        map_free(&queries->shared[kind]);
+    map_free_values(&queries->slow_marks);
+    timer_stop(&queries->wake);
+    prometheus_close(queries->prometheus);
+    free(queries);
+}
+
+void queries_expire(struct queries *queries)
+{
+    string_list old = {0};
+    double now = clock_steady();
+
+    for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++) {
+        map_each (entry, &queries->shared[kind])
+            if (((const struct query *)entry->value)->state == ANSWERED)
+                vec_push(&old, entry->key);
+        while (old.count)
+            map_remove(&queries->shared[kind], old.items[--old.count]);
+    }
+    map_each (entry, &queries->slow_marks)
+        if (((const struct slow_mark *)entry->value)->at < now - SLOW_MEMORY_SECONDS)
+            vec_push(&old, entry->key);
+    vec_each (text, &old)
+        free(map_remove(&queries->slow_marks, *text));
+    vec_free(&old);
+}
+
+struct query *query_ask(struct queries *queries, enum query_kind kind, const char *text, void *asker)
+{
+    struct query *query = map_get(&queries->shared[kind], text);
+
+    if (!query) {
+        query = mem_zeroed(sizeof *query + strlen(text) + 1);
+        query->queries = queries;
+        query->kind = kind;
+        query->line = &queries->lines[kind][map_get(&queries->slow_marks, text) != NULL];
+        stpcpy(query->text, text);
+        timer_prepare(&query->overdue, kube_loop(queries->kube), on_overdue, query);
+        map_put(&queries->shared[kind], query->text, query);
+        TAILQ_INSERT_TAIL(&query->line->waiting, query, link);
+        timer_start(&queries->wake, 0);
+    }
+    query->references++;
+    if (query->state != ANSWERED)
+        vec_push(&query->askers, asker);
+    return query;
+}
+
+void query_release(struct query *query, void *asker)
+{
+    struct map *shared = &query->queries->shared[query->kind];
+
+    for (int i = query->askers.count - 1; i >= 0; i--)
+        if (query->askers.items[i] == asker)
+            query->askers.items[i] = query->askers.items[--query->askers.count];
+    if (--query->references)
+        return;
+    if (map_get(shared, query->text) == query)
+        map_remove(shared, query->text);
+    kube_cancel(query->call);
+    http_cancel(query->prometheus_call);
+    end_transfer(query);
+    readings_release(query->answer.readings);
+    object_release(query->answer.scale);
+    arena_free(&query->arena);
+    vec_free(&query->askers);
+    free(query);
+}
+
+bool query_is(const struct query *query, enum query_kind kind, const char *text)
+{
+    return query->kind == kind && text_equal(query->text, text);
+}
+
+const struct answer *query_answer(const struct query *query)
+{
+    return query->state == ANSWERED ? &query->answer : NULL;
+}

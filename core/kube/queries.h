@@ -1,0 +1,43 @@
+/* Private to core/kube: the reads that autoscalers need. Those that ask the same thing share one request, and each
+ * kind waits in a line of its own, so that a slow API holds up no other. */
+#pragma once
+
+#include "core/cluster/observation.h"
+#include "core/cluster/settings.h"
+#include "core/kube/client.h"
+
+enum query_kind {
+    QUERY_DISCOVERY,
+    QUERY_SCALE,
+    QUERY_POD_USAGE,
+    QUERY_CUSTOM,
+    QUERY_EXTERNAL,
+    QUERY_PROMETHEUS,
+    QUERY_KINDS,
+};
+
+struct answer {
+    const char *problem; /* NULL if all went well */
+    /* By the query's kind: */
+    const cJSON *body;
+    const struct workload *scale;
+    struct readings *readings; /* set whatever happened, with the same `problem` */
+};
+
+/* Called for each asker of a query that has ended. */
+typedef void query_answered(void *asker);
+
+/* `settings` must outlive it. NULL, with `err` set, if the Prometheus flags are at fault. */
+[[nodiscard]] struct queries *queries_open(struct kube *kube, const struct settings *settings, query_answered *answered,
+                                           struct error *err);
+/* Every query must have been released. */
+void queries_close(struct queries *queries);
+/* From now on, no answer that has come is given out again. */
+void queries_expire(struct queries *queries);
+
+/* `text` is a path, or for Prometheus an expression. The result is to be released. */
+struct query *query_ask(struct queries *queries, enum query_kind kind, const char *text, void *asker);
+void query_release(struct query *query, void *asker);
+bool query_is(const struct query *query, enum query_kind kind, const char *text);
+/* NULL until it has come. It lasts as long as the query. */
+const struct answer *query_answer(const struct query *query);
