@@ -56,15 +56,25 @@ static void set_template(struct decision *decision, struct group *group, const s
     group->facts.template = template;
 }
 
+/* The newest member is most like the next one, so purchases that do not help soon stop. Among equals, an extra taint
+ * is more likely a person's. */
+static bool is_better_model(const struct node *node, const struct node *other)
+{
+    return node->created != other->created ? node->created > other->created : node->taints.count < other->taints.count;
+}
+
 static const struct known_node *find_model(struct decision *decision, const struct group *group, double settled_for)
 {
+    const struct known_node *model = NULL;
+
     vec_each (member, &group->members) {
         const struct node *node = (*member)->facts.node;
         if ((*member)->state == NODE_READY && !node->cordoned && !node->object.problem &&
+            (!model || is_better_model(node, model->facts.node)) &&
             (settled_for == 0 || node->ready_since == 0 || decision_reached(decision, node->ready_since + settled_for)))
-            return *member;
+            model = *member;
     }
-    return NULL;
+    return model;
 }
 
 static void copy_member(struct decision *decision, struct group *group, const struct node *node)

@@ -53,13 +53,22 @@ static bool has_capacity(const struct cluster *cluster, const struct delayed_cla
     return false;
 }
 
-static enum misfit_kind check_provisioning(const struct cluster *cluster, const struct delayed_claim *delayed,
-                                           const struct node *node)
+/* Nothing reports a new node's local storage yet, but it has at least what its model has left. */
+static const struct node *find_model(const struct cluster *cluster, const struct slot *slot)
 {
+    return slot->imagined && slot->csi ? cluster_get(cluster, KIND_NODE, slot->csi->object.name) : NULL;
+}
+
+static enum misfit_kind check_provisioning(const struct cluster *cluster, const struct delayed_claim *delayed,
+                                           const struct slot *slot)
+{
+    const struct node *node = slot->node, *model = find_model(cluster, slot);
+
     if (text_is_any(delayed->class->provisioner, "", "kubernetes.io/no-provisioner") ||
         !node_selector_matches(&delayed->class->allowed_topologies, NULL, node->labels))
         return MISFIT_NO_VOLUME;
-    return has_capacity(cluster, delayed, node) ? FITS : MISFIT_STORAGE_CAPACITY;
+    bool enough = has_capacity(cluster, delayed, node) || (model && has_capacity(cluster, delayed, model));
+    return enough ? FITS : MISFIT_STORAGE_CAPACITY;
 }
 
 /* Takes the smallest volume that the node can reach and that no other of the pod's claims has taken. */
@@ -75,8 +84,9 @@ static bool take_volume(const struct delayed_claim *delayed, const struct node *
 }
 
 static enum misfit_kind check_delayed(const struct cluster *cluster, const struct volume_needs *needs,
-                                      const struct node *node)
+                                      const struct slot *slot)
 {
+    const struct node *node = slot->node;
     enum misfit_kind kind = FITS;
     string_list taken = {0};
 
@@ -87,7 +97,7 @@ static enum misfit_kind check_delayed(const struct cluster *cluster, const struc
         if (selected && selected != node->object.name)
             kind = MISFIT_NO_VOLUME;
         else if (selected || !take_volume(delayed, node, &taken))
-            kind = check_provisioning(cluster, delayed, node);
+            kind = check_provisioning(cluster, delayed, slot);
     }
     vec_free(&taken);
     return kind;
@@ -101,5 +111,5 @@ enum misfit_kind volumes_check_binding(struct layout *layout, const struct volum
     vec_each (volume, &needs->zoned)
         if (!in_zone(*volume, slot->node))
             return MISFIT_VOLUME_ZONE;
-    return check_delayed(layout->cluster, needs, slot->node);
+    return check_delayed(layout->cluster, needs, slot);
 }

@@ -136,6 +136,11 @@ describe("a template", function()
     assert.same({ a = 2 }, added({ group("a"), full("a-1", { cpu = 8, spec = { unschedulable = true } }), four }))
   end)
 
+  it("comes from the newest member, and among equals the least tainted", function()
+    assert.same({ a = 1 }, added({ group("a"), full("a-1"), full("a-2", { cpu = 8, age = 600 }), four }))
+    assert.same({ a = 2 }, added({ group("a"), full("a-1", { taints = p.taint("debugging") }), full("a-2"), four }))
+  end)
+
   it("comes from a new member if there is nothing else", function()
     assert.same({ a = 1 }, added({ group("a", { template = false }), full("a-1", { cpu = 8, age = 30 }), four }))
   end)
@@ -194,6 +199,25 @@ describe("a template", function()
       assert.matches("PersistentVolume's node affinity", result.unhelped["db-0"].a)
     end)
   end
+
+  it("has as much local storage as its member has left", function()
+    local function storage(kind, name, fields)
+      return p.object("storage.k8s.io/v1", kind, name, fields)
+    end
+    local function added_for(size)
+      local claim = { storageClassName = "lvm", resources = { requests = { storage = size } } }
+      local here = { matchLabels = { [p.HOST] = "a-1" } }
+      return added({
+        { group("a"), full("a-1"), storage("CSINode", "a-1"), pod("db-0", { spec = p.mounting("data") }) },
+        p.object("v1", "PersistentVolumeClaim", "data", { spec = claim }),
+        storage("StorageClass", "lvm", { provisioner = "lvm.example", volumeBindingMode = "WaitForFirstConsumer" }),
+        storage("CSIDriver", "lvm.example", { spec = { storageCapacity = true } }),
+        storage("CSIStorageCapacity", "a-1", { storageClassName = "lvm", capacity = "5Gi", nodeTopology = here }),
+      })
+    end
+    assert.same({ a = 1 }, added_for("5Gi"))
+    assert.same({}, added_for("6Gi"))
+  end)
 
   it("has its member's attach limit", function()
     local drivers = { { name = "disk.example", allocatable = { count = 1 } } }
