@@ -38,7 +38,8 @@ void quarantine_add(struct quarantine *quarantine, const policy_error_list *over
 
         metric_add(&overrun_count, 1, hook_names[overrun->hook], overrun->policy);
         snprintf(entry->message, sizeof entry->message, "%s", overrun->message);
-        entry->seconds = fmin(fmax(2 * entry->seconds, FIRST_SECONDS), LONGEST_SECONDS);
+        if (clock_steady() >= entry->until)
+            entry->seconds = fmin(fmax(2 * entry->seconds, FIRST_SECONDS), LONGEST_SECONDS);
         entry->until = clock_steady() + entry->seconds;
     }
 }

@@ -17,15 +17,26 @@ static struct metric differences_found = {
     .labels = {"kind"},
     .help = "Where the shadow policies would have acted otherwise. One that lasts counts once."};
 
-static void compare_when_ready(struct shadow *shadow)
+static void end_comparison(struct comparison *comparison)
 {
+    if (comparison->shadow && comparison->shadow->awaiting == comparison)
+        comparison->shadow->awaiting = NULL;
+    job_free(&comparison->job);
+    decider_free(&comparison->active);
+    comparison->plan = NULL;
+    comparison->shadow = NULL;
+}
+
+static void compare_when_ready(struct comparison *comparison)
+{
+    struct shadow *shadow = comparison->shadow;
     struct arena scratch = {0};
     int lines = 0;
 
-    if (!shadow->plan || shadow->awaits_active)
+    if (!comparison->plan || shadow->awaiting == comparison)
         return;
-    const struct plan *active = decider_plan(&shadow->active);
-    difference_list differences = plans_compare(&scratch, active, shadow->plan);
+    const struct plan *active = decider_plan(&comparison->active);
+    difference_list differences = plans_compare(&scratch, active, comparison->plan);
     metric_add(&decisions, !differences.count, "same");
     metric_add(&decisions, differences.count > 0, "different");
     vec_each (difference, &differences) {
@@ -35,27 +46,28 @@ static void compare_when_ready(struct shadow *shadow)
         metric_add(&differences_found, 1, difference->kind);
         if (lines++ < MOST_LINES)
             log_info("shadow: %s: policies@%s %s; shadow@%s %s", difference->subject, active->policies.version,
-                     difference->base, shadow->plan->policies.version, difference->other);
+                     difference->base, comparison->plan->policies.version, difference->other);
     }
     repeats_end_round(&shadow->differences);
     arena_free(&scratch);
-    shadow_cancel(shadow);
+    end_comparison(comparison);
 }
 
 static void on_decided(void *context, const struct plan *plan, const struct error *err)
 {
-    struct shadow *shadow = context;
+    struct comparison *comparison = context;
+    struct shadow *shadow = comparison->shadow;
 
-    quarantine_add(&shadow->feed.quarantine, &shadow->job.decider.overruns);
+    quarantine_add(&shadow->feed.quarantine, &comparison->job.decider.overruns);
     if (!plan) {
         log_warning("shadow: %s", err->message);
-        shadow_cancel(shadow);
+        end_comparison(comparison);
         return;
     }
     vec_each (state, &plan->policies.states)
         history_set_policy_state(&shadow->history, state->policy, state->json);
-    shadow->plan = plan;
-    compare_when_ready(shadow);
+    comparison->plan = plan;
+    compare_when_ready(comparison);
 }
 
 void shadow_start(struct shadow *shadow, const struct decision_input *input)
@@ -63,33 +75,38 @@ void shadow_start(struct shadow *shadow, const struct decision_input *input)
     struct decision_input own = *input;
     struct arena scratch = {0};
 
-    if (!shadow->feed.set || shadow->feed.on_defaults || shadow->job.running)
+    if (!shadow->feed.set || shadow->feed.on_defaults)
+        return;
+    for (int i = 0; i < MOST_COMPARISONS && !shadow->awaiting; i++)
+        if (!shadow->comparisons[i].shadow)
+            shadow->awaiting = &shadow->comparisons[i];
+    metric_add(&decisions, !shadow->awaiting, "skipped");
+    if (!shadow->awaiting)
         return;
     own.policies.set = shadow->feed.set;
     own.policies.states = history_policy_states(&scratch, &shadow->history);
     own.policies.overruns = quarantine_list(&scratch, &shadow->feed.quarantine);
-    shadow_cancel(shadow);
-    shadow->awaits_active = true;
-    job_start(&shadow->job, shadow->feed.connection->loop, &own, on_decided, shadow);
+    shadow->awaiting->shadow = shadow;
+    job_start(&shadow->awaiting->job, shadow->feed.connection->loop, &own, on_decided, shadow->awaiting);
     arena_free(&scratch);
 }
 
 void shadow_offer(struct shadow *shadow, struct decider *decider)
 {
-    if (!shadow->awaits_active)
+    struct comparison *comparison = shadow->awaiting;
+
+    if (!comparison)
         return;
-    shadow->awaits_active = false;
-    shadow->active = *decider;
+    shadow->awaiting = NULL;
+    comparison->active = *decider;
     *decider = (struct decider){0};
-    compare_when_ready(shadow);
+    compare_when_ready(comparison);
 }
 
 void shadow_cancel(struct shadow *shadow)
 {
-    job_free(&shadow->job);
-    decider_free(&shadow->active);
-    shadow->plan = NULL;
-    shadow->awaits_active = false;
+    for (int i = 0; i < MOST_COMPARISONS; i++)
+        end_comparison(&shadow->comparisons[i]);
 }
 
 void shadow_close(struct shadow *shadow)
