@@ -27,7 +27,7 @@ static void on_written(void *context, const struct kube_reply *reply)
 
     writer->update = NULL;
     if (reply->status == 403) {
-        warn_config_maps_forbidden(writer->namespace);
+        warn_config_maps_forbidden(writer->namespace, writer->name);
         writer->paused_until = clock_steady() + FORBIDDEN_PAUSE_SECONDS;
     } else if (!reply->ok && !writer->failing) {
         log_warning("cannot write ConfigMap %s/%s: %s", writer->namespace, writer->name, reply->message);

@@ -12,7 +12,7 @@
 #include "core/net/timer.h"
 
 static const double POLL_SECONDS = 0.2, HELD_POLL_SECONDS = 2, CLOUD_RETRY_SECONDS = 10;
-/* How long to wait for the second verdict, and for a cloud that keeps saying "not now". */
+/* How long to wait for the second verdict, for a hold to lift, and for a cloud that keeps saying "not now". */
 static const double PATIENCE_SECONDS = 300;
 
 enum step { TAINTING, DELAYING, AWAITING_VERDICT, FIRST_LOOK, EVICTING, LAST_LOOK, DELETING, RELEASING };
@@ -23,7 +23,7 @@ struct removal {
     struct plan_node node; /* as first planned; only its names and kind are filled in */
     struct removal_record *record;
     enum step step;
-    double started, drained_at; /* steady clock */
+    double started, drained_at, held_since; /* steady clock */
 
     string_list judged_uids;
     struct eviction *eviction;
@@ -149,22 +149,29 @@ static bool would_pass_minimum(const struct removal *removal)
     return !group || group->target_size - going < group->min_size;
 }
 
-/* Drops the removal if nothing may be taken away just now, and returns whether it did. */
-static bool dropped_for_hold(struct removal *removal)
+/* Returns whether nothing may be taken away just now. The removal then tries `step` again shortly, since dropping it
+ * for a hiccup would have evicted its pods for nothing; but it does not keep the node tainted for long. */
+static bool held_back(struct removal *removal, enum step step)
 {
     const struct actor_env *env = &removal->actor->env;
     const char *hold = env->find_hold(env->context);
 
-    if (hold)
+    if (!hold || removal->held_since == 0)
+        removal->held_since = hold ? clock_steady() : 0;
+    if (!hold)
+        return false;
+    if (clock_steady() - removal->held_since > PATIENCE_SECONDS)
         drop(removal, false, "removals are on hold: %s", hold);
-    return hold != NULL;
+    else
+        wait_in(removal, step, HELD_POLL_SECONDS);
+    return true;
 }
 
 static void delete_machine(struct removal *removal)
 {
     struct provider *provider = removal->actor->env.provider;
 
-    if (dropped_for_hold(removal))
+    if (held_back(removal, LAST_LOOK))
         return;
     if (would_pass_minimum(removal)) {
         drop(removal, false, "group %s is now at its minimum size, or gone", removal->node.group);
@@ -174,7 +181,7 @@ static void delete_machine(struct removal *removal)
     provider->type->remove(provider, removal->node.group, removal->node.provider_id, on_deleted, removal);
 }
 
-/* The same, for a pod that the verdict did not allow for. */
+/* Drops the removal for a pod that the verdict did not allow for, and returns whether it did. */
 static bool dropped_for_pod(struct removal *removal, const struct pod *pod)
 {
     if (pod_belongs_to_node(pod) || pod_finished(pod))
@@ -190,7 +197,7 @@ static void evict(struct removal *removal)
 {
     struct error err;
 
-    if (dropped_for_hold(removal))
+    if (held_back(removal, EVICTING))
         return;
     for (const struct pod *pod = cluster_pods_on(removal->actor->env.cluster, removal->node.name); pod; pod = pod->next)
         if (dropped_for_pod(removal, pod))

@@ -44,7 +44,9 @@ static void on_read(void *context, const struct kube_reply *reply)
 
     store->call = NULL;
     if (reply->status == 403) {
-        warn_config_maps_forbidden(writer->namespace);
+        /* Most policies keep no state, so this is worth a warning only once one does. */
+        if (store->tried)
+            warn_config_maps_forbidden(writer->namespace, writer->name);
     } else if (!reply->ok && reply->status != 404) {
         log_detail(store->tried, "cannot read the policies' state yet: %s", reply->message);
     } else if (text && !restore(store, reply->arena, text, &err)) {

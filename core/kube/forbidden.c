@@ -19,14 +19,13 @@ void warn_forbidden(const char *group, const char *resource, const char *verbs, 
     arena_free(&scratch);
 }
 
-void warn_config_maps_forbidden(const char *namespace)
+void warn_config_maps_forbidden(const char *namespace, const char *name)
 {
     struct arena scratch = {0};
 
     warn_forbidden("", "configmaps", "get, list, watch, create, update",
                    arena_printf(&scratch,
-                                "without it in %s, policies and priorities cannot come from ConfigMaps, and the status "
-                                "and policy state cannot be kept there",
-                                namespace));
+                                "%s/%s was refused; going without it, and without any other ConfigMap that is",
+                                namespace, name));
     arena_free(&scratch);
 }

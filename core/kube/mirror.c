@@ -95,7 +95,7 @@ static void on_removed(void *context, const cJSON *json)
 static void report_forbidden(const struct feed *feed)
 {
     if (feed->name)
-        warn_config_maps_forbidden(feed->namespace);
+        warn_config_maps_forbidden(feed->namespace, feed->name);
     else
         warn_forbidden(kinds[feed->kind].group, kinds[feed->kind].resource, "list, watch",
                        feed->essential ? "nothing can be decided without it"

@@ -231,6 +231,29 @@ describe("the daemon with the kwok provider", function()
     assert.same({}, cluster:events("NotTriggerScaleUp"))
   end)
 
+  it("takes templates from the cluster's nodes, taints its own, and creates them at the client's rate", function()
+    cluster:reset({ SNUG })
+    local model = kwok.node(SNUG, "model")
+    model.metadata.annotations["example.com/pool"] = "copies"
+    model.spec.unschedulable = true
+    cluster:create(model)
+    cluster:put_config_map("kwok-provider-config", {
+      config = "readNodesFrom: cluster\nnodegroups: {fromNodeAnnotationKey: example.com/pool}\n",
+    })
+    cluster:deploy("web", 4, { cpu = "5", spec = { tolerations = { { key = "kwok-provider", operator = "Exists" } } } })
+    local proxy = relay.start(cluster)
+    local slow = { "--kube-client-qps=2", "--kube-client-burst=1", "--write-status-configmap=false" }
+    cluster:run({ "--kubeconfig", proxy.kubeconfig, "--scale-down-enabled=false", unpack(slow) })
+
+    local node = cluster:node(cluster:wait_running("web", 4)[1].spec.nodeName)
+    assert.matches("^copies%-%w%w%w%w%w$", node.metadata.name)
+    assert.equal("kwok:" .. node.metadata.name, node.spec.providerID)
+    assert.same({ key = "kwok-provider", value = "true", effect = "NoSchedule" }, kwok.taint_of(node, "kwok-provider"))
+    local creations = proxy:requests("^POST /api/v1/nodes")
+    assert.equal(4, #creations)
+    assert.is_true(creations[4].at - creations[1].at > 0.75)
+  end)
+
   it("names the fault in the provider's ConfigMap, fails its health check, and recovers", function()
     cluster:reset({ SNUG })
     local good = cluster:config_map("kwok-provider-config").data
