@@ -18,10 +18,13 @@ static const struct cluster_facts *facts_of(const void *policy)
     return ((const struct policy *)policy)->host->facts;
 }
 
-static void push_table_from(lua_State *lua, const struct policy *policy, const char *json)
+static void push_table_from(lua_State *lua, const char *json)
 {
+    static struct arena scratch; /* reused, since a policy can clear a field and read it again without end */
     struct error ignored;
-    const cJSON *value = json ? json_parse(policy->host->arena, json, strlen(json), &ignored) : NULL;
+
+    arena_reset(&scratch);
+    const cJSON *value = json ? json_parse(&scratch, json, strlen(json), &ignored) : NULL;
 
     if (cJSON_IsObject(value) || cJSON_IsArray(value))
         lua_push_json(lua, value);
@@ -45,12 +48,12 @@ static void push_now(lua_State *lua, const void *subject)
 
 static void push_state(lua_State *lua, const void *subject)
 {
-    push_table_from(lua, subject, saved_state(subject));
+    push_table_from(lua, saved_state(subject));
 }
 
 static void push_params(lua_State *lua, const void *subject)
 {
-    push_table_from(lua, subject, ((const struct policy *)subject)->file->params);
+    push_table_from(lua, ((const struct policy *)subject)->file->params);
 }
 
 /* __index of ctx.flags: takes the dashed spelling too, and makes a misspelt flag an error instead of nil. */
@@ -64,7 +67,7 @@ static int find_flag(lua_State *lua)
 
 static void push_flags(lua_State *lua, const void *subject)
 {
-    push_table_from(lua, subject, facts_of(subject)->settings->flags_json);
+    push_table_from(lua, facts_of(subject)->settings->flags_json);
     lua_newtable(lua);
     lua_pushcfunction(lua, find_flag);
     lua_setfield(lua, -2, "__index");

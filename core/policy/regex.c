@@ -179,8 +179,8 @@ static bool rewrite_next(struct rewriter *rewriter)
         return replace(rewriter, 1, "\\{");
     case '^':
         return replace(rewriter, 1, "(?:^)");
-    case '$':
-        return replace(rewriter, 1, "(?:$)");
+    case '$': /* PCRE2's would match before a last newline too. The ^ holds only under (?m). */
+        return replace(rewriter, 1, "(?:\\z|(?=\\n^))");
     default:
         return copy(rewriter, 1);
     }
@@ -206,7 +206,7 @@ static pcre2_code *compile(const char *pattern, struct error *err)
         ok = rewrite_next(&rewriter);
     if (ok)
         compiled = pcre2_compile((PCRE2_SPTR)buffer_text(&rewriter.out), rewriter.out.length,
-                                 PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX, &code, &offset, NULL);
+                                 PCRE2_UTF | PCRE2_ALT_CIRCUMFLEX, &code, &offset, NULL);
     if (ok && !compiled)
         report(code, err);
     buffer_free(&rewriter.out);
