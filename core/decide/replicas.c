@@ -8,6 +8,8 @@
 #include "core/policy/child.h"
 #include "core/policy/replica_hooks.h"
 
+#define NEED_TO_MEASURE "the need for a pod to measure"
+
 void scaler_set_condition(struct decision *decision, const struct scaler *scaler, enum condition_type type, bool holds,
                           const char *reason, const char *format, ...)
 {
@@ -156,9 +158,11 @@ static void ask_of_each_metric(struct decision *decision, struct scaler *scaler,
             outcome->source = entry->label;
         }
     }
-    /* Idle pods must not put to sleep a workload that none of its metrics could wake. */
-    if (!scaler->facts.proposal && !scaler->hpa->min_replicas && !hpa_can_wake(scaler->hpa))
+    /* A workload that none of its metrics could wake is at 0 only while a policy holds it there. */
+    if (!scaler->hpa->min_replicas && !hpa_can_wake(scaler->hpa) && (!scaler->facts.proposal || !verdict->from)) {
         scaler->facts.proposal = 1;
+        outcome->source = NEED_TO_MEASURE;
+    }
     if (verdict->metrics.count > 1 && outcome->source)
         scaler_note_step(decision, scaler, "The largest is %d, from %s.", scaler->facts.proposal, outcome->source);
 }
@@ -219,9 +223,6 @@ static void report_activity(struct decision *decision, const struct scaler *scal
                              failed->label, failed->problem);
     else if (panel->failure)
         scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, "PolicyError", "%s", panel->failure);
-    else if (!outcome->source)
-        scaler_set_condition(decision, scaler, SCALING_ACTIVE, true, "ScaledToZero",
-                             "the target has no pod to measure, and waits for a policy to wake it");
     else if (failed)
         scaler_set_condition(decision, scaler, SCALING_ACTIVE, true, "ValidMetricFound",
                              "the count comes from %s, but will not fall while %s fails: %s", outcome->source,
@@ -243,6 +244,8 @@ static const char *describe_cause(struct decision *decision, const struct scaler
         return arena_printf(decision->out, "%s asked for it", outcome->source);
     if (verdict->to < verdict->from)
         return "All metrics below target";
+    if (text_equal(outcome->source, NEED_TO_MEASURE))
+        return NEED_TO_MEASURE;
     return arena_printf(decision->out, "%s above target", outcome->source);
 }
 

@@ -11,6 +11,8 @@
 
 /* From this many autoscalers on resource metrics, one list of a namespace's usage is cheaper than one for each. */
 enum { FEWEST_TO_SHARE = 4 };
+/* A longer list of the whole cluster's might not come in time, and would then fail every autoscaler. */
+enum { MOST_PODS_IN_ONE_LIST = 20000 };
 
 struct observer {
     struct observer_env env;
@@ -339,7 +341,8 @@ static bool count_usage_readers(struct arena *arena, const struct cluster *clust
         ++*count;
         pods += scale ? scale->replicas : 0;
     }
-    return counts->count >= FEWEST_TO_SHARE && 2 * pods >= cluster->objects[KIND_POD].count;
+    return counts->count >= FEWEST_TO_SHARE &&
+           cluster->objects[KIND_POD].count <= MIN_OF(2 * pods, MOST_PODS_IN_ONE_LIST);
 }
 
 void observer_start(struct observer *observer)

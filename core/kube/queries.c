@@ -144,14 +144,20 @@ static void on_prometheus_reply(void *context, const struct http_reply *reply)
     finish(query, prometheus_read(reply, query->answer.readings));
 }
 
-static void send_query(struct query *query)
+static void on_unsent(void *context)
 {
+    finish(context, ((const struct query *)context)->answer.problem);
+}
+
+static void send_first(struct line *line)
+{
+    struct query *query = TAILQ_FIRST(&line->waiting);
     struct queries *queries = query->queries;
     double timeout = queries->settings->hpa_metrics_timeout;
     struct error err;
 
-    TAILQ_REMOVE(&query->line->waiting, query, link);
-    query->line->running++;
+    TAILQ_REMOVE(&line->waiting, query, link);
+    line->running++;
     query->state = RUNNING;
     timer_start(&query->overdue, PROMPT_SECONDS);
     if (query->kind <= QUERY_SCALE) {
@@ -168,8 +174,12 @@ static void send_query(struct query *query)
         return;
     }
     query->prometheus_call = prometheus_ask(queries->prometheus, query->text, on_prometheus_reply, query, &err);
-    if (!query->prometheus_call)
-        finish(query, err.message);
+    if (query->prometheus_call)
+        return;
+    query->answer.problem = arena_strdup(&query->arena, err.message);
+    timer_stop(&query->overdue);
+    timer_prepare(&query->overdue, kube_loop(queries->kube), on_unsent, query);
+    timer_start(&query->overdue, 0);
 }
 
 static void send_what_may_go(void *context)
@@ -180,7 +190,7 @@ static void send_what_may_go(void *context)
     for (enum query_kind kind = 0; kind < QUERY_KINDS; kind++)
         for (struct line *line = queries->lines[kind]; line < queries->lines[kind] + 2; line++)
             while (line->running < most && !TAILQ_EMPTY(&line->waiting))
-                send_query(TAILQ_FIRST(&line->waiting));
+                send_first(line);
 }
 
 struct queries *queries_open(struct kube *kube, const struct settings *settings, query_answered *answered,
@@ -254,7 +264,7 @@ void query_release(struct query *query, void *asker)
 {
     struct map *shared = &query->queries->shared[query->kind];
 
-    for (int i = query->askers.count - 1; i >= 0; i--)
+    for (int i = query->askers.count - 1; i >= 0 && query->state != ANSWERED; i--)
         if (query->askers.items[i] == asker)
             query->askers.items[i] = query->askers.items[--query->askers.count];
     if (--query->references)

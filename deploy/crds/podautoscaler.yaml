@@ -10,7 +10,6 @@ spec:
     plural: podautoscalers
     singular: podautoscaler
     shortNames: [pa]
-    categories: [all]
   versions:
   - name: v1
     served: true
@@ -82,18 +81,17 @@ spec:
                         target: &resourceTarget
                           type: object
                           required: [type]
-                          x-kubernetes-validations:
-                          - rule: >-
-                              has(self.averageUtilization) == (self.type == 'Utilization') &&
-                              has(self.averageValue) == (self.type == 'AverageValue')
-                            message: must have the value that its type names, and no other
+                          anyOf:
+                          - {required: [averageUtilization], properties: {type: {enum: [Utilization]}}}
+                          - {required: [averageValue], properties: {type: {enum: [AverageValue]}}}
                           properties:
                             type: {type: string, enum: [Utilization, AverageValue]}
                             averageUtilization: *positive
                             averageValue: &quantity
-                              description: A whole number, or a quantity in quotes such as "0.5" or "500m".
-                              x-kubernetes-int-or-string: true
-                              anyOf: [{type: integer}, {type: string}]
+                              description: A number, or a quantity such as 500m.
+                              # Not int-or-string, which would refuse the 0.5 that an HPA takes.
+                              x-kubernetes-preserve-unknown-fields: true
+                              minimum: 0
                               pattern: '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$'
                     containerResource:
                       type: object
@@ -139,9 +137,9 @@ spec:
                         target: &valueTarget
                           type: object
                           required: [type]
-                          x-kubernetes-validations:
-                          - rule: "self.type == 'Value' ? has(self.value) : has(self.averageValue)"
-                            message: must have the value that its type names
+                          anyOf:
+                          - {required: [value], properties: {type: {enum: [Value]}}}
+                          - {required: [averageValue], properties: {type: {enum: [AverageValue]}}}
                           properties:
                             type: {type: string, enum: [Value, AverageValue]}
                             value: *quantity

@@ -2,6 +2,7 @@
 local a = require("spec.support.autoscalers")
 local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
+local free_port = require("spec.support.free_port")
 local json = require("spec.support.json")
 local p = require("spec.support.planning")
 
@@ -244,6 +245,15 @@ describe("a PodAutoscaler", function()
     assert.same({ 3, 2 }, { scheduled(5, { maxReplicas = 3 }), scheduled(5, { maxReplicas = 0 }) })
   end)
 
+  it("with only CPU to go by is at zero just while its schedule says so", function()
+    local function from(replicas, during)
+      local params = { timeZone = "UTC", schedule = { { during = during, maxReplicas = 0 } } }
+      local spec = p.merge(CPU, { minReplicas = 0, policies = { "schedule" }, params = params })
+      return decide({ deployment("web", replicas, "0"), a.ours("web", spec) }).to
+    end
+    assert.same({ 0, 0, 1, 1 }, { from(3, "Mon"), from(0, "Mon"), from(3, "Sun"), from(0, "Sun") })
+  end)
+
   it("that names an unknown policy, or gives one bad params, does not shrink, and the others do", function()
     local function tenant(name, policy, band)
       local fields = { policies = { policy }, params = { thresholds = { cpu = band } } }
@@ -359,7 +369,7 @@ describe("the flags for replicas", function()
       "kubeconfig",
       json.encode({
         ["current-context"] = "c",
-        clusters = { { name = "c", cluster = { server = "http://127.0.0.1:" .. require("spec.support.free_port")() } } },
+        clusters = { { name = "c", cluster = { server = "http://127.0.0.1:" .. free_port() } } },
         users = { user },
         contexts = { { name = "c", context = { cluster = "c", user = "u" } } },
       })

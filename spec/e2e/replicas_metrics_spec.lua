@@ -111,15 +111,21 @@ describe("the daemon's metrics", function()
     prometheus:wait_until("Prometheus", function()
       return (http.fetch(port, "/-/ready") or {}).status == 200
     end)
-    cluster:run_replicas({ "--prometheus-url=http://127.0.0.1:" .. port })
+    cluster:run_replicas()
+    local unconfigured = cluster:wait_for_condition(paths.scalar, "ScalingActive", "False FailedGetPrometheusMetric")
+    assert.matches("without --prometheus-url", unconfigured, 1, true)
+    cluster.running:stop()
+    local token = "--prometheus-token-file=" .. files.temp_file("token", "secret\n")
+    cluster:run_replicas({ token, "--prometheus-url=http://127.0.0.1:" .. port })
 
     cluster:wait_for_replicas("scraped", 3)
     cluster:wait_for_replicas("scalar", 4)
-    for name, cause in pairs({ nan = "NaN", empty = "no value", range = "gives a matrix", wrong = "400: .*parse error" }) do
-      assert.matches(
-        cause,
-        (cluster:wait_for_condition(paths[name], "ScalingActive", "False FailedGetPrometheusMetric"))
-      )
+    local causes = { nan = "NaN", empty = "no value", range = "gives a matrix", wrong = "400: .*parse error" }
+    for name, cause in pairs(causes) do
+      cluster.running:wait_until(name .. " to fail with " .. cause, function()
+        local state, message = a.condition(cluster:get(paths[name]).status, "ScalingActive")
+        return state == "False FailedGetPrometheusMetric" and message:find(cause), message
+      end)
       assert.equal(2, cluster:replicas(name))
     end
   end)

@@ -1,7 +1,6 @@
 -- The daemon scaling replicas as the built-in controller does, and never against it.
 local a = require("spec.support.autoscalers")
 local autoscaler = require("spec.support.autoscaler")
-local json = require("spec.support.json")
 local replica_cluster = require("spec.support.replica_cluster")
 local socket = require("socket")
 
@@ -33,8 +32,9 @@ describe("the daemon's replicas", function()
     local version = cluster:get("/apis/apps/v1/deployments?limit=1").metadata.resourceVersion
     local paced = {
       scaleUp = { policies = { { type = "Pods", value = 3, periodSeconds = 1 } } },
-      scaleDown = { stabilizationWindowSeconds = 1, policies = { { type = "Percent", value = 50, periodSeconds = 1 } } },
+      scaleDown = { policies = { { type = "Percent", value = 50, periodSeconds = 1 } } },
     }
+    paced.scaleDown.stabilizationWindowSeconds = 1
     for side, build in pairs({ theirs = a.hpa, ours = a.ours }) do
       cluster:autoscale(build("plain-" .. side, { maxReplicas = 9, metrics = { a.external("jobs", 10) } }), 1)
       cluster:autoscale(build("paced-" .. side, { behavior = paced, metrics = { a.external("jobs", 10) } }), 1)
@@ -255,15 +255,17 @@ describe("the daemon's replicas", function()
 
   it("have a resource that takes the stored sample, and refuses what cannot work", function()
     cluster:kubectl({ "create", "--dry-run=server", "-f", "spec/formats/v1/pod_autoscaler.yaml" })
+    local path = "/apis/autoscaler.lua/v1/namespaces/default/podautoscalers?dryRun=All"
+    assert.equal(201, (cluster:try("POST", path, a.ours("fraction", { metrics = { a.external("jobs", 0.5) } }))))
     for message, fields in pairs({
       ["must not be above maxReplicas"] = { minReplicas = 30 },
       ["to wake the target"] = { minReplicas = 0 },
       ["spec.scaleTargetRef.name"] = { scaleTargetRef = { kind = "Deployment", name = "../other" } },
       ["the field that its type names"] = { metrics = { { type = "Pods" } } },
-      ["the value that its type names"] = { metrics = { a.external("jobs", json.null) } },
+      ["spec.metrics[0].external.target"] = { metrics = { a.external("jobs", nil) } },
+      ["target.averageValue in body should match"] = { metrics = { a.external("jobs", "lots") } },
       ["spec.policies[0]"] = { policies = { "/etc/mine.lua" } },
     }) do
-      local path = "/apis/autoscaler.lua/v1/namespaces/default/podautoscalers"
       local status, answer = cluster:try("POST", path, a.ours("odd", fields))
       assert.equal(422, status)
       assert.matches(message, answer.message, 1, true)

@@ -65,7 +65,7 @@ function replicas.metric(fields)
   return metric
 end
 
---- By default a Deployment of 4 ready replicas, from 1 to 100. Its `proposal` is the largest of its metrics' `replicas`.
+--- By default a Deployment of 4 ready replicas, from 1 to 100. Its `proposal` is its metrics' largest.
 ---@param fields table?
 ---@return autoscaler.Workload
 function replicas.workload(fields)
