@@ -179,7 +179,8 @@ void cloud_calls_start(struct actor *actor, const struct plan *plan)
     vec_each (repair, &plan->repairs)
         start_repair(actor, repair);
     vec_each (order, &plan->scale_ups)
-        place_order(actor, plan, order);
+        if (!order->deferred)
+            place_order(actor, plan, order);
 }
 
 void cloud_calls_free(struct actor *actor)

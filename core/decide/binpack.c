@@ -34,8 +34,6 @@ const char *growth_obstacle(struct decision *decision, const struct group *group
         return "in backoff after failed scale-up";
     if (!group->facts.healthy)
         return "not ready for scale-up: too many of its nodes are not ready";
-    if (!decision_reached(decision, group->past->retry_at))
-        return "the cloud has asked us to wait";
     unsigned limits = limits_against_adding(decision, group->facts.template);
     return limits ? arena_printf(decision->arena, "max cluster limit reached (%s)",
                                  limits_describe(decision->arena, limits))

@@ -23,6 +23,7 @@ struct gpu_kind {
 struct plan_scale_up {
     const char *group;
     int from, to, max_size;
+    bool deferred; /* the cloud has asked us to wait. That is no reason to buy elsewhere, so a later plan orders it */
     pod_ref_list pods;
     const char *policy, *why; /* who chose the group and on what grounds; either may be NULL */
     struct gpu_kind gpu;

@@ -167,6 +167,7 @@ void plan_scale_up(struct decision *decision)
         order->from = group->status->target;
         order->to = group->facts.size;
         order->max_size = group->status->max_size;
+        order->deferred = !decision_reached(decision, group->past->retry_at);
         order->gpu = decision_gpu_kind(decision, group->facts.template);
         vec_sort(&order->pods, compare_leading_strings);
         vec_add(decision->out, &decision->plan->scale_ups, *order);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/log.h"
+#include "core/base/metrics.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 
@@ -253,6 +254,19 @@ static bool terminate(struct job *job, const struct group *group, struct change 
     return false;
 }
 
+static void measure(const char *call, double seconds, const char *code)
+{
+    static const double bounds[] = {0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 2, 5, 10, 20, 30, 60};
+    static struct metric durations = {.name = "cluster_autoscaler_aws_request_duration_seconds",
+                                      .help = "The time that calls to AWS take, by action and outcome.",
+                                      .type = METRIC_HISTOGRAM,
+                                      .labels = {"endpoint", "status"},
+                                      .buckets = bounds,
+                                      .bucket_count = COUNT_OF(bounds)};
+
+    metric_observe(&durations, seconds, call, code ? code : "success");
+}
+
 static const struct cloud_ops OPS = {
     .group_noun = "Auto Scaling group",
     .list_call = "DescribeAutoScalingGroups",
@@ -263,6 +277,7 @@ static const struct cloud_ops OPS = {
     .sign_in = aws_sign_in,
     .sign = aws_sign,
     .read_error = aws_read_error,
+    .measure = measure,
     .list = list,
     .describe = describe,
     .inspect = inspect,

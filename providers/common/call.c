@@ -121,9 +121,14 @@ static void send_once(struct exchange *exchange, const struct credentials *crede
         .max_bytes = LARGEST_REPLY,
         .gzip = !metadata,
     };
+    double started = clock_steady();
     http_send(job->cloud->http, &request, replied, exchange);
     while (!exchange->ended)
         task_wait(job->task);
+    if (credentials && job->cloud->ops->measure) {
+        const char *code = job->fault.code ? job->fault.code : "RequestError";
+        job->cloud->ops->measure(sent.name, clock_steady() - started, exchange->ok ? NULL : code);
+    }
     log_detail(6, "%s: %s", sent.name, exchange->ok ? "ok" : job->fault.message);
 }
 

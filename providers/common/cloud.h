@@ -59,7 +59,9 @@ struct cloud_ops {
     void (*sign)(struct job *job, const struct credentials *credentials, struct call *call);
     /* Takes the code and message from a refusal's body, which may be NULL, and corrects the kind. */
     void (*read_error)(const cJSON *body, struct fault *fault);
-    /* In place of those two, for a cloud with a client of its own: makes one attempt at a call. */
+    /* Optional. Told of each attempt, for metrics. `code` is NULL if it succeeded. */
+    void (*measure)(const char *call, double seconds, const char *code);
+    /* In place of `sign` and `read_error`, for a cloud with a client of its own: makes one attempt at a call. */
     cJSON *(*send)(struct job *job, struct call *call);
 
     /* The named and the discovered groups, in few calls. One that cannot be understood gets a `problem`. */

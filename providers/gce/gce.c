@@ -2,10 +2,12 @@
  * without one, and a group is never resized by count. */
 #include "providers/gce/gce.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "core/base/digest.h"
+#include "core/base/metrics.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 
@@ -404,6 +406,28 @@ static bool delete_instances(struct job *job, const struct group *group, struct 
     return change_group(job, group, "deleteInstances", body, change);
 }
 
+/* A call is named "resource.verb". Upstream's labels spell both in snake case. */
+static void measure(const char *call, double seconds, const char *code)
+{
+    static struct metric requests = {.name = "cluster_autoscaler_gce_request_count",
+                                     .help = "Calls to Compute Engine.",
+                                     .type = METRIC_COUNTER,
+                                     .labels = {"resource", "verb"}};
+    struct buffer parts[2] = {0}, *part = parts;
+
+    (void)seconds;
+    (void)code;
+    for (; *call; call++) {
+        if (*call == '.')
+            part = &parts[1];
+        else
+            buffer_printf(part, "%s%c", isupper((unsigned char)*call) ? "_" : "", tolower((unsigned char)*call));
+    }
+    metric_add(&requests, 1, buffer_text(&parts[0]), buffer_text(&parts[1]));
+    buffer_free(&parts[0]);
+    buffer_free(&parts[1]);
+}
+
 static const struct cloud_ops OPS = {
     .group_noun = "managed instance group",
     .list_call = "instanceGroupManagers.list",
@@ -415,6 +439,7 @@ static const struct cloud_ops OPS = {
     .sign_in = gce_sign_in,
     .sign = call_sign_with_bearer,
     .read_error = read_error,
+    .measure = measure,
     .list = list,
     .describe = describe,
     .inspect = inspect,

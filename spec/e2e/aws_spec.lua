@@ -26,7 +26,6 @@ describe("the daemon on AWS", function()
       "--node-group-auto-discovery=" .. cloud.discovery,
       "--leader-elect=false",
       "--scan-interval=300ms",
-      "--kube-client-qps=100", -- so that the status, written at every scan, leaves room for events
       "--v=2",
       ...,
     }, { env = cloud.env })
@@ -123,11 +122,15 @@ describe("the daemon on AWS", function()
 
   it("holds nothing against a group while AWS throttles", function()
     cloud = Aws()
-    cloud:add_group({ name = "workers", discovered = true })
+    cloud:add_group({ name = "cheap", discovered = true, price = "0.05" })
+    cloud:add_group({ name = "dear", discovered = true, price = "0.2" })
     cloud:mishandle("grow", "throttled", 3)
     add_pod("app")
-    start("--initial-node-group-backoff-duration=20m")
-    wait_for_target("workers", 1)
+    start("--expander=price", "--initial-node-group-backoff-duration=20m")
+    wait_for_target("cheap", 1)
+    assert.equal(0, cloud:target("dear"))
+    local throttled = { endpoint = "SetDesiredCapacity", status = "Throttling" }
+    assert.equal(3, autoscaler:metric("cluster_autoscaler_aws_request_duration_seconds_count", throttled))
     expect.words(autoscaler:log(), "will be asked again", "Throttling")
     assert.equal(4, cloud:count("grow"))
     assert.same({}, plane:items("/api/v1/events?fieldSelector=reason%3DFailedToScaleUpGroup"))
