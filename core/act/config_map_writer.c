@@ -1,12 +1,12 @@
 #include "core/act/config_map_writer.h"
 
 #include "core/base/log.h"
-#include "core/base/times.h"
 #include "core/cluster/names.h"
 #include "core/kube/forbidden.h"
 #include "core/kube/mirror.h"
 
-static const double FORBIDDEN_PAUSE_SECONDS = 60;
+/* The first keeps a short --scan-interval from spending the whole rate limit on the status. */
+static const double PAUSE_SECONDS = 1, FORBIDDEN_PAUSE_SECONDS = 60;
 
 static bool put_text(void *context, struct arena *arena, cJSON *object)
 {
@@ -26,29 +26,27 @@ static void on_written(void *context, const struct kube_reply *reply)
     struct config_map_writer *writer = context;
 
     writer->update = NULL;
-    if (reply->status == 403) {
+    writer->paused = true;
+    timer_start(&writer->pause, reply->status == 403 ? FORBIDDEN_PAUSE_SECONDS : PAUSE_SECONDS);
+    if (reply->status == 403)
         warn_config_maps_forbidden(writer->namespace, writer->name);
-        writer->paused_until = clock_steady() + FORBIDDEN_PAUSE_SECONDS;
-    } else if (!reply->ok && !writer->failing) {
+    else if (!reply->ok && !writer->failing)
         log_warning("cannot write ConfigMap %s/%s: %s", writer->namespace, writer->name, reply->message);
-    }
     writer->failing = !reply->ok;
     writer->behind |= !reply->ok;
     if (reply->ok && writer->written)
         writer->written(reply->body);
-    if (reply->ok)
-        config_map_catch_up(writer);
 }
 
-void config_map_catch_up(struct config_map_writer *writer)
+static void catch_up(struct config_map_writer *writer)
 {
     struct arena scratch = {0};
 
-    if (!writer->behind || writer->update || clock_steady() < writer->paused_until)
+    if (!writer->behind || writer->update || writer->paused)
         return;
     struct update_request request = {mirror_path(&scratch, KIND_CONFIG_MAP, writer->namespace, writer->name),
                                      mirror_path(&scratch, KIND_CONFIG_MAP, writer->namespace, NULL),
-                                     KUBE_LANE_NORMAL,
+                                     KUBE_LANE_BACKGROUND,
                                      put_text,
                                      on_written,
                                      writer};
@@ -56,18 +54,35 @@ void config_map_catch_up(struct config_map_writer *writer)
     arena_free(&scratch);
 }
 
+static void on_pause_over(void *context)
+{
+    struct config_map_writer *writer = context;
+
+    writer->paused = false;
+    catch_up(writer);
+}
+
 void config_map_write(struct config_map_writer *writer, const char *text, const char *stamp)
 {
+    if (!writer->text)
+        timer_prepare(&writer->pause, kube_loop(writer->kube), on_pause_over, writer);
     free(writer->text);
     free(writer->stamp);
     writer->text = mem_strdup(text);
     writer->stamp = mem_strdup(stamp);
     writer->behind = true;
-    config_map_catch_up(writer);
+    catch_up(writer);
+}
+
+bool config_map_writer_idle(const struct config_map_writer *writer)
+{
+    return !writer->update && (!writer->behind || writer->failing);
 }
 
 void config_map_writer_close(struct config_map_writer *writer)
 {
+    if (writer->text)
+        timer_stop(&writer->pause);
     update_cancel(writer->update);
     free(writer->text);
     free(writer->stamp);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/act/update.h"
+#include "core/net/timer.h"
 
 /* Set the first five fields, which it borrows, and zero the rest. */
 struct config_map_writer {
@@ -11,13 +12,13 @@ struct config_map_writer {
 
     char *text, *stamp;
     bool behind; /* the text has yet to be written */
-    bool failing;
-    double paused_until; /* steady clock */
+    bool failing, paused;
+    struct timer pause;
     struct update *update;
 };
 
 /* `stamp`, if not NULL, goes in the last-updated annotation. Both are copied. */
 void config_map_write(struct config_map_writer *writer, const char *text, const char *stamp);
-/* Tries again if the last write failed. */
-void config_map_catch_up(struct config_map_writer *writer);
+/* Whether the latest text is written, or cannot be. A failed write is tried again. */
+bool config_map_writer_idle(const struct config_map_writer *writer);
 void config_map_writer_close(struct config_map_writer *writer);

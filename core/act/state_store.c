@@ -135,15 +135,11 @@ void state_store_sync(struct state_store *store)
 
     if (store->stage == UNREAD && !store->call && changed)
         start_reading(store);
-    if (store->stage != READ || store->settings->dry_run)
-        return;
-    if (changed)
+    if (store->stage == READ && changed && !store->settings->dry_run)
         save(store);
-    else
-        config_map_catch_up(&store->writer);
 }
 
 bool state_store_idle(const struct state_store *store)
 {
-    return !store->writer.update;
+    return config_map_writer_idle(&store->writer);
 }

@@ -56,8 +56,12 @@ describe("policies under a running daemon", function()
     assert.equal("cedar", next_choice())
     cluster:wait_for_event(running, "TriggeredScaleUp", "cedar.*pick%.lua@" .. version)
 
-    local failing_spec =
-      'describe("pick", function()\n  it("has a guard", function()\n    assert.is_function(require("pick").can_remove)\n  end)\nend)\n'
+    local failing_spec = [[
+      describe("pick", function()
+        it("has a guard", function()
+          assert.is_function(require("pick").can_remove)
+        end)
+      end)]]
     for count, edit in ipairs({
       { "pick%.lua:2: ", { ["pick.lua"] = "local policy = {}\nfunction policy.expand(options end\nreturn policy\n" } },
       { "pick_spec%.lua:3: ", { ["pick.lua"] = preferring("ash"), ["pick_spec.lua"] = failing_spec } },

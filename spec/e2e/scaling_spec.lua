@@ -40,7 +40,8 @@ describe("the daemon with the kwok provider", function()
     kwok.wait_for_metric(running, "cluster_autoscaler_nodes_count", { state = "ready" }, 6)
     kwok.wait_for_metric(running, "cluster_autoscaler_node_group_target_count", { node_group = "snug" }, 6)
     running:wait_until("the status to count the nodes", function()
-      return status().clusterWide.health.nodeCounts.registered.ready == 6
+      local whole = status().clusterWide
+      return whole and whole.health.nodeCounts.registered.ready == 6
     end)
     assert.same({ "snug", 6, "Healthy" }, {
       status().nodeGroups[2].name,
@@ -146,8 +147,11 @@ describe("the daemon with the kwok provider", function()
     assert.same({ 1, 1 }, { #cluster:nodes("roomy"), #cluster:nodes("snug") })
     assert.equal(1, running:metric("cluster_autoscaler_failed_scale_ups_total", { reason = "timeout" }))
     assert.equal(1, running:metric("cluster_autoscaler_node_group_backoff_status", { node_group = "snug" }))
-    local scale_up = status().nodeGroups[2].scaleUp
-    assert.same({ "Backoff", "timeout" }, { scale_up.status, scale_up.backoffInfo.errorCode })
+    local scale_up = running:wait_until("the status to show the backoff", function()
+      local found = status().nodeGroups[2].scaleUp
+      return found.status == "Backoff" and found
+    end)
+    assert.equal("timeout", scale_up.backoffInfo.errorCode)
   end)
 
   it("turns to the next group at once when an order is refused", function()

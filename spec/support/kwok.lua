@@ -141,7 +141,11 @@ function Cluster:workload(kind, name, replicas, pod)
     apiVersion = "apps/v1",
     kind = kind,
     metadata = { name = name, namespace = self.namespace },
-    spec = { replicas = replicas, selector = { matchLabels = { app = name } }, template = template_of(name, pod or {}) },
+    spec = {
+      replicas = replicas,
+      selector = { matchLabels = { app = name } },
+      template = template_of(name, pod or {}),
+    },
   })
 end
 
