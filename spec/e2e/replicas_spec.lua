@@ -1,6 +1,7 @@
 -- The daemon scaling replicas as the built-in controller does, and never against it.
 local a = require("spec.support.autoscalers")
 local autoscaler = require("spec.support.autoscaler")
+local relay = require("spec.support.relay")
 local replica_cluster = require("spec.support.replica_cluster")
 local socket = require("socket")
 
@@ -55,7 +56,8 @@ describe("the daemon's replicas", function()
         cluster:wait_running(name .. "-ours", size)
       end
     end
-    for name, sizes in pairs({ plain = { 1, 4, 8, 9, 2 }, paced = { 1, 4, 7, 10, 5, 2 }, cpu = { 1, 4, 2 } }) do
+    -- The steps on CPU depend on when each pod starts, so only where they settle is compared.
+    for name, sizes in pairs({ plain = { 1, 4, 8, 9, 2 }, paced = { 1, 4, 7, 10, 5, 2 } }) do
       assert.same(sizes, sizes_since(version, name .. "-theirs"), name)
       assert.same(sizes, sizes_since(version, name .. "-ours"), name)
     end
@@ -184,6 +186,22 @@ describe("the daemon's replicas", function()
       spec = { holderIdentity = "" },
     })
     standby:wait_for_log("scaled Deployment/web from 1 to 3")
+  end)
+
+  it("change while the node groups cannot be read, and say so when a write is refused", function()
+    cluster:begin({ jobs = "30" })
+    cluster:put_config_map("kwok-provider-templates", { templates = "[" })
+    local path = cluster:autoscale(a.ours("web", { metrics = { a.external("jobs", 10) } }), 5)
+    local faulty = relay.start(cluster)
+    faulty:set_rules({ { match = "^PUT .*/scale", status = 403, body = '{"message": "not today"}' } })
+    local running = cluster:run_replicas({ "--cloud-provider=kwok", "--kubeconfig=" .. faulty.kubeconfig })
+    running:wait_for_log("the node groups cannot be read")
+    assert.matches("not today", (cluster:wait_for_condition(path, "AbleToScale", "False FailedUpdateScale")))
+    cluster:wait_for_event(running, "FailedRescale", "^New size: 3; .*not today")
+
+    faulty:set_rules({ { match = "^PUT .*/scale", lose_answer = true, times = 1 } })
+    cluster:wait_for_replicas("web", 3)
+    cluster:wait_for_event(running, "SuccessfulRescale", "^New size: 3; reason: All metrics below target")
   end)
 
   it("wait out a whole stabilization window after a restart", function()
