@@ -99,7 +99,8 @@ static void measure_all(struct decision *decision, struct scaler *scaler)
                                      .proposal = -1};
     vec_sort(&scaler->pods, compare_object_keys);
     vec_each (pod, &scaler->pods)
-        facts->ready_pods += (*pod)->phase == POD_RUNNING && (*pod)->readiness == READINESS_TRUE;
+        facts->ready_pods +=
+            (*pod)->never_applied || ((*pod)->phase == POD_RUNNING && (*pod)->readiness == READINESS_TRUE);
     facts->metrics.items = arena_array(decision->arena, struct metric_facts, hpa->metrics.count);
     facts->metrics.count = hpa->metrics.count;
     for (int i = 0; i < hpa->metrics.count; i++) {

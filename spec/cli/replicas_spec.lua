@@ -130,6 +130,13 @@ describe("an autoscaler", function()
     assert.same({ { 1, "False AmbiguousSelector" }, { 2, "False AmbiguousSelector" } }, { outcome(all), outcome(web) })
   end)
 
+  it("takes the pods of a manifest as running", function()
+    local manifest = p.workload("Deployment", "web", { replicas = 2 })
+    local by_value = a.hpa("web", { metrics = { a.external("jobs", 10, "Value") } })
+    assert.equal(3, decide({ manifest, series("jobs", "15"), by_value }).to)
+    assert.equal(4, decide({ manifest, usage("web-0", "1"), usage("web-1", "1"), a.hpa("web", CPU) }).to)
+  end)
+
   it("finds a custom resource by its Scale", function()
     local function with(selector)
       local scale =

@@ -3,7 +3,6 @@ local a = require("spec.support.autoscalers")
 local control_plane = require("spec.support.control_plane")
 local files = require("spec.support.files")
 local free_port = require("spec.support.free_port")
-local http = require("spec.support.http")
 local process = require("spec.support.process")
 local replica_cluster = require("spec.support.replica_cluster")
 
@@ -90,15 +89,18 @@ describe("the daemon's metrics", function()
     local port = free_port()
     local scrape =
       "scrape_configs: [{job_name: 'a&b=c+d', scrape_interval: 200ms, static_configs: [{targets: ['%s']}]}]"
+    local serving = cluster.authority:issue("/CN=prometheus", "IP:127.0.0.1")
+    local tls = ("tls_server_config: {cert_file: '%s', key_file: '%s'}"):format(serving.cert, serving.key)
     local prometheus = process.spawn({
       control_plane.program("prometheus"),
       "--config.file=" .. files.temp_file("prometheus.yaml", scrape:format("127.0.0.1:" .. port)),
+      "--web.config.file=" .. files.temp_file("web.yaml", tls),
       "--storage.tsdb.path=" .. files.temp_dir(),
       "--web.listen-address=127.0.0.1:" .. port,
     })
     local paths = {}
     for name, query in pairs({
-      scraped = 'up{job="a&b=c+d"} * 30',
+      scraped = 'count(up{job="a&b=c+d"}) * 30',
       scalar = "2 + 3.8e1",
       nan = "0 / 0",
       empty = "no_such_series",
@@ -109,14 +111,18 @@ describe("the daemon's metrics", function()
       paths[name] = cluster:autoscale(a.ours(name, { metrics = { { type = "Prometheus", prometheus = source } } }), 2)
     end
     prometheus:wait_until("Prometheus", function()
-      return (http.fetch(port, "/-/ready") or {}).status == 200
+      return prometheus:stderr():find("Server is ready")
     end)
     cluster:run_replicas()
     local unconfigured = cluster:wait_for_condition(paths.scalar, "ScalingActive", "False FailedGetPrometheusMetric")
     assert.matches("without --prometheus-url", unconfigured, 1, true)
     cluster.running:stop()
     local token = "--prometheus-token-file=" .. files.temp_file("token", "secret\n")
-    cluster:run_replicas({ token, "--prometheus-url=http://127.0.0.1:" .. port })
+    cluster:run_replicas({
+      token,
+      "--prometheus-ca-file=" .. cluster.ca_file,
+      "--prometheus-url=https://127.0.0.1:" .. port,
+    })
 
     cluster:wait_for_replicas("scraped", 3)
     cluster:wait_for_replicas("scalar", 4)
