@@ -100,7 +100,7 @@ static void print_verdict(struct options *options, const struct plan *plan, cons
 
 static enum exit_status check(struct options *options, const struct source *source, string_list paths)
 {
-    struct verdict verdict = {0};
+    struct verdict verdict = {.rehearsal = true};
     enum exit_status status = source_decide(source, options, paths, &verdict);
 
     if (status == EXIT_DONE)

@@ -105,6 +105,7 @@ enum exit_status source_decide(const struct source *source, const struct options
                                    .settings = &options->settings,
                                    .now = source->now,
                                    .hold = source->hold,
+                                   .rehearsal = verdict->rehearsal,
                                    .observations = source->observations.count ? &source->observations : NULL,
                                    .policies = {.set = verdict->policies, .seed = options->settings.seed}};
     verdict->plan = decider_run(&verdict->decider, &input, &err);

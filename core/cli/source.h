@@ -18,7 +18,8 @@ void source_close(struct source *source);
 
 /* One decision without a history. */
 struct verdict {
-    bool quiet; /* set it to keep what the policies log off standard error */
+    bool quiet;     /* set it to keep what the policies log off standard error */
+    bool rehearsal; /* set it to ask the hooks about made-up nodes too, as a reload does */
     struct policy_set *policies;
     struct decider decider;
     const struct plan *plan;

@@ -14,7 +14,7 @@ struct guard_account {
 };
 
 /* In the child, before any policy code. */
-void guard_install(double cpu_seconds_limit, size_t memory_limit);
+void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit);
 
 /* A state whose memory is counted against the limit. It lasts as long as the process, or until lua_close. */
 lua_State *guard_new_state(void);

@@ -8,9 +8,10 @@
 #include <string.h>
 
 #include "core/base/buffer.h"
+#include "core/base/map.h"
 #include "core/base/text.h"
 
-enum { MAX_REPEAT = 1000, CACHED_PATTERNS = 64, WORKSPACE_INTS = 32 * 1024 };
+enum { MAX_REPEAT = 1000, CACHE_BYTES = 1 << 20, WORKSPACE_INTS = 32 * 1024 };
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 
@@ -213,25 +214,32 @@ static pcre2_code *compile(const char *pattern, struct error *err)
     return compiled;
 }
 
-/* A policy tries the same few patterns on every node or pod. */
+static void forget_all(struct map *cache)
+{
+    map_each (entry, cache) {
+        free((void *)entry->key);
+        pcre2_code_free(entry->value);
+    }
+    map_free(cache);
+}
+
+/* A policy tries the same patterns on every group, node or pod. */
 static const pcre2_code *compile_cached(const char *pattern, struct error *err)
 {
-    static struct cached {
-        char *pattern;
-        pcre2_code *compiled;
-    } cache[CACHED_PATTERNS];
-    static int oldest;
+    static struct map cache;
+    static size_t cached_bytes;
+    pcre2_code *compiled = map_get(&cache, pattern);
+    size_t size;
 
-    for (int i = 0; i < CACHED_PATTERNS; i++)
-        if (text_equal(cache[i].pattern, pattern))
-            return cache[i].compiled;
-    pcre2_code *compiled = compile(pattern, err);
-    if (compiled) {
-        free(cache[oldest].pattern);
-        pcre2_code_free(cache[oldest].compiled);
-        cache[oldest] = (struct cached){mem_strdup(pattern), compiled};
-        oldest = (oldest + 1) % CACHED_PATTERNS;
+    if (compiled || !(compiled = compile(pattern, err)))
+        return compiled;
+    if (cached_bytes > CACHE_BYTES) {
+        forget_all(&cache);
+        cached_bytes = 0;
     }
+    pcre2_pattern_info(compiled, PCRE2_INFO_SIZE, &size);
+    cached_bytes += size + strlen(pattern);
+    map_put(&cache, mem_strdup(pattern), compiled);
     return compiled;
 }
 

@@ -1,6 +1,7 @@
 local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
 local json = require("spec.support.json")
+local planning = require("spec.support.planning")
 local policies = require("spec.support.policies")
 local process = require("spec.support.process")
 
@@ -136,12 +137,11 @@ describe("autoscaler test", function()
 
   it("fails a plan in which a policy failed, unless that is allowed", function()
     local result = run_in(
-      with_spec(
-        [[local t = require("autoscaler.testing")
-      local scene = { policy = "mine", nodes = { t.node({ labels = { loop = "" } }) }, flags = { "--policy-timeout=20ms" } }
+      with_spec([[local t = require("autoscaler.testing")
+      local scene = { policy = "mine", nodes = { t.node({ labels = { loop = "" } }) } }
+      scene.flags = { "--policy-timeout=20ms" }
       it("strict", function() t.plan(scene) end)
-      it("lax", function() scene.allow_errors = true assert.equal("mine.lua", t.plan(scene).policyErrors[1].policy) end)]]
-      ),
+      it("lax", function() scene.allow_errors = true assert.equal(1, #t.plan(scene).policyErrors) end)]]),
       "test"
     )
     assert.matches("failed: strict\n%s+mine.lua:6: ran past", result.stdout)
@@ -175,6 +175,11 @@ describe("autoscaler check", function()
     local fussy = { ["a.lua"] = policies.hook("observe", "assert(#ctx.nodes == 0)") }
     assert.equal(0, run_in(fussy, "check", "a.lua", "-f", policies.config_map({ note = "" })).status)
     assert.matches("assertion failed", fault_of(fussy, "a.lua", "-f", policies.CLUSTER))
+  end)
+
+  it("finds a broken hook on a cluster where nothing would call it", function()
+    local quiet = files.temp_file("quiet.json", planning.encode({ planning.group("a") }))
+    assert.matches("^a.lua:2: x", fault_of({ ["a.lua"] = policies.hook("expand", 'error("x")') }, "a.lua", "-f", quiet))
   end)
 
   it("needs something to check", function()

@@ -32,7 +32,7 @@ describe("a policy that overruns", function()
     ["an endless loop"] = "while true do end",
     ["an endless tail call"] = "local function again() return again() end again()",
     ["a loop that swallows errors"] = "while true do pcall(function() while true do end end) end",
-    ["a loop in a coroutine"] = "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
+    ["a coroutine's loop"] = "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
     ["a loop in an error handler"] = "xpcall(error, function() while true do end end)",
     ["a backtracking find"] = 'local at = ("a"):rep(200):find((".-"):rep(8) .. "b")',
     ["a quadratic gsub"] = 'local text = ((" "):rep(60000) .. "x"):gsub("%s+$", "")',
@@ -50,7 +50,8 @@ describe("a policy that overruns", function()
     ["one huge string"] = 'local text = ("x"):rep(1e9)',
     ["a growing table"] = "local t = {} while true do t[#t + 1] = #t end",
     ["a growing string"] = 'local text = "x" while true do text = text .. text end',
-    ["closures and formatted strings"] = 'local t = {} for i = 1, 1e9 do local s = ("%99d"):format(i) t[i] = function() return s end end',
+    ["closures and formatted strings"] = 'local t = {} for i = 1, 1e9 do local s = ("%99d"):format(i) '
+      .. "t[i] = function() return s end end",
     ["memory whose error is swallowed"] = 'while true do pcall(string.rep, "x", 1e9) end',
   }) do
     it("is stopped at " .. name, function()
@@ -63,7 +64,7 @@ describe("a policy that overruns", function()
     ["coroutine.wrap"] = "local function f() coroutine.wrap(f)() end f()",
     ["plain calls"] = "local function f() return 1 + f() end f()",
     ["__index"] = "local x = setmetatable({}, { __index = function(t, k) return t[k + 1] + 1 end })[1]",
-    ["__tostring"] = 'local t = setmetatable({}, { __tostring = function(t) return tostring(t) .. "" end }) tostring(t)',
+    ["__tostring"] = "local t = setmetatable({}, { __tostring = function(t) return tostring(t) .. 1 end }) tostring(t)",
     ["a comparator"] = "local function f() table.sort({ 1, 2 }, f) end f()",
   }) do
     it("fails alone when it recurses through " .. name, function()
@@ -118,6 +119,13 @@ describe("the sandbox", function()
     assert.equal("none", logged(body:format(list), { ["z_spec.lua"] = "return {}" }))
   end)
 
+  it("keeps its answers right through more patterns than it caches", function()
+    local body = [[local regex = require("autoscaler").regex
+      for i = 1, 60 do assert(regex("^" .. i .. "(?:x|" .. ("y"):rep(20000) .. ")$"):matches(i .. "x")) end
+      print("done")]]
+    assert.equal("done", logged(body))
+  end)
+
   it("runs no bytecode", function()
     local result = plan_with({ ["bad.lua"] = string.dump(function() end):gsub("%z", "\1") })
     assert.equal(1, result.status)
@@ -154,8 +162,7 @@ describe("the sandbox", function()
         objects[#objects].metadata.annotations = note
       end
     end
-    local cluster =
-      files.temp_file("list.json", planning.encode(objects))
+    local cluster = files.temp_file("list.json", planning.encode(objects))
     local walker = hook("can_remove", "for _, pod in ipairs(subject.pods) do local _ = pod.annotations.note end")
     local result = plan_with({ ["walk.lua"] = walker }, { "-f", cluster, "--policy-memory=2Mi", "--strict" })
     assert.equal(0, result.status, result.stderr)

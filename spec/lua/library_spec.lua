@@ -8,7 +8,8 @@ end
 
 describe("the parsers", function()
   it("read quantities as cores and bytes", function()
-    for text, value in pairs({ ["250m"] = 0.25, ["1.5Gi"] = 1.5 * 2 ^ 30, ["1e3"] = 1000, ["1Ei"] = 2 ^ 60, [3] = 3 }) do
+    local values = { ["250m"] = 0.25, ["1.5Gi"] = 1.5 * 2 ^ 30, ["1e3"] = 1000, ["1Ei"] = 2 ^ 60, [3] = 3 }
+    for text, value in pairs(values) do
       assert.equal(value, autoscaler.quantity(text))
     end
     assert.matches("1GB", fault_of(autoscaler.quantity, "1GB"))

@@ -42,8 +42,19 @@ describe("local_time", function()
     end
   end)
 
-  local NO_ZONES = { "Europe/Berln", "europe/berlin", "Europe", "", "UTC+3", "localtime", "zone.tab", ":UTC" }
-  for _, zone in ipairs({ "/usr/share/zoneinfo/UTC", "Europe/../UTC", "right/UTC", (table.unpack or unpack)(NO_ZONES) }) do
+  for _, zone in ipairs({
+    "Europe/Berln",
+    "europe/berlin",
+    "Europe",
+    "",
+    "UTC+3",
+    "localtime",
+    "zone.tab",
+    ":UTC",
+    "/usr/share/zoneinfo/UTC",
+    "Europe/../UTC",
+    "right/UTC",
+  }) do
     it(("refuses the zone %q"):format(zone), function()
       assert.error_matches(function()
         autoscaler.local_time(0, zone)
