@@ -13,9 +13,16 @@
 struct mark {
     struct actor *actor;
     struct update *update;
-    bool releasing;
+    update_change *change;
+    bool changed; /* a lagging watch can show a taint that is gone already */
     char node[];
 };
+
+static bool apply_change(void *context, struct arena *arena, cJSON *node)
+{
+    struct mark *mark = context;
+    return mark->changed = mark->change(NULL, arena, node);
+}
 
 static void on_marked(void *context, const struct kube_reply *reply)
 {
@@ -27,7 +34,7 @@ static void on_marked(void *context, const struct kube_reply *reply)
         warn_forbidden("", "nodes", "get, update", "no node can be tainted, so none can be removed");
     else if (failed)
         log_warning("cannot update the taints of node %s: %s", mark->node, reply->message);
-    if (mark->releasing && reply->status != 404) {
+    if (mark->change == node_release && (failed || (reply->ok && mark->changed))) {
         const char *message = failed ? reply->message
                                      : "removed the taint " TAINT_TO_BE_DELETED
                                        ", which an earlier removal had left behind";
@@ -44,10 +51,10 @@ static void start_mark(struct actor *actor, const char *node, update_change *cha
     struct mark *mark = mem_zeroed(sizeof *mark + strlen(node) + 1);
 
     mark->actor = actor;
-    mark->releasing = change == node_release;
+    mark->change = change;
     stpcpy(mark->node, node);
-    mark->update = node_edit(actor->env.kube, node, change, mark->releasing ? KUBE_LANE_NORMAL : KUBE_LANE_BACKGROUND,
-                             on_marked, mark);
+    mark->update = node_edit(actor->env.kube, node, apply_change,
+                             change == node_release ? KUBE_LANE_NORMAL : KUBE_LANE_BACKGROUND, on_marked, mark);
     map_put(&actor->marks, mark->node, mark);
 }
 

@@ -82,6 +82,7 @@ describe("removing a node", function()
       assert.equal(cordoned_by_a_person, wait_for_taint(running, HARD_TAINT, false).spec.unschedulable or false)
       kwok.wait_for_metric(running, "cluster_autoscaler_unremovable_nodes_count", { reason = "13" }, 1)
       assert.equal(1, running:metric("cluster_autoscaler_evicted_pods_total", { eviction_result = "failed" }))
+      assert.same({}, cluster:events("ClusterAutoscalerCleanup"))
       running:stop()
     end
   end)

@@ -167,6 +167,20 @@ describe("the daemon with the kwok provider", function()
     assert.equal(1, #cluster:nodes("roomy"))
   end)
 
+  it("decides in the middle of a stream of pods that never pauses", function()
+    cluster:reset({ SNUG })
+    local running = cluster:run({ "--scan-interval=1h", "--bypassed-scheduler-names=nobody" })
+    running:wait_until("the first decision", function()
+      return running:metric("cluster_autoscaler_nodes_count")
+    end)
+    local made = 0
+    repeat
+      made = made + 1
+      cluster:bare_pod("drip-" .. made, { cpu = "1m", memory = "1Mi", spec = { schedulerName = "nobody" } })
+    until cluster:nodes()[1] or made == 2000
+    assert.is_true(made < 2000)
+  end)
+
   it("stops at --max-nodes-total, and says so", function()
     cluster:reset({ SNUG })
     local running = cluster:run({ "--max-nodes-total=1", "--logging-format=json" })

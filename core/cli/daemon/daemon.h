@@ -37,8 +37,8 @@ struct daemon {
     struct batcher batcher;
     struct job decision;
     struct timer wake;
-    bool wanted; /* a decision should start as soon as one can */
-    bool history_changed;
+    bool wanted;                        /* a decision should start as soon as one can */
+    bool batch_closed, history_changed; /* since the last decision started */
     uint64_t decided_revision;
     double next_due, decision_started;
     char *decision_failure; /* of the last one, or NULL */

@@ -107,7 +107,7 @@ static void start_decision(struct daemon *daemon)
     daemon->decision_started = clock_steady();
     batcher_stop(&daemon->batcher);
     connection_recount(&daemon->connection);
-    daemon->wanted = daemon->history_changed = false;
+    daemon->wanted = daemon->batch_closed = daemon->history_changed = false;
     daemon->decided_revision = daemon->cluster.revision;
 
     struct decision_input input = leader_describe_decision(daemon, &scratch);
@@ -120,8 +120,8 @@ static void on_wake(void *context)
 {
     struct daemon *daemon = context;
 
-    /* An open batch will ask again when it closes. */
-    if (daemon->wanted && can_decide(daemon) && !batcher_is_open(&daemon->batcher))
+    /* An open batch will ask again when it closes; but in a steady stream the next one opens at once. */
+    if (daemon->wanted && can_decide(daemon) && (daemon->batch_closed || !batcher_is_open(&daemon->batcher)))
         start_decision(daemon);
 }
 
@@ -135,6 +135,14 @@ void leader_wake(struct daemon *daemon)
 
 static void wake(void *daemon)
 {
+    leader_wake(daemon);
+}
+
+static void on_batch_closed(void *context)
+{
+    struct daemon *daemon = context;
+
+    daemon->batch_closed = true;
     leader_wake(daemon);
 }
 
@@ -197,8 +205,11 @@ void leader_begin(struct daemon *daemon)
     daemon->leading = true;
     daemon->decided_revision = 0;
     daemon->reporter.recorder = daemon->recorder;
-    daemon->batcher = (struct batcher){
-        .loop = connection->loop, .cluster = &daemon->cluster, .settings = settings, .ready = wake, .context = daemon};
+    daemon->batcher = (struct batcher){.loop = connection->loop,
+                                       .cluster = &daemon->cluster,
+                                       .settings = settings,
+                                       .ready = on_batch_closed,
+                                       .context = daemon};
     timer_prepare(&daemon->wake, connection->loop, on_wake, daemon);
     /* Not before: a standby would spend the cloud's rate limit on facts that the leader keeps outdating. */
     connection_refresh(connection);
