@@ -77,19 +77,6 @@ $(TOOLS): %: %.o build/sanitized/library.a
 test: build/autoscaler build/sanitized/autoscaler $(UNIT_TESTS) $(TOOLS) test-packages
 	@tools=$$(scripts/install-test-tools) && PATH=$$tools luajit spec/run.lua '$(ONLY)'
 
-BENCHMARKS := $(patsubst %.c,build/release/%,$(wildcard spec/bench/*.c))
-
-$(BENCHMARKS): %: %.o $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/release/%))
-	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
-
-.PHONY: bench
-bench: $(BENCHMARKS)
-	@for benchmark in $^; do $$benchmark || exit 1; done
-
-.PHONY: bench-replicas
-bench-replicas: build/autoscaler test-packages
-	@tools=$$(scripts/install-test-tools) && PATH=$$tools AUTOSCALER=build/autoscaler luajit spec/bench/replicas.lua
-
 # Lint
 
 C_FILES := $(call find,core providers spec,-name '*.[ch]')
@@ -107,9 +94,12 @@ lint-c: lint-packages
 	@clang-format --dry-run --Werror $(C_FILES)
 	@scripts/check-includes $(filter-out spec/%,$(C_FILES))
 
+# States to explore in each function. The default, 225,000, takes most of the time that CI has.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=8000
+
 build/lint/%.tidy: %.c .clang-tidy | lint-packages
 	$(call step,tidy $<) $(CC) $(PROJECT_CFLAGS) -MM -MP -MT $@ -MF $(@:.tidy=.d) $<
-	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) > $@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(ANALYZER_BUDGET) > $@ 2>&1 || { cat $@; false; }
 
 lint-lua: lint-tools
 	@luacheck --quiet --no-color $(LUA_FILES)
@@ -123,4 +113,5 @@ format: lint-tools
 	@clang-format -i $(C_FILES)
 	@$(WITH_LINT_TOOLS) stylua $(LUA_FILES)
 
+include $(wildcard mk/*.mk)
 -include $(call find,build,-name '*.d')

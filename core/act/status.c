@@ -189,8 +189,9 @@ void status_write(struct status *status, const char *trouble)
         arena_printf(&printer.arena, "%.10s %.18s +0000 UTC", printer.now, printer.now + strlen("2026-01-02T"));
     buffer_printf(&printer.text, "time: %s\nautoscalerStatus: %s\n", stamp,
                   status->running ? "Running" : "Initializing");
-    if (trouble || status->halt)
-        print_text(&printer, "message", status->halt ? status->halt : trouble);
+    const char *message = status->halt ? status->halt : trouble;
+    if (message)
+        print_text(&printer, "message", message);
     if (status->running) {
         buffer_add_text(&printer.text, "clusterWide:\n");
         print_section(&printer, &status->cluster);

@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -60,18 +61,38 @@ static enum exit_status print_plan(struct options *options, const struct plan *p
     return EXIT_FAILED;
 }
 
+static double cpu_seconds(const struct rusage *usage)
+{
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
+}
+
+static void log_cost(const struct rusage *after_reading)
+{
+    struct rusage own, decisions;
+
+    getrusage(RUSAGE_SELF, &own);
+    getrusage(RUSAGE_CHILDREN, &decisions);
+    log_detail(4, "took %.3fs of CPU to read and %.3fs to decide, in %.1f MiB", cpu_seconds(after_reading),
+               cpu_seconds(&decisions), (double)MAX_OF(own.ru_maxrss, decisions.ru_maxrss) / 1024);
+}
+
 enum exit_status command_plan(struct options *options)
 {
     struct source source = {0};
     struct verdict verdict = {0}, rival = {0};
     enum exit_status status = source_open(&source, options);
+    struct rusage after_reading;
 
+    getrusage(RUSAGE_SELF, &after_reading);
     if (status == EXIT_DONE)
         status = source_decide(&source, options, options->settings.policies, &verdict);
     if (status == EXIT_DONE && options->against.count)
         status = source_decide(&source, options, options->against, &rival);
     if (status == EXIT_DONE)
         status = print_plan(options, verdict.plan, rival.plan);
+    if (status == EXIT_DONE)
+        log_cost(&after_reading);
     verdict_free(&rival);
     verdict_free(&verdict);
     source_close(&source);

@@ -329,7 +329,7 @@ static void decide_replicas(struct decision *decision, struct scaler *scaler)
                                .target = arena_printf(decision->out, "%s/%s", hpa->target.kind, hpa->target.name),
                                .has_scale = scale && !scale->object.problem,
                                .proposal = -1};
-    if (verdict->has_scale)
+    if (scale && verdict->has_scale)
         verdict->from = verdict->to = scale->replicas;
     if (is_barred(decision, scaler) || !scale)
         return;

@@ -1,0 +1,14 @@
+# Benchmarks. docs/performance.md has their figures.
+BENCHMARKS := $(patsubst %.c,build/release/%,$(wildcard spec/bench/*.c))
+RUN_BENCHMARK = tools=$$(scripts/install-test-tools) && PATH=$$tools AUTOSCALER=build/autoscaler luajit
+
+$(BENCHMARKS): %: %.o $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/release/%))
+	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+.PHONY: bench bench-replicas
+bench: $(BENCHMARKS) build/autoscaler test-packages
+	@for benchmark in $(BENCHMARKS); do $$benchmark || exit 1; done
+	@$(RUN_BENCHMARK) spec/bench/decisions.lua
+
+bench-replicas: build/autoscaler test-packages
+	@$(RUN_BENCHMARK) spec/bench/replicas.lua

@@ -1,0 +1,113 @@
+-- What `plan -f` costs, by the size of the cluster and what its pods ask for. An argument picks the rows that have
+-- that text, and BENCH_KEEP names a folder in which to leave their input for a profiler.
+local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
+local fleet = require("spec.bench.support.fleet")
+local json = require("spec.support.json")
+local scope = require("spec.support.scope")
+
+local RUNS = tonumber(os.getenv("BENCH_RUNS") or 3)
+
+local ROWS = {
+  { name = "idle", nodes = 1000 },
+  { name = "scale-down", nodes = 1000, underused = true },
+  { name = "plain", nodes = 1000, pending = 3000, shapes = 10, constraint = "plain" },
+  { name = "selectors", nodes = 1000, pending = 3000, shapes = 300, constraint = "selector" },
+  { name = "anti-affinity", nodes = 1000, pending = 3000, shapes = 30, constraint = "anti-affinity" },
+  { name = "spread", nodes = 1000, pending = 3000, shapes = 10, constraint = "spread" },
+  { name = "tenth", nodes = 500, groups = 50, pending = 1000, shapes = 20 },
+  { name = "largest", nodes = 5000, groups = 500, pending = 10000, shapes = 200 },
+  { name = "largest scale-down", nodes = 5000, groups = 500, underused = true, budget_every = 1 },
+  { name = "largest, no two alike", nodes = 5000, groups = 500, pending = 10000, shapes = 200, unique = true },
+}
+
+local function write_pods(write, workload, unique)
+  for index in ipairs(workload.nodes) do
+    local pod = fleet.pod(workload, index, workload.name)
+    pod.metadata.uid = pod.metadata.name
+    if unique then
+      pod.metadata.labels.instance = pod.metadata.name
+      pod.spec.containers[1].resources.requests["ephemeral-storage"] = index .. "Ki"
+    end
+    write(pod)
+  end
+end
+
+local function write_cluster(path, row)
+  local file, groups = assert(io.open(path, "w")), fleet.groups(row.groups or 10)
+  local function write(object)
+    assert(file:write(json.encode(object), "\n"))
+  end
+  for _, group in ipairs(groups) do
+    local spec = { maxSize = 5000, nodeSelector = { [fleet.GROUP] = group.name }, template = fleet.node(group, "new") }
+    write({ apiVersion = "autoscaler.lua/v1", kind = "NodeGroup", metadata = { name = group.name }, spec = spec })
+  end
+  for _, node in ipairs(fleet.running_nodes(row.nodes, groups)) do
+    write(node)
+  end
+  local running = fleet.running_workloads(row.nodes, row.underused)
+  local pending = fleet.pending_workloads(row.pending or 0, row.shapes or 0, row.constraint or "mixed")
+  for _, workloads in ipairs({ running, pending }) do
+    for number, workload in ipairs(workloads) do
+      local owner = fleet.owner(workload)
+      owner.metadata.uid, owner.status = workload.name, { replicas = #workload.nodes }
+      write(owner)
+      write_pods(write, workload, row.unique)
+      if workloads == running and workload.kind == "ReplicaSet" and number % (row.budget_every or 7) == 0 then
+        write(fleet.budget(workload))
+      end
+    end
+  end
+  local size = file:seek()
+  assert(file:close())
+  return size
+end
+
+local function run_plan(path)
+  local flags = { "plan", "-f", path, "-o", "json", "--balance-similar-node-groups", "--v=4" }
+  local result = autoscaler.run(flags, { timeout = 900 })
+  assert(result.status == 0, result.stderr)
+  local reading, deciding, mebibytes = result.stderr:match("(%S+)s of CPU to read.- (%S+)s to decide.- (%S+) MiB")
+  local plan, bought = json.decode(result.stdout), 0
+  assert(#plan.unhelped == 0, "some pods got no node")
+  for _, order in ipairs(plan.scaleUp) do
+    bought = bought + order.to - order.from
+  end
+  return {
+    reading = tonumber(reading),
+    deciding = tonumber(deciding),
+    mebibytes = tonumber(mebibytes),
+    change = bought - #plan.scaleDown,
+  }
+end
+
+local function median(runs, field)
+  table.sort(runs, function(left, right)
+    return left[field] < right[field]
+  end)
+  return runs[math.ceil(#runs / 2)][field]
+end
+
+local function measure(row)
+  local path = ("%s/%s.json"):format(os.getenv("BENCH_KEEP") or files.temp_dir(), row.name:gsub("%W+", "-"))
+  local bytes, runs = write_cluster(path, row), {}
+  for index = 1, RUNS do
+    runs[index] = run_plan(path)
+  end
+  local reading = median(runs, "reading")
+  local cells = { row.name, row.nodes, row.groups or 10, row.pending or 0, reading, bytes / 1e6 / reading }
+  io.write(("%-22s %5d %6d %7d %7.2f %5.0f"):format(unpack(cells)))
+  print((" %9.3f %5.0f %+6d"):format(median(runs, "deciding"), median(runs, "mebibytes"), runs[1].change))
+end
+
+io.stdout:setvbuf("line")
+print(("plan -f with %d pods a node: seconds of CPU, median of %d"):format(fleet.PODS_PER_NODE, RUNS))
+print("                       nodes groups pending reading  MB/s  deciding   MiB change")
+for _, row in ipairs(ROWS) do
+  if row.name:find(arg[1] or "", 1, true) then
+    scope.enter()
+    local ok, problem = pcall(measure, row)
+    scope.leave()
+    assert(ok, problem)
+  end
+end
