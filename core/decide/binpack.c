@@ -1,5 +1,6 @@
 #include "core/decide/binpack.h"
 
+#include "core/decide/likeness.h"
 #include "core/decide/limits.h"
 
 static int compare_sizes(const void *left, const void *right)
@@ -123,21 +124,26 @@ static struct slot *open_node(struct packing *packing, struct crowd *crowd)
     return opened;
 }
 
-static void pack(struct packing *packing, struct group *group)
+static void gather(struct packing *packing, struct group *group)
 {
     struct decision *decision = packing->decision;
-    struct first_fit search = {0};
 
     vec_each (run, &decision->runs)
         if (wants_nodes(*run) && (*run)->could_fit[group->index])
             vec_push(&packing->runs, *run);
-    sort_largest_first(&packing->runs, group->facts.template);
     vec_push(&packing->groups, group);
     if (decision->settings->balance_similar_node_groups && packing->runs.count)
         vec_each (other, similar_groups(decision, group))
             if (takes_the_same_pods(packing, *other))
                 vec_push(&packing->groups, *other);
+}
 
+static void pack(struct packing *packing)
+{
+    struct decision *decision = packing->decision;
+    struct first_fit search = {.stretches = &(stretch_list){0}};
+
+    sort_largest_first(&packing->runs, packing->groups.items[0]->facts.template);
     vec_each (each, &packing->runs) {
         struct run *run = *each;
         first_fit_start(&search, decision->layout, run->crowd, &packing->slots);
@@ -161,27 +167,44 @@ static void free_packing(struct packing *packing)
     vec_free(&packing->seats);
 }
 
-struct option_facts binpack_estimate(struct decision *decision, struct group *group)
+static struct option_facts try_packing(struct packing *packing)
 {
+    struct decision *decision = packing->decision;
     struct arena *arena = decision->arena;
-    struct packing packing = {.decision = decision, .node_limit = decision->nodes_left_to_buy};
-    struct option_facts option = {.group = &group->facts};
+    struct option_facts option = {0};
     int trial = layout_try(decision->layout);
 
-    pack(&packing, group);
+    pack(packing);
     layout_undo(decision->layout, trial);
 
-    option.node_count = packing.slots.count;
-    vec_each (owner, &packing.slot_groups) {
+    option.node_count = packing->slots.count;
+    vec_each (owner, &packing->slot_groups) {
         count_node(decision, *owner, -1);
         resources_add(arena, &option.capacity, &(*owner)->facts.template->capacity, 1);
         resources_add(arena, &option.allocatable, &(*owner)->facts.template->allocatable, 1);
     }
-    option.pods.items = arena_array(arena, const struct pod *, packing.seats.count);
-    vec_each (seat, &packing.seats) {
+    option.pods.items = arena_array(arena, const struct pod *, packing->seats.count);
+    vec_each (seat, &packing->seats) {
         option.pods.items[option.pods.count++] = seat->pod;
-        resources_add(arena, &option.requested, &seat->pod->shape->requests, 1);
+        resources_add(arena, &option.requested, &seat->run->crowd->key.shape->requests, 1);
     }
+    return option;
+}
+
+struct option_facts binpack_estimate(struct decision *decision, struct group *group, struct map *known)
+{
+    struct packing packing = {.decision = decision, .node_limit = decision->nodes_left_to_buy};
+    struct digest likeness;
+
+    gather(&packing, group);
+    bool comparable = known && likeness_of_packing(decision, &packing.groups, &packing.runs, &likeness);
+    const struct option_facts *earlier = comparable ? map_get(known, &likeness) : NULL;
+    struct option_facts option = earlier ? *earlier : try_packing(&packing);
+
+    if (comparable && !earlier)
+        map_put(known, arena_copy(decision->arena, &likeness, sizeof likeness),
+                arena_copy(decision->arena, &option, sizeof option));
+    option.group = &group->facts;
     free_packing(&packing);
     return option;
 }
@@ -191,7 +214,8 @@ group_list binpack_commit(struct decision *decision, struct group *group, int no
     struct packing packing = {.decision = decision, .node_limit = MIN_OF(node_limit, decision->nodes_left_to_buy)};
     group_list grown = {0};
 
-    pack(&packing, group);
+    gather(&packing, group);
+    pack(&packing);
     for (int i = 0; i < packing.slots.count; i++) {
         own_slot(decision, packing.slot_groups.items[i], packing.slots.items[i]);
         vec_add(decision->arena, &grown, packing.slot_groups.items[i]);

@@ -11,8 +11,9 @@ const char *growth_obstacle(struct decision *decision, const struct group *group
 /* Adds one node to the group, for good. */
 struct slot *buy_node(struct decision *decision, struct group *group);
 
-/* What the group, with those that it is balanced against, could do for the pods that are left. Changes nothing. */
-struct option_facts binpack_estimate(struct decision *decision, struct group *group);
+/* What the group, with those that it is balanced against, could do for the pods that are left. Changes nothing.
+ * `known`, a map keyed by digests, keeps answers for as long as the layout stays as it is. It may be NULL. */
+struct option_facts binpack_estimate(struct decision *decision, struct group *group, struct map *known);
 /* Does the same for good, with at most `node_limit` nodes. Returns the groups that grew, once for each node. */
 group_list binpack_commit(struct decision *decision, struct group *group, int node_limit);
 

@@ -93,8 +93,9 @@ struct decision {
     struct cluster_facts facts;
     struct host *host;
     struct layout *layout;
-    VEC(struct slot_role) roles;   /* by slot index, for the slots that are there to stay */
-    slot_list room;                /* where pending pods may go: ready nodes, then coming ones */
+    VEC(struct slot_role) roles; /* by slot index, for the slots that are there to stay */
+    slot_list room;              /* where pending pods may go: ready nodes, then coming ones */
+    stretch_list room_stretches;
     pod_list displaced;            /* on nodes that are being drained */
     pod_list ahead;                /* stand-ins for new replicas */
     struct map inherited_promises; /* by pod: the group whose coming node was bought for its stand-in */

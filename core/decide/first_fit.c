@@ -2,10 +2,48 @@
 
 #include <string.h>
 
+enum { STRETCH = 16 }; /* slots */
+
+struct stretch {
+    int64_t cpu, memory;
+};
+
 void first_fit_start(struct first_fit *search, struct layout *layout, struct crowd *crowd, const slot_list *slots)
 {
-    *search = (struct first_fit){.layout = layout, .crowd = crowd, .slots = slots, .hopeful = search->hopeful};
+    *search = (struct first_fit){
+        .layout = layout, .crowd = crowd, .slots = slots, .stretches = search->stretches, .hopeful = search->hopeful};
     search->hopeful.count = 0;
+}
+
+static bool is_too_full(const struct stretch *stretch, const struct resources *requests)
+{
+    return (requests->cpu && requests->cpu > stretch->cpu) || (requests->memory && requests->memory > stretch->memory);
+}
+
+static struct stretch measure_stretch(struct slot *const *slots)
+{
+    struct stretch most = {0, 0};
+
+    for (int i = 0; i < STRETCH; i++)
+        most = (struct stretch){MAX_OF(most.cpu, slots[i]->free_cpu), MAX_OF(most.memory, slots[i]->free_memory)};
+    return most;
+}
+
+static void pass_full_stretches(struct first_fit *search)
+{
+    const struct resources *requests = &search->crowd->key.shape->requests;
+
+    for (; search->tried + STRETCH < search->slots->count; search->tried += STRETCH) {
+        while (search->stretches->count <= search->tried / STRETCH)
+            vec_add(search->layout->arena, search->stretches, (struct stretch){INT64_MAX, INT64_MAX});
+
+        struct stretch *stretch = &search->stretches->items[search->tried / STRETCH];
+        if (is_too_full(stretch, requests))
+            continue;
+        *stretch = measure_stretch(&search->slots->items[search->tried]);
+        if (!is_too_full(stretch, requests))
+            return;
+    }
 }
 
 struct slot *first_fit_next(struct first_fit *search)
@@ -22,6 +60,9 @@ struct slot *first_fit_next(struct first_fit *search)
             i++;
     }
     while (search->tried < search->slots->count) {
+        if (search->stretches && search->tried % STRETCH == 0)
+            pass_full_stretches(search);
+
         struct slot *slot = search->slots->items[search->tried++];
         enum misfit_kind kind = fit_quickly(search->layout, search->crowd, slot);
 

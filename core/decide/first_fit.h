@@ -3,11 +3,16 @@
 
 #include "core/fit/fit.h"
 
+/* The most CPU and memory that any slot has free, for each stretch of a list. Searches of one list can share this
+ * to pass over its full stretches, as long as no slot in it gains room. */
+typedef VEC(struct stretch) stretch_list;
+
 /* Zero it once, and start it for each run. Pods may only be added to the layout during a run. */
 struct first_fit {
     struct layout *layout;
     struct crowd *crowd;
-    const slot_list *slots; /* may grow meanwhile */
+    const slot_list *slots;  /* may grow meanwhile */
+    stretch_list *stretches; /* of `slots`, or NULL; kept from run to run */
     int tried;
     slot_list hopeful; /* tried, and not yet ruled out; in the layout's arena */
 };

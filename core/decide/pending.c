@@ -138,6 +138,7 @@ static void add_to_run(struct decision *decision, struct map *runs, const struct
     if (!run) {
         run = arena_new(decision->arena, struct run);
         *run = (struct run){.crowd = key.crowd, .promised = key.promised, .may_buy = key.may_buy};
+        run->in_room.stretches = &decision->room_stretches;
         first_fit_start(&run->in_room, decision->layout, run->crowd, &decision->room);
         map_put(runs, arena_copy(decision->arena, &key, sizeof key), run);
         vec_add(decision->arena, &decision->runs, run);

@@ -94,15 +94,17 @@ static struct group *group_of(const struct decision *decision, const struct opti
 static bool play_round(struct decision *decision)
 {
     VEC(struct option_facts) options = {0};
+    struct map estimates = {.key_size = sizeof(struct digest)};
     double started = decision_stopwatch(decision);
 
     vec_each (group, &decision->groups) {
         if (growth_obstacle(decision, *group))
             continue;
-        struct option_facts option = binpack_estimate(decision, *group);
+        struct option_facts option = binpack_estimate(decision, *group, &estimates);
         if (option.node_count)
             vec_add(decision->arena, &options, option);
     }
+    map_free(&estimates);
     decision->plan->estimate_seconds += decision_stopwatch(decision) - started;
     if (!options.count)
         return false;

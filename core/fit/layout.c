@@ -14,9 +14,9 @@ struct change {
 static void free_indexes(const void *thing)
 {
     struct layout *layout = (struct layout *)thing;
-    struct map *maps[] = {&layout->crowd_by_key,       &layout->profile_by_node,  &layout->verdicts_by_placement,
-                          &layout->tally_by_id,        &layout->namespace_labels, &layout->holder_term_by_id,
-                          &layout->attachments_by_node};
+    struct map *maps[] = {&layout->crowd_by_key,        &layout->profile_by_node,  &layout->verdicts_by_placement,
+                          &layout->tally_by_id,         &layout->namespace_labels, &layout->holder_term_by_id,
+                          &layout->attachments_by_node, &layout->reach_by_id};
 
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);

@@ -61,8 +61,10 @@ struct layout {
     struct map crowd_by_key, profile_by_node;
 
     /* The filters' indexes. */
-    struct map verdicts_by_placement, tally_by_id, namespace_labels, holder_term_by_id, attachments_by_node;
+    struct map verdicts_by_placement, reach_by_id, tally_by_id, namespace_labels, holder_term_by_id,
+        attachments_by_node;
     VEC(struct topology *) topologies;
+    VEC(struct reach *) reaches;
     VEC(struct tally *) tallies;
     VEC(const struct pod_term *) held_anti_affinity; /* each distinct term that some crowd has */
     bool attachments_indexed;

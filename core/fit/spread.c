@@ -46,13 +46,16 @@ static void prepare(struct layout *layout, const struct crowd *crowd, const stru
     }
     rule->counts_itself = selector_matches(&rule->pods, crowd->key.labels);
 
-    buffer_printf(&id, "spread %s %s %s %d %d ", spread->topology_key, shape->namespace, shape->placement_id,
-                  spread->honors_affinity, spread->honors_taints);
+    buffer_printf(&id, "spread %s %s %d %d ", spread->topology_key, shape->placement_id, spread->honors_affinity,
+                  spread->honors_taints);
     vec_each (sibling, &shape->spreads)
         buffer_printf(&id, "%s ", sibling->topology_key);
+    const struct reach *reach = reach_get(layout, buffer_text(&id), spread->topology_key,
+                                          &(struct reach_rule){rule, covers_node, spread->honors_taints});
+    buffer_printf(&id, "in %s: ", shape->namespace);
     selector_print(&id, &rule->pods);
-    rule->tally = tally_get(layout, buffer_text(&id), spread->topology_key,
-                            &(struct tally_rule){rule, counts_crowd, covers_node, spread->honors_taints});
+    rule->tally =
+        tally_get(layout, buffer_text(&id), spread->topology_key, &(struct tally_rule){rule, counts_crowd, reach});
     buffer_free(&id);
 }
 
@@ -71,7 +74,7 @@ struct misfit filter_spread(struct layout *layout, struct crowd *crowd, const st
 
         if (domain == NO_DOMAIN)
             return MISFIT(MISFIT_SPREAD_LABEL);
-        int least = rule->tally->domains < rule->spread->min_domains ? 0 : tally_least(rule->tally);
+        int least = rule->tally->rule.reach->domains < rule->spread->min_domains ? 0 : tally_least(rule->tally);
         if (tally_pods(rule->tally, domain) + rule->counts_itself - least > rule->spread->max_skew)
             return MISFIT(MISFIT_SPREAD);
     }

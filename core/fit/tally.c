@@ -55,11 +55,16 @@ static struct topology *topology_get(struct layout *layout, const char *key)
     return topology;
 }
 
+static bool covers(const struct reach *reach, const struct slot *slot)
+{
+    return slot->index < reach->covers_slot.count && reach->covers_slot.items[slot->index];
+}
+
 void tally_count(struct tally *tally, const struct slot *slot, int sign)
 {
     int domain = tally_domain(tally, slot);
 
-    if (domain == NO_DOMAIN || (tally->rule.covers_node && !tally->covers_slot.items[slot->index]))
+    if (domain == NO_DOMAIN || (tally->rule.reach && !covers(tally->rule.reach, slot)))
         return;
     int *pods = cell(tally->arena, &tally->pods, domain, 0), before = *pods;
     *pods += sign;
@@ -76,11 +81,14 @@ void tally_count(struct tally *tally, const struct slot *slot, int sign)
 
 int tally_least(struct tally *tally)
 {
-    if (tally->domains_at_least)
+    const struct reach *reach = tally->rule.reach;
+
+    if (tally->domains_at_least && tally->reach_changes == reach->changes)
         return tally->least;
-    tally->least = 0;
-    for (int domain = 0; domain < tally->nodes.count; domain++) {
-        if (!tally->nodes.items[domain])
+    tally->least = tally->domains_at_least = 0;
+    tally->reach_changes = reach->changes;
+    for (int domain = 0; domain < reach->nodes.count; domain++) {
+        if (!reach->nodes.items[domain])
             continue;
         int pods = tally_pods(tally, domain);
         if (!tally->domains_at_least || pods < tally->least) {
@@ -92,26 +100,41 @@ int tally_least(struct tally *tally)
     return tally->least;
 }
 
-static bool should_cover(const struct tally *tally, const struct slot *slot)
+static bool should_cover(const struct reach *reach, const struct slot *slot)
 {
-    return tally_domain(tally, slot) != NO_DOMAIN && tally->rule.covers_node(tally->rule.subject, slot->node);
+    return reach->topology->domain_of_slot.items[slot->index] != NO_DOMAIN &&
+           reach->rule.covers_node(reach->rule.subject, slot->node);
 }
 
 /* Leaves the slot's pods to the caller. */
-static void set_covered(struct tally *tally, const struct slot *slot, bool covered)
+static void set_covered(struct arena *arena, struct reach *reach, const struct slot *slot, bool covered)
 {
-    while (tally->covers_slot.count <= slot->index)
-        vec_add(tally->arena, &tally->covers_slot, false);
-    if (tally->covers_slot.items[slot->index] == covered)
+    if (covers(reach, slot) == covered)
         return;
-    tally->covers_slot.items[slot->index] = covered;
+    *cell(arena, &reach->covers_slot, slot->index, false) = covered;
 
-    int *nodes = cell(tally->arena, &tally->nodes, tally_domain(tally, slot), 0);
+    int *nodes = cell(arena, &reach->nodes, reach->topology->domain_of_slot.items[slot->index], 0);
     *nodes += covered ? 1 : -1;
     if (*nodes == (covered ? 1 : 0)) {
-        tally->domains += covered ? 1 : -1;
-        tally->domains_at_least = 0;
+        reach->domains += covered ? 1 : -1;
+        reach->changes++;
     }
+}
+
+const struct reach *reach_get(struct layout *layout, const char *id, const char *topology_key,
+                              const struct reach_rule *rule)
+{
+    struct reach *reach = map_get(&layout->reach_by_id, id);
+
+    if (reach)
+        return reach;
+    reach = arena_new(layout->arena, struct reach);
+    *reach = (struct reach){.rule = *rule, .topology = topology_get(layout, topology_key)};
+    vec_each (slot, &layout->slots)
+        set_covered(layout->arena, reach, *slot, should_cover(reach, *slot));
+    map_put(&layout->reach_by_id, arena_strdup(layout->arena, id), reach);
+    vec_add(layout->arena, &layout->reaches, reach);
+    return reach;
 }
 
 static void enrol(struct layout *layout, struct tally *tally, struct crowd *crowd)
@@ -132,9 +155,6 @@ struct tally *tally_get(struct layout *layout, const char *id, const char *topol
         return tally;
     tally = arena_new(layout->arena, struct tally);
     *tally = (struct tally){.rule = *rule, .arena = layout->arena, .topology = topology_get(layout, topology_key)};
-    if (rule->covers_node)
-        vec_each (slot, &layout->slots)
-            set_covered(tally, *slot, should_cover(tally, *slot));
     vec_each (crowd, &layout->crowds)
         enrol(layout, tally, *crowd);
     map_put(&layout->tally_by_id, arena_strdup(layout->arena, id), tally);
@@ -155,33 +175,31 @@ void tallies_add_slot(struct layout *layout, const struct slot *slot)
 {
     vec_each (topology, &layout->topologies)
         locate_slot(layout->arena, *topology, slot);
-    vec_each (tally, &layout->tallies)
-        if ((*tally)->rule.covers_node)
-            set_covered(*tally, slot, should_cover(*tally, slot));
+    vec_each (reach, &layout->reaches)
+        set_covered(layout->arena, *reach, slot, should_cover(*reach, slot));
 }
 
 void tallies_remove_slot(struct layout *layout, const struct slot *slot)
 {
-    vec_each (tally, &layout->tallies)
-        if ((*tally)->rule.covers_node)
-            set_covered(*tally, slot, false);
+    vec_each (reach, &layout->reaches)
+        set_covered(layout->arena, *reach, slot, false);
 }
 
-static void count_residents(struct tally *tally, const struct slot *slot, int sign)
+static void count_residents(const struct reach *reach, const struct slot *slot, int sign)
 {
     for (const struct resident *resident = slot->residents; resident; resident = resident->next)
-        vec_each (counter, &resident->crowd->counted_in)
-            if (*counter == tally)
-                tally_count(tally, slot, sign);
+        vec_each (tally, &resident->crowd->counted_in)
+            if ((*tally)->rule.reach == reach)
+                tally_count(*tally, slot, sign);
 }
 
 void tallies_retaint_slot(struct layout *layout, const struct slot *slot)
 {
-    vec_each (tally, &layout->tallies) {
-        if (!(*tally)->rule.depends_on_taints)
+    vec_each (reach, &layout->reaches) {
+        if (!(*reach)->rule.depends_on_taints)
             continue;
-        count_residents(*tally, slot, -1);
-        set_covered(*tally, slot, should_cover(*tally, slot));
-        count_residents(*tally, slot, 1);
+        count_residents(*reach, slot, -1);
+        set_covered(layout->arena, *reach, slot, should_cover(*reach, slot));
+        count_residents(*reach, slot, 1);
     }
 }

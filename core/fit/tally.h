@@ -18,13 +18,28 @@ struct topology {
     int domain_count;
 };
 
-/* Which pods and nodes a tally is about. `subject` must last as long as the layout. */
+/* Which nodes a tally is about. `subject` must last as long as the layout. */
+struct reach_rule {
+    const void *subject;
+    bool (*covers_node)(const void *subject, const struct node *node);
+    bool depends_on_taints;
+};
+
+/* The nodes that count. Most spread constraints have the same ones, so their tallies share this. */
+struct reach {
+    struct reach_rule rule;
+    struct topology *topology;
+    int_list covers_slot;
+    int_list nodes; /* by domain */
+    int domains;    /* how many have a node */
+    int changes;    /* to the set of those domains */
+};
+
+/* Which pods a tally is about. `subject` must last as long as the layout. */
 struct tally_rule {
     const void *subject;
     bool (*counts_crowd)(struct layout *layout, const void *subject, const struct crowd *crowd);
-    /* NULL: every node that has the label. */
-    bool (*covers_node)(const void *subject, const struct node *node);
-    bool depends_on_taints;
+    const struct reach *reach; /* NULL: every node that has the label */
 };
 
 struct tally {
@@ -34,14 +49,14 @@ struct tally {
     int_list pods; /* by domain; those past the end have none */
     int total;
 
-    /* Only with `covers_node`: */
-    VEC(bool) covers_slot;
-    int_list nodes;              /* by domain */
-    int domains;                 /* how many have a node */
-    int least, domains_at_least; /* the fewest pods in such a domain, and how many have that; 0 of them means stale */
+    /* Only with a reach: */
+    int least, domains_at_least; /* the fewest pods in its domains, and how many have that; 0 of them means stale */
+    int reach_changes;           /* when those were counted */
 };
 
 /* Rules with equal `id`s must count the same. `topology_key` is interned. */
+const struct reach *reach_get(struct layout *layout, const char *id, const char *topology_key,
+                              const struct reach_rule *rule);
 struct tally *tally_get(struct layout *layout, const char *id, const char *topology_key, const struct tally_rule *rule);
 
 static inline int tally_domain(const struct tally *tally, const struct slot *slot)
