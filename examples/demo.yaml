@@ -3,6 +3,7 @@ apiVersion: autoscaler.lua/v1
 kind: Scenario
 metadata: {name: demo}
 spec:
+  start: 2026-01-05T09:00:00Z
   duration: 1h15m
   nodeStartup: 90s
   timeline:

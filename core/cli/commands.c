@@ -22,6 +22,8 @@ const struct command commands[] = {
      "  autoscaler explain pod default/web-0 -f examples/shop.yaml\n"
      "  autoscaler explain node worker-3 --cloud-provider=aws --nodes=1:10:workers\n",
      2, command_explain},
+    {"simulate", "SCENARIO...", "Play a scenario or a recording in virtual time.",
+     "  autoscaler simulate examples/demo.yaml --against price.lua\n", INT_MAX, command_simulate},
     {"test", "[PATH]...", "Run the *_spec.lua files of policies, offline.",
      "  autoscaler test examples/policies --coverage\n"
      "  autoscaler test my_policy_spec.lua --filter=weekend -o junit\n",

@@ -23,6 +23,7 @@ enum exit_status command_explain(struct options *options);
 enum exit_status command_help(struct options *options);
 enum exit_status command_plan(struct options *options);
 enum exit_status command_policy(struct options *options);
+enum exit_status command_simulate(struct options *options);
 enum exit_status command_test(struct options *options);
 
 void print_help(const struct command *command);

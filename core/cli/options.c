@@ -178,6 +178,8 @@ bool options_parse(struct options *options, int count, char *const *arguments, s
                                            place_of(&parser, flag),
                                            err)) return error_prefix(err, "the default of --%s", flag->name);
 
+    for (int i = 0; i < count; i++)
+        vec_add(&options->arena, &options->arguments, arguments[i]);
     while (parser.next < count) {
         const char *argument = arguments[parser.next++];
         if (flags_ended || argument[0] != '-' || !argument[1])

@@ -15,8 +15,11 @@ struct options {
     string_list words; /* what is not a flag: the command, then its arguments */
     string_list given; /* the names of the flags that were given */
 
-    string_list files, against;
-    const char *output, *now;
+    string_list arguments; /* as they were passed */
+
+    string_list files, against, against_flags;
+    const char *output, *now, *report;
+    bool narrate;
     string_list filters;
     bool coverage;
     bool strict, help, version;

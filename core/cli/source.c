@@ -46,10 +46,19 @@ enum exit_status source_open(struct source *source, struct options *options)
         source->now = chosen_time;
     if (!prices_load(&source->cluster, settings, &err))
         return fail_with(EXIT_USAGE, &err);
+    return require_policy_config_map(&source->cluster, options, options->files.count > 0);
+}
+
+enum exit_status require_policy_config_map(const struct cluster *cluster, const struct options *options,
+                                           bool from_files)
+{
+    const struct settings *settings = &options->settings;
+    struct error err;
+
     if (options_given(options, "policy-configmap") && *settings->policy_configmap &&
-        !cluster_find(&source->cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap)) {
+        !cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap)) {
         error_set(&err, "--policy-configmap: ConfigMap %s/%s %s", settings->namespace, settings->policy_configmap,
-                  options->files.count ? "is not among the files" : "does not exist, or cannot be read");
+                  from_files ? "is not among the files" : "does not exist, or cannot be read");
         return fail_with(EXIT_FAILED, &err);
     }
     return EXIT_DONE;

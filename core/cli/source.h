@@ -30,6 +30,9 @@ struct verdict {
                                              string_list paths, struct verdict *verdict);
 void verdict_free(struct verdict *verdict);
 
+/* A --policy-configmap that was named must be there. Logs its error. */
+[[nodiscard]] enum exit_status require_policy_config_map(const struct cluster *cluster, const struct options *options,
+                                                         bool from_files);
 /* Gathers the policies of --policy-configmap, `paths` and --expander. Logs its error. */
 [[nodiscard]] enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings,
                                                string_list paths, struct policy_set **set);

@@ -4,7 +4,7 @@
 
 #include "core/base/text.h"
 
-static struct share read_share(struct reader *reader, const cJSON *json, const char *path)
+struct share share_read(struct reader *reader, const cJSON *json, const char *path)
 {
     const char *text = json_text(json, path);
     int64_t percent;
@@ -25,13 +25,13 @@ void budget_decode(struct reader *reader, const cJSON *json, void *into)
         read_number(reader, json, "status.observedGeneration", 0) < read_number(reader, json, "metadata.generation", 0);
 
     budget->pods = selector_read(reader, json, "spec.selector");
-    budget->min_available = read_share(reader, json, "spec.minAvailable");
-    budget->max_unavailable = read_share(reader, json, "spec.maxUnavailable");
+    budget->min_available = share_read(reader, json, "spec.minAvailable");
+    budget->max_unavailable = share_read(reader, json, "spec.maxUnavailable");
     budget->never_applied = object_never_applied(json);
     budget->disruptions_allowed = lagging ? 0 : read_count(reader, json, "status.disruptionsAllowed", 0);
 }
 
-static int32_t share_of(struct share share, int32_t total)
+int32_t share_of(struct share share, int32_t total)
 {
     return share.percent ? (int32_t)(((int64_t)share.value * total + 99) / 100) : share.value;
 }

@@ -9,6 +9,10 @@ struct share {
     bool percent;
 };
 
+struct share share_read(struct reader *reader, const cJSON *json, const char *path);
+/* A percentage is rounded up. */
+int32_t share_of(struct share share, int32_t total);
+
 struct budget {
     struct object object;
     struct selector pods;

@@ -18,6 +18,10 @@ struct cluster {
     /* Set for input that left the controllers out: a kind that has no objects then says nothing about owners. */
     bool owners_omitted;
     struct readings *readings; /* the metrics in the input files, or NULL */
+
+    /* If set, is shown each object as it is put, for those who need more of it than the model keeps. */
+    void (*witness)(void *context, enum kind kind, const cJSON *json);
+    void *witness_context;
 };
 
 /* Adds or replaces an object. One that does not parse is kept all the same, with its `problem` set, so that what

@@ -122,7 +122,7 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
     }
     if (kind == KIND_COUNT) {
         warn_if_misspelt(loader, api_version, name, line);
-        return true;
+        return !loader->take_other || loader->take_other(loader->context, json, line, err);
     }
     if (text_equal(kinds[kind].group, "autoscaler.lua") && !text_equal(api_version, OUR_API_VERSION))
         return error_set(err, "line %d: %s: apiVersion must be " OUR_API_VERSION, line, name);

@@ -8,6 +8,9 @@
 struct loader {
     struct cluster *cluster;
     double newest_time; /* the latest instant that the input mentions; 0 if none */
+    /* If set, is given each object of a kind that the model does not hold. */
+    bool (*take_other)(void *context, const cJSON *json, int line, struct error *err);
+    void *context;
 
     struct arena arena;
     const char *source;                  /* the file being read */

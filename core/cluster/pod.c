@@ -153,6 +153,21 @@ double pod_given_up_at(const struct pod *pod)
     return pod->deleted != 0 ? pod->deleted + pod->shape->grace_seconds + patience : INFINITY;
 }
 
+/* A Deployment names its ReplicaSets after itself and the hash that their pods carry as a label. */
+const char *pod_workload_name(struct arena *arena, const struct shape *shape, const struct labels *labels,
+                              const char **kind)
+{
+    const struct owner *owner = &shape->owner;
+    const char *hash = owner->kind ? labels_get(labels, "pod-template-hash") : NULL;
+    int stem = hash ? (int)strlen(owner->name) - (int)strlen(hash) - 1 : 0;
+
+    *kind = owner->kind;
+    if (!text_equal(owner->kind, "ReplicaSet") || stem <= 0 || !text_ends_with(owner->name, hash))
+        return owner->name;
+    *kind = "Deployment";
+    return arena_strndup(arena, owner->name, (size_t)stem);
+}
+
 int compare_object_keys(const void *left, const void *right)
 {
     return strcmp((*(const struct object *const *)left)->key, (*(const struct object *const *)right)->key);

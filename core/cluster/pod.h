@@ -44,5 +44,9 @@ bool pod_belongs_to_node(const struct pod *pod);
 /* From this instant a pod that is still terminating counts as gone; infinity if it is not terminating. */
 double pod_given_up_at(const struct pod *pod);
 
+/* The name of the workload that such a pod belongs to, whose kind is put in `kind`. NULL if it has no controller. */
+const char *pod_workload_name(struct arena *arena, const struct shape *shape, const struct labels *labels,
+                              const char **kind);
+
 /* For vec_sort on a list of pointers to any kind of object. */
 int compare_object_keys(const void *left, const void *right);

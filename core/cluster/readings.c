@@ -105,6 +105,15 @@ static void add_object_value(struct readings *readings, struct reader *reader, c
     map_put(&readings->objects, arena_strdup(reader->arena, key), arena_copy(reader->arena, &reading, sizeof reading));
 }
 
+void readings_put_of_object(struct readings *readings, const char *name, int64_t value)
+{
+    char key[MAX_KEY_BYTES];
+
+    write_key(key, "", "", "", name);
+    map_put(&readings->objects, arena_strdup(&readings->arena, key),
+            arena_copy(&readings->arena, &(struct reading){.value = value}, sizeof(struct reading)));
+}
+
 static void add_series(struct readings *readings, struct reader *reader, const cJSON *json)
 {
     struct reading reading = {.value = read_value(reader, json, "value")};

@@ -47,6 +47,9 @@ bool readings_take(const char *kind);
 /* Adds one object or list of such a kind. A later value for the same pod or object replaces an earlier one. */
 void readings_add(struct readings *readings, const char *kind, const cJSON *json);
 
+/* Adds one pod's value to readings that are `selected`. */
+void readings_put_of_object(struct readings *readings, const char *name, int64_t value);
+
 /* NULL if there is none. A Namespace is its own `namespace`. */
 const struct reading *readings_of_object(const struct readings *readings, const char *metric, const char *kind,
                                          const char *namespace, const char *name);

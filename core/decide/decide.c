@@ -29,24 +29,14 @@ const char *decision_text(struct decision *decision, const char *text)
     return arena_strdup(decision->out, text);
 }
 
-/* A Deployment names its ReplicaSets after itself and the hash that their pods carry as a label. */
-static const char *name_workload(struct arena *arena, const struct pod *pod)
-{
-    const struct owner *owner = &pod->shape->owner;
-    const char *hash = labels_get(pod->labels, "pod-template-hash");
-    int stem = hash ? (int)strlen(owner->name) - (int)strlen(hash) - 1 : 0;
-
-    if (text_equal(owner->kind, "ReplicaSet") && stem > 0 && text_ends_with(owner->name, hash))
-        return arena_printf(arena, "Deployment %s/%.*s", pod->object.namespace, stem, owner->name);
-    return arena_printf(arena, "%s %s/%s", owner->kind, pod->object.namespace, owner->name);
-}
-
 struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod)
 {
     const char *workload = map_get(&decision->workload_by_shape, &pod->shape->digest);
 
     if (!workload && pod->shape->owner.kind) {
-        workload = name_workload(decision->out, pod);
+        const char *kind, *name = pod_workload_name(decision->arena, pod->shape, pod->labels, &kind);
+
+        workload = arena_printf(decision->out, "%s %s/%s", kind, pod->object.namespace, name);
         map_put(&decision->workload_by_shape, &pod->shape->digest, (void *)workload);
     }
     return (struct pod_ref){decision_text(decision, pod->object.key), decision_text(decision, pod->object.uid),
@@ -102,13 +92,22 @@ static int compare_errors(const void *left, const void *right)
     return order ? order : strcmp(first->message, second->message);
 }
 
+static void free_indexes(const void *thing)
+{
+    struct decision *decision = (struct decision *)thing;
+
+    map_free(&decision->node_by_name);
+    map_free(&decision->group_by_name);
+    map_free(&decision->workload_by_shape);
+    map_free(&decision->inherited_promises);
+}
+
 struct plan *decide(const struct decision_input *input, struct arena *out)
 {
     static void (*const steps[PHASE_COUNT])(struct decision *) = {take_stock, place_pending, plan_scale_up,
                                                                   plan_scale_down};
     struct plan *plan = arena_new(out, struct plan);
-    /* Never freed: the child ends with the decision. */
-    struct arena *arena = mem_zeroed(sizeof *arena);
+    struct arena *arena = input->working_arena ? input->working_arena : mem_zeroed(sizeof *arena);
     struct decision *decision = arena_new(arena, struct decision);
 
     *plan = (struct plan){.now = input->now, .next_due = INFINITY};
@@ -121,6 +120,7 @@ struct plan *decide(const struct decision_input *input, struct arena *out)
                                   .out = out,
                                   .plan = plan,
                                   .workload_by_shape.key_size = sizeof(struct digest)};
+    arena_defer(arena, free_indexes, decision);
     for (enum phase phase = 0; phase < (input->replicas_only ? PHASE_PENDING : PHASE_COUNT); phase++) {
         double started = decision_stopwatch(decision);
         steps[phase](decision);

@@ -14,6 +14,8 @@ struct decision_input {
     const char *hold;          /* why nothing may be removed, such as a stale view; or NULL */
     bool rehearsal;            /* also ask the hooks about made-up nodes, to find those that fail */
     double (*stopwatch)(void); /* may be NULL; it fills in the plan's timings and sways nothing */
+    /* For a child that makes many decisions: all that one holds ends with this. NULL: with the child. */
+    struct arena *working_arena;
 
     /* The autoscalers to decide. NULL: none if there is a history, else all, by the cluster's own readings. */
     const observation_list *observations;

@@ -142,6 +142,15 @@ lua_State *guard_new_state(void)
     return lua;
 }
 
+void guard_close_state(const void *lua)
+{
+    void *counter;
+
+    lua_getallocf((lua_State *)lua, &counter);
+    lua_close((lua_State *)lua);
+    free(counter);
+}
+
 void guard_watch_lines(lua_Hook hook)
 {
     line_hook = hook;

@@ -16,8 +16,9 @@ struct guard_account {
 /* In the child, before any policy code. */
 void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit);
 
-/* A state whose memory is counted against the limit. It lasts as long as the process, or until lua_close. */
+/* A state whose memory is counted against the limit. It lasts as long as the process, or until it is closed. */
 lua_State *guard_new_state(void);
+void guard_close_state(const void *lua);
 
 /* Has every state made from now on, here or in a child, call `hook` on each new line. */
 void guard_watch_lines(lua_Hook hook);

@@ -189,6 +189,7 @@ static struct policy *open_policy(struct host *host, const struct policy_file *f
     lua_State *lua = guard_new_state();
 
     *policy = (struct policy){.host = host, .file = file, .lua = lua};
+    arena_defer(host->arena, guard_close_state, lua);
     for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
         policy->accounts[hook] = (struct guard_account){.file = file->name, .policy = number, .hook = (int)hook};
     vec_each (overrun, &host->inputs->overruns)

@@ -1,249 +1,207 @@
-#include "core/sim/play.h"
-
+/* Time jumps from one event to the next. As in the daemon, a scan that finds nothing changed and nothing due decides
+ * nothing. */
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/base/times.h"
 #include "core/decide/wording.h"
-#include "core/sim/world.h"
+#include "core/sim/cloud.h"
+#include "core/sim/controllers.h"
+#include "core/sim/player.h"
+#include "core/sim/pods.h"
+#include "core/sim/scheduler.h"
 
-/* Monday 2026-01-05, 09:00 UTC: fixed, so that a policy which reads the clock plays the same every time. */
-static const double START = 1767603600;
-enum { MOST_NAMES = 4 };
+enum { MOST_NAMES = 4, MOST_OF_A_TOPIC = 2000, MOST_POLICY_ERRORS = 100 };
+/* From an unschedulable pod to the order for its node: the daemon's batching, and its calls. */
+static const double REACTION_SECONDS = 1;
 
-struct drain_timer {
-    const char *node;
-    double judge_at;
-};
-
-struct player {
-    const struct play *play;
-    struct play_summary *summary;
-    struct world world;
-    struct history history;
-    struct arena arena, scratch; /* for the whole play, and for one tick */
-    int next_step;
-    VEC(struct drain_timer) drains;
-    struct map said; /* the last thing said about each subject, so that nothing is said twice running */
-    policy_error_list overruns;
-    uint64_t decided_revision;
-    double next_due;
-};
-
-PRINTF_LIKE(3) static void say(struct player *player, const char *actor, const char *format, ...)
+void player_say(struct player *player, enum topic topic, const char *reason, const char *format, ...)
 {
     va_list arguments;
 
+    if (player->outcome->told[topic]++ >= MOST_OF_A_TOPIC)
+        return;
     va_start(arguments, format);
-    player->play->narrate(player->play->context, player->world.now - START, actor,
-                          arena_vprintf(&player->scratch, format, arguments));
+    struct journal_entry entry = {player->world->now - player->scenario->start, topic,
+                                  arena_vprintf(player->out, format, arguments), arena_strdup(player->out, reason)};
     va_end(arguments);
+    vec_add(player->out, &player->outcome->journal, entry);
 }
 
-static bool is_news(struct player *player, const char *subject, const char *story)
+bool player_has_news(struct player *player, const char *subject, const char *story)
 {
+    story = story ? story : "";
     if (text_equal(map_get(&player->said, subject), story))
         return false;
-    map_put(&player->said, arena_strdup(&player->arena, subject), arena_strdup(&player->arena, story));
+    /* One block holds the story and then its subject. */
+    char *block = mem_zeroed(strlen(story) + strlen(subject) + 2), *key = stpcpy(block, story) + 1;
+    stpcpy(key, subject);
+    free(map_put(&player->said, key, block));
     return true;
+}
+
+void player_wake(struct player *player, double seconds)
+{
+    player->decide_at = fmin(player->decide_at, player->world->now + seconds);
+}
+
+static void report_policies(struct player *player, const struct policy_report *report)
+{
+    struct arena *out = player->out;
+
+    vec_each (error, &report->errors) {
+        if (error->hook == HOOK_LOAD && !player->outcome->failure)
+            player->outcome->failure = arena_strdup(out, error->message);
+        if (player->outcome->policy_errors.count == MOST_POLICY_ERRORS ||
+            !player_has_news(player, error->message, "failed"))
+            continue;
+        player_say(player, TOPIC_POLICY, NULL, "%s failed: %s", hook_names[error->hook], error->message);
+        vec_add(
+            out, &player->outcome->policy_errors,
+            (struct policy_error){arena_strdup(out, error->policy), error->hook, arena_strdup(out, error->message)});
+    }
+    vec_each (note, &report->notes)
+        if (note->kind != NOTE_METRIC && player->outcome->told[TOPIC_POLICY] < MOST_OF_A_TOPIC &&
+            player_has_news(player, note->message, "said"))
+            player_say(player, TOPIC_POLICY, NULL, "%s: %s", note->policy, note->message);
+}
+
+const struct plan *player_decide(struct player *player, struct decision_input input)
+{
+    const struct play *play = player->play;
+    struct arena working = {0};
+    int number = ++play->progress->decisions;
+
+    input.cluster = player->world->cluster;
+    input.settings = player->settings;
+    input.history = &player->history;
+    input.replica_history = &player->replica_history;
+    input.now = player->world->now;
+    input.working_arena = &working;
+    input.policies = (struct policy_inputs){
+        .set = play->policies,
+        .states = history_policy_states(&player->scratch, &player->history),
+        .seed =
+            (int)(((unsigned)player->settings->seed + (unsigned)(input.now - player->scenario->start)) & INT32_MAX)};
+    vec_each (overrun, &play->overruns)
+        if (overrun->decision <= number)
+            vec_add(&player->scratch, &input.policies.overruns, overrun->error);
+
+    const struct plan *plan = decide(&input, &player->scratch);
+    arena_free(&working);
+    report_policies(player, &plan->policies);
+    return player->outcome->failure ? NULL : plan;
+}
+
+static void decide_nodes(struct player *player)
+{
+    budgets_publish(player->world);
+    player->decide_at = INFINITY;
+    player->decided_revision = player->world->cluster->revision;
+    player->outcome->node_decisions++;
+
+    const struct plan *plan = player_decide(player, (struct decision_input){0});
+    if (!plan)
+        return;
+    player->next_due = plan->next_due;
+    player->history_changed = plan->policies.states.count > 0;
+    history_absorb(&player->history, plan, player->world->cluster, player->settings);
+    apply_plan(player, plan);
+}
+
+/* Lets the controllers and the scheduler do all that they can at this instant. Returns how many pods got a node. */
+static int settle(struct player *player)
+{
+    struct scheduling pass;
+    int bound = 0;
+
+    do {
+        controllers_settle(player->world);
+        pass = schedule_pending(player->world);
+        bound += pass.bound;
+        if (pass.newly_unschedulable)
+            player_wake(player, REACTION_SECONDS);
+    } while (pass.bound);
+    return bound;
 }
 
 static void advance_world(struct player *player)
 {
-    const struct scenario *scenario = player->play->scenario;
-    struct world *world = &player->world;
-
-    for (; player->next_step < scenario->timeline.count; player->next_step++) {
-        const struct scenario_step *step = &scenario->timeline.items[player->next_step];
-        if (START + step->at > world->now)
-            break;
-        int before = world_scale(world, step->workload, step->replicas);
-        say(player, "load", "%s goes from %d to %d replicas", scenario->workloads.items[step->workload].key, before,
-            step->replicas);
-    }
-    string_list ready = world_boot(world, &player->scratch);
-    int started = world->cluster->revision == player->decided_revision ? 0 : world_schedule(world);
-    if (ready.count)
-        say(player, "cloud", "%s %s ready; %d waiting pod%s start%s",
-            describe_names(&player->scratch, &ready, MOST_NAMES), ready.count == 1 ? "is" : "are", started,
-            text_plural(started), started == 1 ? "s" : "");
-
-    vec_each (drain, &player->drains) {
-        struct removal_record *record = map_get(&player->history.removals, drain->node);
-        if (record && record->phase == REMOVAL_TAINTING && drain->judge_at <= world->now) {
-            record->phase = REMOVAL_TO_JUDGE;
-            player->next_due = world->now;
-        }
-    }
-}
-
-static void grow(struct player *player, const struct plan *plan)
-{
-    vec_each (order, &plan->scale_ups) {
-        history_begin_order(&player->history, order, plan->now);
-        world_order(&player->world, order->group, order->to - order->from);
-        history_end_order(&player->history, order->group);
-        player->summary->added += order->to - order->from;
-        say(player, "scale-up", "%s grows from %d to %d node%s%s%s", order->group, order->from, order->to,
-            text_plural(order->to), order->pods.count ? " for " : "",
-            describe_pods(&player->scratch, &order->pods, MOST_NAMES));
-        say(player, "", "%s", describe_choice(&player->scratch, plan, order));
-    }
-    vec_each (unhelped, &plan->unhelped) {
-        const char *who = unhelped->pod.workload ? unhelped->pod.workload : unhelped->pod.key;
-        const char *why = describe_reasons(&player->scratch, &unhelped->reasons);
-        if (is_news(player, who, why))
-            say(player, "no help", "no group can take the pods of %s: %s", who, why);
-    }
-}
-
-static void act_on_node(struct player *player, const struct plan *plan, const struct plan_node *node)
-{
     struct arena *scratch = &player->scratch;
+    struct cloud_news news = cloud_advance(player->world, scratch);
 
-    if (node->fate == FATE_REMOVE) {
-        struct drain_timer timer = {arena_strdup(&player->arena, node->name),
-                                    plan->now + player->play->settings->node_delete_delay_after_taint};
-        history_begin_removal(&player->history, node, plan->now);
-        world_set_taint(&player->world, node->name, true);
-        vec_add(&player->arena, &player->drains, timer);
-    } else if (node->fate == FATE_CONFIRM) {
-        say(player, "scale-down", "%s is removed%s%s", node->name,
-            node->evictions.count ? ", after evicting " : "; it was empty",
-            describe_evictions(scratch, node, MOST_NAMES));
-        player->summary->removed++;
-        player->summary->evictions += node->evictions.count;
-        history_drop_removal(&player->history, node->name);
-        world_remove(&player->world, node->name);
-    } else if (node->fate == FATE_SPARE) {
-        say(player, "kept", "%s stays after all: %s", node->name, node->detail);
-        history_drop_removal(&player->history, node->name);
-        world_set_taint(&player->world, node->name, false);
-    }
+    pods_advance(player->world);
+    vec_each (name, &news.reclaimed)
+        history_drop_removal(&player->history, *name);
+    if (news.reclaimed.count)
+        player_say(player, TOPIC_CLOUD, NULL, "%s %s taken back", describe_names(scratch, &news.reclaimed, MOST_NAMES),
+                   news.reclaimed.count == 1 ? "is" : "are");
+    int bound = settle(player);
+    if (news.registered.count)
+        player_say(player, TOPIC_CLOUD, NULL, "%s %s ready; %d waiting pod%s start%s",
+                   describe_names(scratch, &news.registered, MOST_NAMES), news.registered.count == 1 ? "is" : "are",
+                   bound, text_plural(bound), bound == 1 ? "s" : "");
 }
 
-/* Tells of nodes that have turned unneeded, and of those that something other than their load keeps. */
-static void report_verdicts(struct player *player, const struct plan *plan)
+/* The first scan from `instant` on that has something to decide. */
+static double find_scan(const struct player *player, double instant)
 {
-    string_list unneeded = {0};
+    double interval = fmax(1, player->settings->scan_interval), start = player->scenario->start;
+    bool changed = player->history_changed || player->world->cluster->revision != player->decided_revision;
 
-    vec_each (node, &plan->nodes) {
-        bool routine = text_is_any(node->reason, "NotUnderutilized", "CurrentlyBeingDeleted", "NotUnneededOtherReason");
-        if (!is_news(player, node->name, node->unneeded ? "unneeded" : node->reason) || routine ||
-            node->fate == FATE_SPARE)
-            continue;
-        if (node->unneeded)
-            vec_add(&player->scratch, &unneeded, node->name);
-        else
-            say(player, "kept", "%s stays: %s", node->name, node->detail);
-    }
-    if (unneeded.count)
-        say(player, "unneeded", "%s: underused, and %s pods fit elsewhere",
-            describe_names(&player->scratch, &unneeded, MOST_NAMES), unneeded.count == 1 ? "its" : "their");
+    return start + ceil((fmax(instant, changed ? 0 : player->next_due) - start) / interval) * interval;
 }
 
-static bool report_policies(struct player *player, const struct plan *plan, struct error *err)
+/* Does all that happens at this instant, and returns the next at which something does. */
+static double play_instant(struct player *player)
 {
-    vec_each (error, &plan->policies.errors) {
-        if (error->hook == HOOK_LOAD)
-            return error_set(err, "%s", error->message);
-        if (is_news(player, error->message, "failed"))
-            say(player, "policy", "%s failed: %s", hook_names[error->hook], error->message);
-    }
-    vec_each (note, &plan->policies.notes)
-        if (note->kind != NOTE_METRIC && is_news(player, note->message, "said"))
-            say(player, "policy", "%s: %s", note->policy, note->message);
-    return true;
+    struct world *world = player->world;
+    double next = timeline_advance(player);
+
+    advance_world(player);
+    next = fmin(next, autoscalers_advance(player));
+    advance_removals(player);
+    settle(player);
+    if (player->decide_at <= world->now || find_scan(player, world->now) <= world->now)
+        decide_nodes(player);
+    next = fmin(next, advance_removals(player));
+    settle(player);
+    next = fmin(next, fmin(player->decide_at, find_scan(player, world->now + 1)));
+    next = fmin(next, fmin(world->next_pod_due, cloud_next_due(world)));
+    /* Kubernetes' timestamps have whole seconds, and so has this clock. */
+    return fmax(ceil(next), world->now + 1);
 }
 
-static bool decide_and_act(struct player *player, struct error *err)
+struct outcome *play_scenario(const struct play *play, struct arena *out)
 {
-    const struct play *play = player->play;
-    struct decider decider = {0};
-    struct decision_input input = {
-        .cluster = play->cluster,
-        .settings = play->settings,
-        .history = &player->history,
-        .now = player->world.now,
-        .policies = {play->policies, history_policy_states(&player->scratch, &player->history), player->overruns,
-                     (int)((unsigned)play->settings->seed + (unsigned)(player->world.now - START))},
-    };
-    const struct plan *plan = decider_run(&decider, &input, err);
-    bool ok = plan && report_policies(player, plan, err);
-
-    /* A hook that has overrun is not run again, or a short play would take its timeout at every tick. */
-    vec_each (overrun, &decider.overruns)
-        vec_add(&player->arena, &player->overruns,
-                (struct policy_error){arena_strdup(&player->arena, overrun->policy), overrun->hook,
-                                      arena_strdup(&player->arena, overrun->message)});
-    if (ok) {
-        player->decided_revision = play->cluster->revision;
-        player->next_due = plan->next_due;
-        history_absorb(&player->history, plan, play->cluster, play->settings);
-        report_verdicts(player, plan);
-        grow(player, plan);
-        vec_each (node, &plan->nodes)
-            act_on_node(player, plan, node);
-    }
-    decider_free(&decider);
-    return ok;
-}
-
-/* A machine is billed from its order. */
-static void bill(struct player *player, double seconds)
-{
-    struct play_summary *summary = player->summary;
-
-    vec_each (machine, &player->world.machines) {
-        summary->node_hours += seconds / 3600;
-        summary->cost += json_number(machine->group, "spec.pricePerHour", NAN) * seconds / 3600;
-    }
-    summary->last_nodes = player->world.machines.count;
-    summary->peak_nodes = MAX_OF(summary->peak_nodes, summary->last_nodes);
-}
-
-static int compare_waits(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
-static void sum_up(struct player *player)
-{
-    struct world *world = &player->world;
-
-    vec_sort(&world->waits, compare_waits);
-    if (world->waits.count) {
-        player->summary->median_wait = world->waits.items[world->waits.count / 2];
-        player->summary->longest_wait = *vec_last(&world->waits);
-    }
-    for (const struct pod *pod = cluster_pods_on(world->cluster, ""); pod; pod = pod->next)
-        player->summary->still_pending++;
-}
-
-bool play_scenario(const struct play *play, struct play_summary *summary, struct error *err)
-{
+    struct scenario *scenario = play->scenario;
+    struct world *world = &scenario->world;
     struct player player = {.play = play,
-                            .summary = summary,
-                            .world = {.scenario = play->scenario, .cluster = play->cluster, .now = START}};
-    double tick = fmax(1, fmin(play->settings->scan_interval, 60));
-    bool ok = true;
+                            .scenario = scenario,
+                            .world = world,
+                            .settings = play->settings,
+                            .outcome = arena_new(out, struct outcome),
+                            .out = out,
+                            .decide_at = world->now};
+    double end = scenario->start + scenario->duration;
 
-    world_start(&player.world);
-    *summary = (struct play_summary){.first_nodes = player.world.machines.count};
-    while (ok && player.world.now < START + play->scenario->duration) {
-        advance_world(&player);
-        if (play->cluster->revision != player.decided_revision || player.next_due <= player.world.now)
-            ok = decide_and_act(&player, err);
-        bill(&player, tick);
+    world->settings = play->settings;
+    player.timeline = timeline_open(&player);
+    player.autoscalers = autoscalers_open(&player);
+    player.meter = meter_open(&player);
+    while (world->now < end && !player.outcome->failure) {
+        double next = fmin(play_instant(&player), end);
+
+        meter_run(&player, next);
+        world->now = next;
+        play->progress->done = (next - scenario->start) / scenario->duration;
         arena_reset(&player.scratch);
-        player.world.now += tick;
     }
-    sum_up(&player);
+    meter_finish(&player);
 
-    map_free(&player.said);
+    map_free_values(&player.said);
     history_free(&player.history);
-    world_free(&player.world);
-    arena_free(&player.arena);
+    replica_history_free(&player.replica_history);
     arena_free(&player.scratch);
-    return ok;
+    arena_free(&player.arena);
+    return player.outcome;
 }

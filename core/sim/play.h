@@ -1,28 +1,29 @@
 /* Plays a scenario in virtual time, through the same decisions as the daemon. */
 #pragma once
 
-#include "core/decide/decider.h"
+#include "core/policy/set.h"
+#include "core/sim/outcome.h"
 #include "core/sim/scenario.h"
 
-struct play_summary {
-    double node_hours, cost; /* the cost is NaN if some price was unknown */
-    int first_nodes, peak_nodes, last_nodes;
-    int added, removed, evictions;
-    double median_wait, longest_wait; /* seconds, over the pods that got a node */
-    int still_pending;
+/* What a play says about itself as it goes, in memory that its parent can read. */
+struct play_progress {
+    volatile double done; /* from 0 to 1 */
+    volatile int decisions;
 };
 
-/* `at` is seconds from the start; `actor` is a word such as "load" or "scale-up". */
-typedef void play_narrator(void *context, double at, const char *actor, const char *text);
+/* A hook that ended an earlier try at this play. It counts as failed from that decision on. */
+struct late_overrun {
+    struct policy_error error;
+    int decision;
+};
 
 struct play {
     struct scenario *scenario;
-    struct cluster *cluster;
     const struct settings *settings;
     const struct policy_set *policies;
-    play_narrator *narrate;
-    void *context;
+    VEC(struct late_overrun) overruns;
+    struct play_progress *progress;
 };
 
-/* Fails if a policy does not load, or a decision cannot be made. */
-[[nodiscard]] bool play_scenario(const struct play *play, struct play_summary *summary, struct error *err);
+/* It runs policy code and uses the scenario up, so it must be called in a child: see runs.h. */
+struct outcome *play_scenario(const struct play *play, struct arena *out);

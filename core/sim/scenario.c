@@ -1,83 +1,154 @@
 #include "core/sim/scenario.h"
 
-#include <string.h>
+#include <math.h>
 
-#include "core/base/input.h"
 #include "core/base/text.h"
 #include "core/cluster/loader.h"
+#include "core/cluster/names.h"
+#include "core/sim/genesis.h"
+#include "core/sim/steps.h"
 
-struct gathering {
+/* Monday 2026-01-05, 00:00 UTC: fixed, so that a policy which reads the clock plays the same every time. */
+static const double DEFAULT_START = 1767571200;
+static const double LONGEST = 366 * 86400.0;
+
+struct reading_state {
     struct scenario *scenario;
+    struct loader loader;
     const cJSON *manifest; /* of the Scenario */
+    const char *source;
+    int line;
 };
 
-static bool gather(void *context, const struct document *document, struct error *err)
+static bool take_scenario(void *context, const cJSON *json, int line, struct error *err)
 {
-    struct gathering *gathering = context;
-    struct scenario *scenario = gathering->scenario;
-    struct arena *arena = &scenario->arena;
-    const cJSON *json = document->value;
-    enum kind kind = kind_find(json_text(json, "apiVersion"), json_text(json, "kind"));
+    struct reading_state *state = context;
 
-    (void)err;
-    if (text_equal(json_text(json, "kind"), "Scenario"))
-        gathering->manifest = json_copy(arena, json);
-    else if (kind == KIND_NODE_GROUP)
-        vec_add(arena, &scenario->groups, json_copy(arena, json));
-    else if (kind == KIND_DEPLOYMENT || kind == KIND_DAEMON_SET)
-        vec_add(arena, &scenario->workloads,
-                (struct scenario_workload){cluster_key_of(arena, kind, json), kind, json_copy(arena, json)});
+    if (!text_equal(json_text(json, "kind"), "Scenario"))
+        return true;
+    if (!text_equal(json_text(json, "apiVersion"), OUR_API_VERSION))
+        return error_set(err, "line %d: Scenario: apiVersion must be " OUR_API_VERSION, line);
+    if (state->manifest)
+        return error_set(err, "line %d: a second Scenario, after that of %s; simulate plays one at a time", line,
+                         state->source);
+    state->manifest = json_copy(&state->loader.arena, json);
+    state->source = state->loader.source;
+    state->line = line;
     return true;
 }
 
-static void read_step(struct reader *reader, const cJSON *entry, struct scenario *scenario)
+static double read_bound(struct reader *reader, const cJSON *value, const char *path, bool is_time, double fallback)
 {
-    const char *key = read_required_name(reader, entry, "scale.workload");
-    struct scenario_step step = {.at = read_duration(reader, entry, "at", 0),
-                                 .replicas = read_count(reader, entry, "scale.replicas", 0)};
-
-    read_expect_keys(reader, entry, "at", "scale");
-    read_expect_keys(reader, json_member(entry, "scale"), "workload", "replicas");
-    while (step.workload < scenario->workloads.count && !text_equal(scenario->workloads.items[step.workload].key, key))
-        step.workload++;
-    if (step.workload == scenario->workloads.count)
-        reader_fail(reader, entry, "scale.workload", "there is no Deployment %s", key);
-    if (scenario->timeline.count && step.at < vec_last(&scenario->timeline)->at)
-        reader_fail(reader, entry, "at", "is earlier than the step before");
-    vec_add(reader->arena, &scenario->timeline, step);
+    return is_time && json_text(value, path) ? read_span(reader, value, path, fallback)
+                                             : read_number(reader, value, path, fallback);
 }
 
-static bool read_spec(struct scenario *scenario, const cJSON *manifest, struct error *err)
+/* A lone number is the most that is allowed. */
+static void read_figure(struct reader *reader, struct scenario *scenario, const cJSON *value, const char *path)
 {
-    struct reader reader = {.arena = &scenario->arena, .root = manifest};
-    const cJSON *spec = read_object(&reader, manifest, "spec");
+    bool is_time = text_starts_with(path, "pendingSeconds"), is_range = cJSON_IsObject(value);
+    struct expected_figure figure = {arena_strdup(reader->arena, path), -INFINITY, INFINITY};
 
-    if (!spec)
-        return error_set(err, "there is no Scenario with a spec");
-    read_expect_keys(&reader, spec, "duration", "nodeStartup", "timeline");
-    scenario->duration = read_duration(&reader, spec, "duration", 3600);
-    scenario->node_startup = read_duration(&reader, spec, "nodeStartup", 90);
-    json_each (entry, read_objects(&reader, spec, "timeline"))
-        read_step(&reader, entry, scenario);
-    return !reader.failed || error_set(err, "line %d: Scenario: %s", reader.line, reader.error.message);
+    if (is_range) {
+        read_expect_keys(reader, value, "atLeast", "atMost");
+        figure.least = read_bound(reader, value, "atLeast", is_time, -INFINITY);
+    }
+    figure.most = read_bound(reader, value, is_range ? "atMost" : "", is_time, INFINITY);
+    if (isinf(figure.least) && isinf(figure.most))
+        reader_fail(reader, value, "", "needs a number, or atLeast or atMost");
+    if (!(figure.least <= figure.most))
+        reader_fail(reader, value, "atLeast", "is above atMost");
+    vec_add(reader->arena, &scenario->expected, figure);
 }
 
-bool scenario_read(struct scenario *scenario, struct cluster *cluster, const char *source, const char *text,
-                   struct error *err)
+static void read_expectations(struct reader *reader, struct scenario *scenario, const cJSON *expect)
 {
-    struct gathering gathering = {.scenario = scenario};
-    struct loader loader = {.cluster = cluster};
-    bool loaded = loader_read_text(&loader, source, text, err) && loader_finish(&loader, err);
+    const cJSON *waits = read_object(reader, expect, "pendingSeconds");
 
-    loader_free(&loader);
-    if (!loaded)
-        return false;
-    return (input_read_text(text, strlen(text), gather, &gathering, err) &&
-            read_spec(scenario, gathering.manifest, err)) ||
-           error_prefix(err, "%s", source);
+    read_expect_keys(reader, expect, "cost", "nodeHours", "peakNodes", "finalNodes", "evictions", "pendingSeconds",
+                     "pendingAtEnd");
+    read_expect_keys(reader, waits, "p50", "p99", "max", "total");
+    json_each (figure, expect)
+        if (!text_equal(figure->string, "pendingSeconds"))
+            read_figure(reader, scenario, figure, figure->string);
+    json_each (figure, waits)
+        read_figure(reader, scenario, figure, arena_printf(reader->arena, "pendingSeconds.%s", figure->string));
+}
+
+static void read_spec(struct reader *reader, struct scenario *scenario, const char *source)
+{
+    const cJSON *spec = read_object(reader, reader->root, "spec");
+    const char *slash = strrchr(source, '/');
+    struct world *world = &scenario->world;
+
+    read_expect_keys(reader, reader->root, "apiVersion", "kind", "metadata", "spec");
+    read_expect_keys(reader, spec, "duration", "start", "nodeStartup", "podStartup", "podShutdown", "resolution",
+                     "timeline", "expect");
+    scenario->name = read_name(reader, reader->root, "metadata.name", "scenario");
+    scenario->duration = read_span(reader, spec, "duration", scenario->duration);
+    if (!(scenario->duration >= 1 && scenario->duration <= LONGEST))
+        reader_fail(reader, reader->root, "spec.duration",
+                    json_at(spec, "duration") ? "must be from 1s to 366d" : "is required");
+    if (json_at(spec, "start"))
+        scenario->start = read_timestamp(reader, spec, "start");
+    world->node_startup = read_span(reader, spec, "nodeStartup", 90);
+    world->pod_startup = read_span(reader, spec, "podStartup", 10);
+    world->pod_shutdown = read_span(reader, spec, "podShutdown", 5);
+    scenario->resolution = read_span(reader, spec, "resolution", 60);
+    if (scenario->resolution < 1)
+        reader_fail(reader, spec, "resolution", "must be at least 1s");
+    json_each (entry, read_objects(reader, spec, "timeline"))
+        step_read(reader, scenario, entry,
+                  slash ? arena_strndup(reader->arena, source, (size_t)(slash + 1 - source)) : "");
+    read_expectations(reader, scenario, read_object(reader, spec, "expect"));
+}
+
+static bool load(struct reading_state *state, const struct scenario_input *input, struct error *err)
+{
+    vec_each (path, &input->paths)
+        if (input->text ? !loader_read_text(&state->loader, *path, input->text, err)
+                        : !loader_read_path(&state->loader, *path, err))
+            return false;
+    if (!state->manifest)
+        return error_set(err, "%s: there is no object of kind Scenario; see `autoscaler help simulate`",
+                         text_join(&state->loader.arena, &input->paths, ", "));
+    return loader_finish(&state->loader, err);
+}
+
+static bool interpret(struct reading_state *state, struct genesis *genesis, double start, struct error *err)
+{
+    struct scenario *scenario = state->scenario;
+    struct reader reader = {.arena = &scenario->world.arena, .root = state->manifest};
+
+    genesis_survey(genesis);
+    scenario->start = state->loader.newest_time != 0 ? state->loader.newest_time : DEFAULT_START;
+    read_spec(&reader, scenario, state->source);
+    if (reader.failed)
+        return error_set(err, "%s: line %d: Scenario: %s", state->source, reader.line ? reader.line : state->line,
+                         reader.error.message);
+    scenario->world.now = scenario->start = ceil(start != 0 ? start : scenario->start);
+    /* Zero stands for "never" throughout the engine. */
+    if (scenario->start < LONGEST)
+        return error_set(err, "a simulation cannot start before 1971");
+    return genesis_populate(genesis, err);
+}
+
+bool scenario_read(struct scenario *scenario, const struct scenario_input *input, struct error *err)
+{
+    struct genesis genesis = {.world = &scenario->world};
+    struct reading_state state = {.scenario = scenario};
+
+    state.loader = (struct loader){.cluster = &scenario->cluster, .take_other = take_scenario, .context = &state};
+    scenario->world = (struct world){.cluster = &scenario->cluster, .settings = input->settings};
+    genesis_begin(&genesis);
+    bool ok = load(&state, input, err) && interpret(&state, &genesis, input->start, err);
+    genesis_free(&genesis);
+    loader_free(&state.loader);
+    return ok;
 }
 
 void scenario_free(struct scenario *scenario)
 {
-    arena_free(&scenario->arena);
+    world_free(&scenario->world);
+    cluster_free(&scenario->cluster);
 }

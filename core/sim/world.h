@@ -1,46 +1,142 @@
-/* The simulated cloud, controllers and scheduler around a cluster. Only the autoscaler is real. */
+/* The simulated cloud, kubelets and controllers around a cluster. Only the autoscaler is real.
+ * The world is the truth, and publishes each change to its cluster as an API server would. */
 #pragma once
 
-#include "core/sim/scenario.h"
+#include <string.h>
+
+#include "core/cluster/budget.h"
+#include "core/cluster/cluster.h"
+#include "core/cluster/settings.h"
+
+/* A node group as the cloud has it. */
+struct pool {
+    const char *name;
+    cJSON *manifest;
+    const cJSON *template; /* a new Node; NULL if it can make none */
+    bool lists_instances;  /* its members are named, and not selected by their labels */
+    double price;          /* as the last plan had it; NaN if unknown */
+    int machines;
+    int unfilled; /* ordered, but the cloud has no capacity */
+    int ever_made;
+    double dry_until; /* out of capacity until then */
+    bool fails_silently;
+};
 
 /* One machine, from its order to its deletion. */
 struct machine {
+    struct pool *pool; /* NULL if it is in no group */
+    const cJSON *manifest;
+    const struct node *node; /* NULL until it registers */
+    double ready_at;         /* 0 for a node of the input, whose manifest says how it is */
+    VEC(struct sim_pod *) pods;
+
+    /* When each taint was put on; 0 if it is not there. Call machine_publish after a change. */
+    double candidate_since, leaving_since, warned_since;
+    double reclaimed_at;   /* when the cloud takes it back; 0 for never */
+    double draining_since; /* 0 unless its removal has been confirmed */
+    int index;             /* of its slot, during a pass of the scheduler */
+    char name[];
+};
+
+struct sim_budget {
+    cJSON *manifest;
+    const struct budget *rule; /* as in the input */
+    int selected, healthy;
+    int published; /* the disruptions that its status allows */
+};
+
+/* A pod without its name, node and status, shared by all that are alike. */
+struct mould {
+    struct digest key[3];
+    const cJSON *json;
+    const struct shape *shape;
+    const struct labels *labels;
+    bool stays_on_node; /* a DaemonSet's pod, or a mirror pod */
+    bool knows_budgets; /* they are looked up for its first pod */
+    VEC(struct sim_budget *) budgets;
+    struct tastes *tastes; /* the scheduler's, made on first use */
+};
+
+enum sim_pod_state { SIM_PENDING, SIM_STARTING, SIM_READY, SIM_STOPPING };
+
+struct sim_pod {
+    struct controller *controller; /* NULL if nothing would replace it */
+    struct mould *mould;
+    struct machine *machine; /* NULL while it is pending */
+    enum sim_pod_state state;
+    bool tried; /* the scheduler has found no node for it */
+    int serial;
+    double created, pending_since, started, ready_at;
+    double due;     /* when it turns ready, finishes or is gone; infinity for never */
+    double run_for; /* of a Job's pod, from when it is ready; infinity if unknown */
     const char *name;
-    cJSON *group; /* its NodeGroup manifest */
-    double ready_at;
-    bool registered, tainted;
+    char key[];
+};
+typedef VEC(struct sim_pod *) sim_pod_list;
+
+struct demand {
+    const char *metric;
+    double amount; /* "memory" is bytes in each pod; the rest are totals over the workload, "cpu" in cores */
 };
 
-struct replica {
-    const char *key;
-    int workload, serial;
+/* A workload. */
+struct controller {
+    const char *key, *name, *kind_name;
+    enum kind kind;                       /* KIND_COUNT for a custom controller */
+    cJSON *manifest;                      /* NULL if only its pods are known */
+    struct mould *mould;                  /* of its next pod; NULL if unknown */
+    VEC(struct mould *) mould_by_ordinal; /* of a StatefulSet; each may be NULL */
+    int replicas;
+    sim_pod_list pods;
+    int ready, ever_made;
+    VEC(struct demand) load;
+    uint64_t revision; /* rises when its replicas, its pods or its load change */
+    double pods_changed;
+    bool unsettled;       /* it is in world->unsettled */
+    bool run_by_timeline; /* a Job that starts no pod until a step says so */
 };
 
-/* Set `scenario`, `cluster` and `now`, and zero the rest. */
+struct usage_totals {
+    int64_t cpu, memory; /* millicores; bytes */
+};
+
+/* Set `cluster` and `settings`, and zero the rest. */
 struct world {
-    struct scenario *scenario;
     struct cluster *cluster;
+    const struct settings *settings;
     double now;
+    double node_startup, pod_startup, pod_shutdown;
 
     struct arena arena;
-    VEC(struct machine) machines;
-    VEC(struct replica) replicas; /* oldest first */
-    int machines_ordered, pods_made;
-    VEC(double) waits; /* how long each pod was pending, in seconds */
+    VEC(struct pool *) pools;             /* by name */
+    VEC(struct machine *) machines;       /* oldest first */
+    VEC(struct controller *) controllers; /* those of the input by key, then the later ones */
+    VEC(struct sim_budget *) budgets;
+    struct map machine_by_name, pod_by_key, moulds;
+
+    sim_pod_list pending, timed; /* the second: those that have a `due` */
+    VEC(struct controller *) unsettled;
+    double next_pod_due;
+    bool room_changed; /* a pending pod may now fit */
+    int pods_made;
+    uint64_t random;
+
+    struct usage_totals requested, allocatable; /* over the registered nodes */
+    VEC(double) waits;                          /* seconds, for each pod that has stopped being pending */
+    int evictions, preemptions, interrupted_pods;
 };
 
-/* Gives every group its minimum of ready nodes. */
-void world_start(struct world *world);
 void world_free(struct world *world);
+/* From 0 to `count` - 1, and the same in every play with one --seed. */
+int world_random(struct world *world, int count);
+/* Changes a number without allocating again, for a manifest that is published many times. */
+void world_set_number(struct world *world, cJSON *manifest, const char *path, double number);
 
-void world_order(struct world *world, const char *group, int count);
-/* Registers the machines whose time has come, and returns their names. */
-string_list world_boot(struct world *world, struct arena *arena);
-void world_set_taint(struct world *world, const char *node, bool tainted);
-/* Deletes the machine and its pods, and lets their controllers replace them. */
-void world_remove(struct world *world, const char *node);
-
-/* Returns how many replicas the workload had. */
-int world_scale(struct world *world, int workload, int replicas);
-/* Binds each pending pod to the emptiest node that it fits, as the default scheduler does. Returns how many. */
-int world_schedule(struct world *world);
+/* Takes `item` out of a vector of pointers, and keeps the order. */
+#define vec_drop(vec, item)                                                 \
+    for (int at_ = (vec)->count - 1; at_ >= 0; at_--)                       \
+        if ((vec)->items[at_] == (item)) {                                  \
+            memmove(&(vec)->items[at_], &(vec)->items[at_ + 1],             \
+                    (size_t)(--(vec)->count - at_) * sizeof *(vec)->items); \
+            break;                                                          \
+        }

@@ -1,0 +1,108 @@
+#include <stdio.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/commands.h"
+#include "core/cli/simulation.h"
+#include "core/cli/table.h"
+#include "core/sim/comparison.h"
+
+static void put_texts(struct arena *arena, cJSON *object, const char *path, const string_list *texts)
+{
+    cJSON *list = json_ensure_array(arena, object, path);
+
+    vec_each (text, texts)
+        json_append(list, json_from_text(arena, *text));
+}
+
+static void print_as_json(struct arena *arena, const struct simulation *simulation, bool narrate)
+{
+    const struct scenario *scenario = &simulation->scenario;
+    cJSON *root = json_object(arena);
+
+    json_put_text(arena, root, "scenario", scenario->name);
+    json_put_text(arena, root, "start", timestamp_format(arena, scenario->start, 0));
+    json_put_number(arena, root, "seconds", scenario->duration);
+    vec_each (run, &simulation->runs) {
+        cJSON *entry = json_append(json_ensure_array(arena, root, "runs"), json_object(arena));
+        string_list unmet = find_unmet(arena, scenario, run->outcome);
+
+        put_texts(arena, entry, "policies", &run->policies);
+        json_put_text(arena, entry, "flags", run->flags);
+        outcome_to_json(arena, entry, run->outcome);
+        put_texts(arena, entry, "unmet", &unmet);
+        if (narrate)
+            json_put(arena, entry, "decisions", journal_to_json(arena, run->outcome));
+    }
+    print_json(root);
+}
+
+static void print_as_table(struct arena *arena, const struct simulation *simulation, bool narrate)
+{
+    const struct scenario *scenario = &simulation->scenario;
+    text_rows rows = compare_runs(arena, simulation->runs.items, simulation->runs.count);
+    struct table table = {.arena = arena};
+    string_list verdicts = {0};
+
+    vec_add(arena, &verdicts, "Expectations");
+    vec_each (run, &simulation->runs) {
+        int unmet = find_unmet(arena, scenario, run->outcome).count;
+
+        vec_add(arena, &verdicts,
+                unmet ? arena_printf(arena, "%d of %d unmet", unmet, scenario->expected.count) : "met");
+        if (!narrate)
+            continue;
+        print_line("With %s", run->title);
+        print_journal(arena, run->outcome);
+        putchar('\n');
+    }
+    if (scenario->expected.count)
+        vec_add(arena, &rows, verdicts);
+    vec_each (row, &rows) {
+        vec_add(arena, row, NULL);
+        table_add_row(&table, row->items);
+    }
+    print_line("%s", describe_scenario(arena, scenario));
+    putchar('\n');
+    table_print(&table, "  ");
+}
+
+/* Expectations are about the run as it was called. The others are there to compare it with. */
+static enum exit_status judge(struct options *options, const struct simulation *simulation)
+{
+    string_list unmet = find_unmet(&options->arena, &simulation->scenario, simulation->runs.items[0].outcome);
+    bool policy_failed = false;
+
+    fflush(stdout);
+    vec_each (run, &simulation->runs)
+        vec_each (error, &run->outcome->policy_errors) {
+            log_warning("%s failed: %s", hook_names[error->hook], error->message);
+            policy_failed = true;
+        }
+    vec_each (sentence, &unmet)
+        log_error("%s", *sentence);
+    return unmet.count || (policy_failed && options->strict) ? EXIT_FAILED : EXIT_DONE;
+}
+
+enum exit_status command_simulate(struct options *options)
+{
+    struct simulation simulation = {0};
+    struct scenario_input input = {0};
+
+    for (int i = 1; i < options->words.count; i++)
+        vec_add(&options->arena, &input.paths, options->words.items[i]);
+    vec_each (path, &options->files)
+        vec_add(&options->arena, &input.paths, *path);
+    if (!input.paths.count) {
+        log_error("simulate needs a scenario or a recording; see `autoscaler help simulate`");
+        return EXIT_USAGE;
+    }
+    enum exit_status status = simulation_run(&simulation, options, input);
+    if (status == EXIT_DONE) {
+        (options_want_json(options) ? print_as_json : print_as_table)(&options->arena, &simulation, options->narrate);
+        status = judge(options, &simulation);
+    }
+    simulation_free(&simulation);
+    return status;
+}

@@ -1,0 +1,164 @@
+#include "core/cli/simulation.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/commands.h"
+#include "core/cli/connection.h"
+#include "core/cli/prices.h"
+#include "core/cli/source.h"
+#include "core/cli/table.h"
+
+enum { MOST_RUNS = 6 };
+
+static void release_policies(const void *set)
+{
+    policy_set_free((struct policy_set *)set);
+}
+
+static void release_options(const void *options)
+{
+    options_free((struct options *)options);
+}
+
+/* Those that someone chose; failing any, the first of the defaults. */
+static string_list name_policies(struct arena *arena, const struct policy_set *set, const string_list *paths)
+{
+    string_list names = {0};
+
+    vec_each (each, &set->policies) {
+        const struct policy_file *file = *each;
+        const char *stem = arena_strndup(arena, file->name, strlen(file->name) - strlen(".lua"));
+
+        if (!policy_is_default(file->name) || !text_equal(file->origin, "bundled") ||
+            string_list_has(paths, file->name) || string_list_has(paths, stem))
+            vec_add(arena, &names, file->name);
+    }
+    if (!names.count)
+        vec_add(arena, &names, set->policies.items[0]->name);
+    return names;
+}
+
+static enum exit_status add_run(struct simulation *simulation, const struct settings *settings, string_list paths,
+                                const char *flags)
+{
+    struct arena *arena = &simulation->arena;
+    struct policy_set *set;
+    enum exit_status status = gather_policies(&simulation->scenario.cluster, settings, paths, &set);
+
+    if (status != EXIT_DONE)
+        return status;
+    arena_defer(arena, release_policies, set);
+    struct sim_run run = {.policies = name_policies(arena, set, &paths),
+                          .flags = flags,
+                          .play = {.scenario = &simulation->scenario, .settings = settings, .policies = set}};
+    run.title = flags ? flags : text_join(arena, &run.policies, ", ");
+    vec_add(arena, &simulation->runs, run);
+    return EXIT_DONE;
+}
+
+/* The same call with more flags, of which the later stands. */
+static enum exit_status add_run_with_flags(struct simulation *simulation, const struct options *options,
+                                           const char *flags)
+{
+    struct arena *arena = &simulation->arena;
+    struct options *other = arena_new(arena, struct options);
+    string_list arguments = {0}, extra = text_split(arena, flags, ' ');
+    struct error err;
+
+    vec_each (argument, &options->arguments)
+        if (!text_equal(*argument, "--"))
+            vec_add(arena, &arguments, *argument);
+    vec_each (argument, &extra)
+        if (**argument)
+            vec_add(arena, &arguments, *argument);
+    arena_defer(arena, release_options, other);
+    bool ok = options_parse(other, arguments.count, (char *const *)arguments.items, &err);
+    if (ok && other->words.count != options->words.count)
+        ok = error_set(&err, "\"%s\" is not a flag", *vec_last(&other->words));
+    if (ok && !(text_equal(other->settings.price_table, options->settings.price_table) &&
+                text_equal(other->settings.price_configmap, options->settings.price_configmap) &&
+                text_equal(other->now, options->now) && other->files.count == options->files.count))
+        ok = error_set(&err, "all runs share their files, their prices and --now");
+    if (!ok) {
+        error_prefix(&err, "--against-flags");
+        return fail_with(EXIT_USAGE, &err);
+    }
+    other->settings.gpu_labels = options->settings.gpu_labels;
+    return add_run(simulation, &other->settings, other->settings.policies, flags);
+}
+
+static enum exit_status add_runs(struct simulation *simulation, const struct options *options)
+{
+    enum exit_status status = add_run(simulation, &options->settings, options->settings.policies, NULL);
+
+    for (int i = 0; status == EXIT_DONE && i < options->against.count; i++)
+        status = add_run(simulation, &options->settings, (string_list){&options->against.items[i], 1, 1}, NULL);
+    for (int i = 0; status == EXIT_DONE && i < options->against_flags.count; i++)
+        status = add_run_with_flags(simulation, options, options->against_flags.items[i]);
+    return status;
+}
+
+static void show_progress(double done)
+{
+    enum { WIDTH = 30 };
+    int filled = (int)(done * WIDTH);
+
+    fprintf(stderr, "\rSimulating [%.*s%*s] %3.0f%%", filled, "##############################", WIDTH - filled, "",
+            100 * done);
+}
+
+static bool read_input(struct simulation *simulation, struct options *options, struct scenario_input input,
+                       struct error *err)
+{
+    if (1 + options->against.count + options->against_flags.count > MOST_RUNS)
+        return error_set(err, "at most %d runs can be compared; drop an --against", MOST_RUNS);
+    if (*options->now && !timestamp_parse(options->now, &input.start, err))
+        return error_prefix(err, "--now");
+    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
+    input.settings = &options->settings;
+    return scenario_read(&simulation->scenario, &input, err) &&
+           prices_load(&simulation->scenario.cluster, &options->settings, err);
+}
+
+enum exit_status simulation_run(struct simulation *simulation, struct options *options, struct scenario_input input)
+{
+    bool on_terminal = isatty(STDERR_FILENO);
+    struct error err;
+
+    if (!read_input(simulation, options, input, &err))
+        return fail_with(EXIT_USAGE, &err);
+    enum exit_status status = require_policy_config_map(&simulation->scenario.cluster, options, true);
+    if (status == EXIT_DONE)
+        status = add_runs(simulation, options);
+    if (status != EXIT_DONE)
+        return status;
+    bool played =
+        sim_runs_play(simulation->runs.items, simulation->runs.count, on_terminal ? show_progress : NULL, &err);
+    if (on_terminal)
+        fputs("\r\033[K", stderr);
+    return played ? EXIT_DONE : fail_with(EXIT_FAILED, &err);
+}
+
+void simulation_free(struct simulation *simulation)
+{
+    vec_each (run, &simulation->runs)
+        sim_run_free(run);
+    scenario_free(&simulation->scenario);
+    arena_free(&simulation->arena);
+}
+
+void print_journal(struct arena *arena, const struct outcome *outcome)
+{
+    int width = outcome->journal.count ? (int)strlen(format_elapsed(arena, vec_last(&outcome->journal)->at)) : 0;
+
+    vec_each (entry, &outcome->journal) {
+        print_line("  %*s  %-10s  %s", width, format_elapsed(arena, entry->at), topic_names[entry->topic], entry->text);
+        if (entry->reason)
+            print_line("  %*s  %-10s  %s", width, "", "", entry->reason);
+    }
+    if (journal_omitted(outcome))
+        print_line("  ... and %d more, as only the first of each topic are kept", journal_omitted(outcome));
+}
