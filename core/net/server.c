@@ -6,19 +6,30 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 #include "core/base/text.h"
 
+/* Past either number of connections the oldest is closed, not the newest refused: a client that trickles bytes is
+ * never idle, and could otherwise lock the kubelet's probe out. */
 enum {
     MAX_CONNECTIONS = 128,
-    MAX_CONNECTIONS_PER_PEER = 32, /* so that one client cannot lock the kubelet's probe out */
+    MAX_CONNECTIONS_PER_PEER = 32,
     CONNECTION_BYTES = 16 << 10,
     IDLE_SECONDS = 10,
 };
 
+struct visitor {
+    TAILQ_ENTRY(visitor) link;
+    int socket;
+    char host[INET6_ADDRSTRLEN];
+    bool dismissed; /* shut down, and yet to be closed by the library */
+};
+
 struct server {
     struct ev_loop *loop;
+    TAILQ_HEAD(, visitor) visitors; /* oldest first */
     struct MHD_Daemon *daemon;
     ev_io io;
     ev_timer timer;
@@ -113,6 +124,45 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return respond(connection, &answer);
 }
 
+/* `host` may be NULL, for the visitors of all hosts. */
+static void keep_newest(struct server *server, const char *host, int most)
+{
+    struct visitor *oldest = NULL, *visitor;
+    int count = 0;
+
+    TAILQ_FOREACH(visitor, &server->visitors, link)
+    {
+        if (!visitor->dismissed && (!host || text_equal(visitor->host, host)) && !count++)
+            oldest = visitor;
+    }
+    if (oldest && count > most) {
+        oldest->dismissed = true;
+        shutdown(oldest->socket, SHUT_RDWR);
+    }
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **connection_state,
+                          enum MHD_ConnectionNotificationCode change)
+{
+    struct server *server = context;
+    struct visitor *visitor = *connection_state;
+
+    if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
+        TAILQ_REMOVE(&server->visitors, visitor, link);
+        free(visitor);
+        return;
+    }
+    const struct sockaddr *peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    socklen_t peer_size = peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+
+    *connection_state = visitor = mem_zeroed(sizeof *visitor);
+    visitor->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    getnameinfo(peer, peer_size, visitor->host, sizeof visitor->host, NULL, 0, NI_NUMERICHOST);
+    TAILQ_INSERT_TAIL(&server->visitors, visitor, link);
+    keep_newest(server, visitor->host, MAX_CONNECTIONS_PER_PEER);
+    keep_newest(server, NULL, MAX_CONNECTIONS);
+}
+
 static void serve(struct server *server)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds;
@@ -148,10 +198,11 @@ struct server *server_open(struct ev_loop *loop, const char *address, server_han
     }
     struct server *server = mem_zeroed(sizeof *server);
     *server = (struct server){.loop = loop, .handler = handler, .context = context};
+    TAILQ_INIT(&server->visitors);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
-        {MHD_OPTION_PER_IP_CONNECTION_LIMIT, MAX_CONNECTIONS_PER_PEER, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS, NULL}, /* with room for those being closed */
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_END, 0, NULL},
