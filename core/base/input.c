@@ -1,5 +1,6 @@
 #include "core/base/input.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <iconv.h>
@@ -121,21 +122,29 @@ static void close_decoder(struct decoder *decoder)
     buffer_free(&decoder->text);
 }
 
-/* YAML's flow style also opens with {, but then rarely quotes its first key; and JSON has no --- between values. */
+static const char BLANKS[] = " \t\r\n";
+
+static const char *skip_comments(const char *text)
+{
+    while (*(text += strspn(text, BLANKS)) == '#')
+        text += strcspn(text, "\r\n");
+    return text;
+}
+
+/* YAML's flow style also opens with {, but then rarely quotes its first key. */
 static bool looks_like_json(const char *text)
 {
-    static const char blanks[] = " \t\r\n";
-
-    text += strspn(text, blanks);
-    if (*text != '{' || strstr(text, "\n---"))
+    text += strspn(text, BLANKS);
+    if (*text != '{')
         return false;
-    text += 1 + strspn(text + 1, blanks);
+    text += 1 + strspn(text + 1, BLANKS);
     return *text == '"' || *text == '}';
 }
 
+/* YAML may follow the objects, as after `cat dump.json groups.yaml`. */
 static bool read_json(struct decoder *decoder, document_sink *sink, void *context, struct error *err)
 {
-    struct json_stream stream = {.sink = sink, .context = context};
+    struct json_stream stream = {.sink = sink, .context = context, .is_file = true};
     bool ok;
 
     while ((ok = json_stream_feed(&stream, buffer_text(&decoder->text), decoder->text.length, err)) &&
@@ -144,7 +153,12 @@ static bool read_json(struct decoder *decoder, document_sink *sink, void *contex
         if (!(ok = decode_more(decoder, err)))
             break;
     }
-    ok = ok && json_stream_finish(&stream, err);
+    if (stream.other_text && (*stream.other_text == '-' || isalpha((unsigned char)*stream.other_text))) {
+        decoder->text_offset = (size_t)(stream.other_text - decoder->text.bytes);
+        ok = yaml_read_stream(read_decoded, decoder, stream.newlines + 1, sink, context, err);
+    } else {
+        ok = ok && json_stream_finish(&stream, err);
+    }
     json_stream_free(&stream);
     return ok;
 }
@@ -157,10 +171,10 @@ static bool read_documents(FILE *file, document_sink *sink, void *context, struc
 
     struct decoder decoder = {.file = file};
     bool ok = decode_more(&decoder, err);
-    if (ok && looks_like_json(buffer_text(&decoder.text)))
+    if (ok && looks_like_json(skip_comments(buffer_text(&decoder.text))))
         ok = read_json(&decoder, sink, context, err);
     else if (ok)
-        ok = yaml_read_stream(read_decoded, &decoder, sink, context, err);
+        ok = yaml_read_stream(read_decoded, &decoder, 1, sink, context, err);
     close_decoder(&decoder);
     return ok;
 }
@@ -181,13 +195,14 @@ bool input_read_text(const char *text, size_t length, document_sink *sink, void 
     return !length || read_documents(fmemopen((void *)text, length, "rb"), sink, context, err);
 }
 
-char *input_load_text(struct arena *arena, const char *path, size_t max_bytes, struct error *err)
+/* Closes `file`. */
+static char *read_whole(struct arena *arena, FILE *file, size_t max_bytes, struct error *err)
 {
-    struct decoder decoder = {.file = open_path(path)};
+    struct decoder decoder = {.file = file};
     bool ok = true;
 
-    if (!decoder.file) {
-        error_set(err, "%s: %s", path, strerror(errno));
+    if (!file) {
+        error_set(err, "%s", strerror(errno));
         return NULL;
     }
     while (ok && !decoder.ended && decoder.text.length <= max_bytes)
@@ -198,16 +213,35 @@ char *input_load_text(struct arena *arena, const char *path, size_t max_bytes, s
         ok = error_set(err, "not a text file: it holds a NUL byte");
     char *text = ok ? buffer_finish(&decoder.text, arena) : NULL;
     close_decoder(&decoder);
-    if (!ok)
+    return text;
+}
+
+char *input_load_text(struct arena *arena, const char *path, size_t max_bytes, struct error *err)
+{
+    char *text = read_whole(arena, open_path(path), max_bytes, err);
+
+    if (!text)
         error_prefix(err, "%s", path);
     return text;
+}
+
+char *input_decode_text(struct arena *arena, const char *bytes, size_t length, struct error *err)
+{
+    return length ? read_whole(arena, fmemopen((void *)bytes, length, "rb"), DOCUMENT_MAX_BYTES, err)
+                  : arena_strdup(arena, "");
 }
 
 cJSON *input_parse(struct arena *arena, const char *text, struct error *err)
 {
     if (text_starts_with(text, BYTE_ORDER_MARK))
         text += 3;
-    return (looks_like_json(text) ? json_parse : yaml_parse)(arena, text, strlen(text), err);
+    if (!looks_like_json(text))
+        return yaml_parse(arena, text, strlen(text), err);
+
+    /* JSON with a comment in it is YAML. */
+    struct error ignored;
+    cJSON *value = json_parse(arena, text, strlen(text), err);
+    return value ? value : yaml_parse(arena, text, strlen(text), strstr(text, "\n---") ? err : &ignored);
 }
 
 cJSON *input_load_value(struct arena *arena, const char *path, struct error *err)

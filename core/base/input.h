@@ -13,6 +13,8 @@
 
 /* A whole file as UTF-8 text, refused above `max_bytes` or if it holds a NUL. */
 [[nodiscard]] char *input_load_text(struct arena *arena, const char *path, size_t max_bytes, struct error *err);
+/* The same for a file's bytes in memory. */
+[[nodiscard]] char *input_decode_text(struct arena *arena, const char *bytes, size_t length, struct error *err);
 /* One whole YAML or JSON value; a null value if the text has none. */
 [[nodiscard]] cJSON *input_parse(struct arena *arena, const char *text, struct error *err);
 [[nodiscard]] cJSON *input_load_value(struct arena *arena, const char *path, struct error *err);

@@ -5,11 +5,17 @@
 
 #include "core/base/text.h"
 
+/* A value takes 64 bytes, and as few as 2 of text. Nothing that etcd can hold has this many. */
+enum { MAX_VALUES = 4000000 };
+
 /* cJSON's hooks are global and take no context. */
 static struct arena *parsing_into;
+static int values_made;
 
 static void *allocate(size_t size)
 {
+    if (size == sizeof(cJSON) && ++values_made > MAX_VALUES)
+        return NULL;
     return arena_alloc_unzeroed(parsing_into, size);
 }
 
@@ -18,11 +24,30 @@ static void keep(void *memory)
     (void)memory;
 }
 
+/* cJSON stops at the byte that it does not expect, or just after it. */
+static const char *describe_fault(const char *text, const char *stop, const char *end)
+{
+    for (const char *at = stop - (stop > text); at <= stop && at < end; at++) {
+        const char *before = at;
+
+        while (before > text && isspace((unsigned char)before[-1]))
+            before--;
+        if ((*at == '}' || *at == ']') && before > text && before[-1] == ',')
+            return "not valid JSON: a comma comes before a closing bracket";
+        if (*at == '#' || *at == '/')
+            return "not valid JSON: it cannot hold a comment";
+        if (*at == '\'' || *at == '\xE2')
+            return "not valid JSON: only straight double quotes will do";
+    }
+    return "not valid JSON";
+}
+
 cJSON *json_parse_at(struct arena *arena, const char *text, size_t length, int first_line, struct error *err)
 {
     const char *stop = text, *end = text + length;
 
     parsing_into = arena;
+    values_made = 0;
     cJSON_InitHooks(&(cJSON_Hooks){allocate, keep});
     cJSON *value = cJSON_ParseWithLengthOpts(text, length, &stop, false);
     cJSON_InitHooks(NULL);
@@ -34,7 +59,11 @@ cJSON *json_parse_at(struct arena *arena, const char *text, size_t length, int f
         return value;
     for (const char *next = text; next < stop; next++)
         first_line += *next == '\n';
-    error_set(err, "line %d: %s", first_line, value ? "text follows the JSON value" : "not valid JSON");
+    if (values_made > MAX_VALUES)
+        error_set(err, "line %d: an object has more than %d values", first_line, MAX_VALUES);
+    else
+        error_set(err, "line %d: %s", first_line,
+                  value ? "text follows the JSON value" : describe_fault(text, stop, end));
     return NULL;
 }
 

@@ -14,6 +14,7 @@ static bool emit(struct json_stream *stream, struct buffer *text, int line, stru
     bool taken = document.value && stream->sink(stream->context, &document, err);
     arena_reset(&stream->scratch);
     buffer_truncate(text, 0);
+    stream->dropped = 0;
     return taken;
 }
 
@@ -48,8 +49,9 @@ static bool begin_items(struct json_stream *stream, struct error *err)
     return stream->list != NULL;
 }
 
-/* Advances through a value until just after a bracket at or outside `floor`, or to `end`. Returns where it stopped. */
-static const char *scan(struct json_stream *stream, const char *next, const char *end, int floor, bool *at_bracket)
+/* Advances through a value until just after a bracket at or outside `floor` or a line break in a string, or else to
+ * `end`. Returns where it stopped. */
+static const char *scan(struct json_stream *stream, const char *next, const char *end, int floor, bool *halted)
 {
     static const bool notable[256] = {['"'] = 1, ['\\'] = 1, ['\n'] = 1, ['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1};
 
@@ -64,6 +66,8 @@ static const char *scan(struct json_stream *stream, const char *next, const char
         if (byte == '"') {
             stream->in_string = !stream->in_string;
         } else if (byte == '\n') {
+            if ((*halted = stream->in_string))
+                break;
             stream->newlines++;
         } else if (byte == '\\') {
             stream->escaped = next == end;
@@ -71,7 +75,7 @@ static const char *scan(struct json_stream *stream, const char *next, const char
         } else if (!stream->in_string) {
             stream->depth += byte == '{' || byte == '[' ? 1 : -1;
             if (stream->depth <= floor || stream->depth > DOCUMENT_MAX_DEPTH) {
-                *at_bracket = true;
+                *halted = true;
                 break;
             }
         }
@@ -80,12 +84,14 @@ static const char *scan(struct json_stream *stream, const char *next, const char
 }
 
 /* Handles one byte between top-level values or between items. */
-static bool take_between(struct json_stream *stream, char byte, struct error *err)
+static bool take_between(struct json_stream *stream, const char *place, struct error *err)
 {
     int line = stream->newlines + 1;
+    char byte = *place;
 
     stream->newlines += byte == '\n';
-    if (isspace((unsigned char)byte) || (stream->list && byte == ','))
+    stream->in_comment = stream->in_comment ? byte != '\n' : stream->is_file && byte == '#';
+    if (stream->in_comment || isspace((unsigned char)byte) || (stream->list && byte == ','))
         return true;
     if (stream->list && byte == ']') {
         stream->list = NULL;
@@ -93,18 +99,23 @@ static bool take_between(struct json_stream *stream, char byte, struct error *er
         buffer_add_char(&stream->outer, byte);
         return true;
     }
-    if (byte != '{')
+    if (byte != '{') {
+        stream->other_text = stream->list ? NULL : place;
         return error_set(err, "line %d: expected an object, which starts with {", line);
+    }
     *(stream->list ? &stream->item_line : &stream->outer_line) = line;
     buffer_add_char(stream->list ? &stream->item : &stream->outer, byte);
     stream->depth++;
     return true;
 }
 
-static bool take_bracket(struct json_stream *stream, char bracket, struct error *err)
+static bool take_halt(struct json_stream *stream, char bracket, struct error *err)
 {
+    if (stream->in_string)
+        return error_set(err, "line %d: not valid JSON: a quote is not closed", stream->newlines + 1);
     if (stream->depth > DOCUMENT_MAX_DEPTH)
-        return error_set(err, "line %d: nested more than %d deep", stream->newlines + 1, DOCUMENT_MAX_DEPTH);
+        return !stream->is_file ||
+               error_set(err, "line %d: nested more than %d deep", stream->newlines + 1, DOCUMENT_MAX_DEPTH);
     if (stream->list)
         return emit(stream, &stream->item, stream->item_line, err);
     if (stream->depth == 0)
@@ -118,20 +129,23 @@ bool json_stream_feed(struct json_stream *stream, const char *bytes, size_t leng
 {
     for (const char *end = bytes + length; bytes < end;) {
         if (stream->depth == (stream->list ? ITEMS_DEPTH : 0)) {
-            if (!take_between(stream, *bytes++, err))
+            if (!take_between(stream, bytes++, err))
                 return false;
             continue;
         }
         struct buffer *text = stream->list ? &stream->item : &stream->outer;
-        bool at_bracket = false;
-        const char *stop = scan(stream, bytes, end, ITEMS_DEPTH, &at_bracket);
+        bool halted = false, dropping = stream->depth > DOCUMENT_MAX_DEPTH;
+        const char *stop = scan(stream, bytes, end, dropping ? DOCUMENT_MAX_DEPTH : ITEMS_DEPTH, &halted);
+        /* Of a value that is dropped, only its own two brackets stay. */
+        const char *kept = dropping ? stop - (stream->depth == DOCUMENT_MAX_DEPTH) : bytes;
 
-        buffer_add(text, bytes, (size_t)(stop - bytes));
+        buffer_add(text, kept, (size_t)(stop - kept));
+        stream->dropped += (size_t)(kept - bytes);
         bytes = stop;
-        if (text->length > DOCUMENT_MAX_BYTES)
+        if (text->length + stream->dropped > DOCUMENT_MAX_BYTES)
             return error_set(err, "line %d: an object is larger than %d MiB",
                              stream->list ? stream->item_line : stream->outer_line, DOCUMENT_MAX_BYTES >> 20);
-        if (at_bracket && !take_bracket(stream, stop[-1], err))
+        if (halted && !take_halt(stream, stop[-1], err))
             return false;
     }
     return true;
@@ -151,5 +165,5 @@ void json_stream_free(struct json_stream *stream)
     buffer_free(&stream->item);
     arena_free(&stream->scratch);
     arena_free(&stream->list_arena);
-    *stream = (struct json_stream){.sink = stream->sink, .context = stream->context};
+    *stream = (struct json_stream){.sink = stream->sink, .context = stream->context, .is_file = stream->is_file};
 }

@@ -3,16 +3,21 @@
 
 #include "core/base/document.h"
 
-/* Set `sink` and `context`, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct json_stream {
     document_sink *sink;
     void *context;
+    /* A file may have # comments between its objects, and is refused if it nests too deep. From a server, what lies
+     * too deep is dropped instead: one tenant's object must not hide the rest of a list. */
+    bool is_file;
 
+    const char *other_text;    /* after a failure: the byte that was fed in place of a top-level object, if any */
     struct buffer outer, item; /* the text so far of the top-level value, and of one of its items */
     struct arena scratch, list_arena;
     const cJSON *list; /* set while inside the top-level "items" */
     int depth, newlines, outer_line, item_line;
-    bool in_string, escaped;
+    size_t dropped; /* bytes of the current object that lay too deep */
+    bool in_string, escaped, in_comment;
 };
 
 /* After a failure the stream is good only for json_stream_free. Syntax errors start with "line N". */

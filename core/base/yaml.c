@@ -8,6 +8,9 @@
 #include "core/base/text.h"
 
 enum { MAX_VALUES = 1000000 }; /* in one object, with its aliases expanded */
+/* What all the aliases of a text may stand for, in bytes of tree: an allowance, and so much for each byte read. */
+enum { ALIAS_ALLOWANCE = 128 << 20, ALIAS_RATIO = 64 };
+enum { READ_AHEAD = 64 << 10 }; /* more than libyaml asks for before it needs it */
 
 struct anchor {
     const cJSON *value;
@@ -20,8 +23,9 @@ struct builder {
     struct arena *arena; /* where values go */
     struct arena anchor_arena, item_arena;
     struct map anchors;
-    int values, deepest;
-    size_t bytes;
+    int values, deepest; /* these and `bytes` are of the current object */
+    size_t bytes, read_at_object;
+    size_t read, aliased; /* of the whole text */
     yaml_source *source;
     document_sink *sink; /* NULL keeps lists whole */
     void *source_context, *sink_context;
@@ -33,6 +37,23 @@ static int line_of(const struct builder *builder)
     return (int)builder->event.start_mark.line + 1;
 }
 
+static void begin_object(struct builder *builder)
+{
+    builder->values = builder->deepest = 0;
+    builder->bytes = 0;
+    builder->read_at_object = builder->read;
+}
+
+/* libyaml decodes ahead of where it parses, and stops at the faulty character. */
+static size_t line_of_bad_character(const yaml_parser_t *parser)
+{
+    size_t line = parser->mark.line + 1;
+
+    for (const yaml_char_t *next = parser->buffer.pointer; next < parser->buffer.last; next++)
+        line += *next == '\n';
+    return line;
+}
+
 static bool report_syntax(struct builder *builder)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -40,13 +61,21 @@ static bool report_syntax(struct builder *builder)
     if (parser->error == YAML_READER_ERROR) {
         if (text_equal(parser->problem, "input error"))
             return false; /* the source has said why */
-        return error_set(builder->err, "byte %zu: %s; save the file as UTF-8 text", parser->problem_offset,
+        return error_set(builder->err, "line %zu: %s; save the file as UTF-8 text", line_of_bad_character(parser),
                          parser->problem);
     }
-    bool at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
-    return error_set(builder->err, "line %zu: not valid YAML: %s%s%s", parser->problem_mark.line + 1,
-                     at_tab ? "a tab is used to indent; use spaces" : parser->problem,
-                     parser->context && !at_tab ? " " : "", parser->context && !at_tab ? parser->context : "");
+    size_t line = parser->problem_mark.line + 1;
+    if (parser->error == YAML_MEMORY_ERROR)
+        mem_exhausted();
+    if (*parser->buffer.pointer == '\t')
+        return error_set(builder->err, "line %zu: not valid YAML: a tab is used to indent; use spaces", line);
+    error_set(builder->err, "line %zu: not valid YAML: %s", line, parser->problem);
+    if (parser->context)
+        error_set(builder->err, "%s %s that starts on line %zu", builder->err->message, parser->context,
+                  parser->context_mark.line + 1);
+    if (parser->eof && !*parser->buffer.pointer && parser->problem_mark.index == parser->mark.index)
+        error_set(builder->err, "%s; was the text cut short?", builder->err->message);
+    return false;
 }
 
 static bool advance(struct builder *builder)
@@ -126,8 +155,7 @@ static cJSON *stream_items(struct builder *builder, const cJSON *list)
     builder->arena = &builder->item_arena;
     while ((ok = advance(builder)) && builder->event.type != YAML_SEQUENCE_END_EVENT) {
         struct document item = {.list = list, .arena = builder->arena, .line = line_of(builder), .has_lines = true};
-        builder->values = 0;
-        builder->bytes = 0;
+        begin_object(builder);
         item.value = build_value(builder, 2);
         ok = item.value && builder->sink(builder->sink_context, &item, builder->err);
         arena_reset(builder->arena);
@@ -183,6 +211,12 @@ static bool merge(struct builder *builder, struct key_set *keys, cJSON *source)
     return true;
 }
 
+/* Text pasted from a web page has these. To YAML they are letters, so the key would be skipped as an unknown field. */
+static bool starts_with_false_space(const char *key)
+{
+    return text_starts_with(key, "\u00A0") || text_starts_with(key, "\u3000") || text_starts_with(key, "\u200B");
+}
+
 static bool build_member(struct builder *builder, struct key_set *keys, cJSON *merges, int depth)
 {
     int line = line_of(builder);
@@ -192,6 +226,10 @@ static bool build_member(struct builder *builder, struct key_set *keys, cJSON *m
         return false;
     if (!name->valuestring)
         return error_set(builder->err, "line %d: a key must be text; is this an unrendered template?", line);
+    if (builder->event.type == YAML_SCALAR_EVENT && builder->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        starts_with_false_space(name->valuestring))
+        return error_set(builder->err, "line %d: a no-break, wide or zero-width space is used to indent; use spaces",
+                         line);
     if (has_key(keys, name->valuestring))
         return error_set(builder->err, "line %d: the key \"%s\" appears twice; is a --- missing?", line,
                          name->valuestring);
@@ -238,6 +276,9 @@ static bool within_limits(struct builder *builder)
     if (builder->values > MAX_VALUES || builder->bytes > DOCUMENT_MAX_BYTES)
         return error_set(builder->err, "line %d: with its aliases expanded, an object passes %d values or %d MiB",
                          line_of(builder), MAX_VALUES, DOCUMENT_MAX_BYTES >> 20);
+    if (builder->aliased > ALIAS_ALLOWANCE + ALIAS_RATIO * builder->read)
+        return error_set(builder->err, "line %d: the aliases so far stand for more than %d MiB and %d times the text",
+                         line_of(builder), ALIAS_ALLOWANCE >> 20, ALIAS_RATIO);
     return true;
 }
 
@@ -250,8 +291,11 @@ static cJSON *build_alias(struct builder *builder, int depth)
         error_set(builder->err, "line %d: the alias *%s has no finished anchor before it", line_of(builder), name);
         return NULL;
     }
+    size_t bytes = text_bytes(anchor->value);
+
     builder->values += anchor->size;
-    builder->bytes += text_bytes(anchor->value);
+    builder->bytes += bytes;
+    builder->aliased += bytes + (size_t)anchor->size * sizeof(cJSON);
     builder->deepest = MAX_OF(builder->deepest, depth + anchor->height);
     return within_limits(builder) ? json_copy(builder->arena, anchor->value) : NULL;
 }
@@ -272,10 +316,11 @@ static cJSON *build_value(struct builder *builder, int depth)
         return build_alias(builder, depth);
 
     const char *name = arena_strdup(&builder->anchor_arena, anchor_name(&builder->event));
-    int line = line_of(builder), values_before = builder->values++;
+    int line = line_of(builder), values_before = builder->values++, deepest_before = builder->deepest;
+    size_t bytes_before = builder->bytes;
     cJSON *value;
 
-    builder->deepest = MAX_OF(builder->deepest, depth);
+    builder->deepest = depth;
     if (!within_limits(builder))
         return NULL;
     if (builder->event.type == YAML_SCALAR_EVENT)
@@ -287,14 +332,17 @@ static cJSON *build_value(struct builder *builder, int depth)
     if (!value)
         return NULL;
     value->valueint = line;
-    if (name) {
+    if (name && depth) { /* no alias can follow a whole document */
         struct anchor *anchor = arena_new(&builder->anchor_arena, struct anchor);
         *anchor = (struct anchor){json_copy(&builder->anchor_arena, value), builder->values - values_before,
                                   builder->deepest - depth};
-        builder->values += anchor->size; /* the copy counts, or nested anchors would multiply memory */
+        /* The copy counts, or nested anchors would multiply memory. */
+        builder->values += anchor->size;
+        builder->bytes += builder->bytes - bytes_before;
         map_put(&builder->anchors, name, anchor);
     }
-    return value;
+    builder->deepest = MAX_OF(builder->deepest, deepest_before);
+    return within_limits(builder) ? value : NULL;
 }
 
 /* Sets `value` to the next document that is not empty, or to NULL at the end. */
@@ -305,8 +353,7 @@ static bool next_document(struct builder *builder, cJSON **value)
         *value = NULL;
         map_free(&builder->anchors);
         arena_reset(&builder->anchor_arena);
-        builder->values = builder->deepest = 0;
-        builder->bytes = 0;
+        begin_object(builder);
         while (builder->event.type != YAML_DOCUMENT_START_EVENT) {
             if (builder->event.type == YAML_STREAM_END_EVENT)
                 return true;
@@ -331,11 +378,19 @@ static void free_builder(struct builder *builder)
 static int read_source(void *context, unsigned char *bytes, size_t size, size_t *got)
 {
     struct builder *builder = context;
-    return builder->source(builder->source_context, (char *)bytes, size, got, builder->err);
+
+    /* libyaml would gather a value of any length before handing it over. */
+    if (builder->read - builder->read_at_object > DOCUMENT_MAX_BYTES + READ_AHEAD)
+        return error_set(builder->err, "line %zu: an object is larger than %d MiB", builder->parser.mark.line + 1,
+                         DOCUMENT_MAX_BYTES >> 20);
+    if (!builder->source(builder->source_context, (char *)bytes, size, got, builder->err))
+        return false;
+    builder->read += *got;
+    return true;
 }
 
-bool yaml_read_stream(yaml_source *source, void *source_context, document_sink *sink, void *sink_context,
-                      struct error *err)
+bool yaml_read_stream(yaml_source *source, void *source_context, int first_line, document_sink *sink,
+                      void *sink_context, struct error *err)
 {
     struct arena arena = {0};
     struct builder builder = {.arena = &arena,
@@ -350,6 +405,7 @@ bool yaml_read_stream(yaml_source *source, void *source_context, document_sink *
     if (!yaml_parser_initialize(&builder.parser))
         mem_exhausted();
     yaml_parser_set_input(&builder.parser, read_source, &builder);
+    builder.parser.mark.line = (size_t)first_line - 1;
     while ((ok = next_document(&builder, &document.value)) && document.value) {
         document.line = document.value->valueint;
         if (!(ok = sink(sink_context, &document, err)))
@@ -363,7 +419,7 @@ bool yaml_read_stream(yaml_source *source, void *source_context, document_sink *
 
 cJSON *yaml_parse(struct arena *arena, const char *text, size_t length, struct error *err)
 {
-    struct builder builder = {.arena = arena, .err = err};
+    struct builder builder = {.arena = arena, .read = length, .err = err};
     cJSON *value, *second = NULL;
 
     if (!yaml_parser_initialize(&builder.parser))

@@ -10,7 +10,8 @@
 
 #define V1_ANNOTATION "autoscaling.alpha.kubernetes.io/"
 
-enum { MAX_WINDOW = 3600, MAX_PERIOD = 1800, MAX_POLICIES = 16, MAX_PARAMS_BYTES = 8 * 1024, DEFAULT_CPU_PERCENT = 80 };
+enum { MAX_WINDOW = 3600, MAX_PERIOD = 1800, MAX_POLICIES = 16, DEFAULT_CPU_PERCENT = 80 };
+enum { MAX_PARAMS_BYTES = 8 * 1024, MAX_PARAMS_DEPTH = 16 };
 
 const char *const condition_type_names[CONDITION_COUNT] = {"AbleToScale", "ScalingActive", "ScalingLimited",
                                                            "FallingBack"};
@@ -241,6 +242,17 @@ void hpa_decode(struct reader *reader, const cJSON *json, void *into)
     read_shared(reader, json, spec, hpa);
 }
 
+static int depth_of(const cJSON *value)
+{
+    int depth = 0;
+
+    json_each (child, value) {
+        int below = depth_of(child);
+        depth = MAX_OF(depth, 1 + below);
+    }
+    return depth;
+}
+
 static void read_policies(struct reader *reader, const cJSON *spec, struct hpa *hpa)
 {
     const cJSON *params = read_object(reader, spec, "params");
@@ -254,6 +266,8 @@ static void read_policies(struct reader *reader, const cJSON *spec, struct hpa *
     hpa->params = params ? json_to_text(reader->arena, params) : NULL;
     if (hpa->params && strlen(hpa->params) > MAX_PARAMS_BYTES)
         reader_fail(reader, spec, "params", "is larger than %d KiB", MAX_PARAMS_BYTES >> 10);
+    if (depth_of(params) > MAX_PARAMS_DEPTH)
+        reader_fail(reader, spec, "params", "is nested more than %d deep", MAX_PARAMS_DEPTH);
 }
 
 void pod_autoscaler_decode(struct reader *reader, const cJSON *json, void *into)

@@ -108,6 +108,7 @@ cJSON *labels_to_json(struct arena *arena, const struct labels *labels)
     cJSON *mapping = json_object(arena);
 
     for (int i = 0; labels && i < labels->count; i++)
-        json_set(arena, mapping, labels->items[i].key, json_from_text(arena, labels->items[i].value));
+        json_append(mapping, json_from_text(arena, labels->items[i].value))->string =
+            arena_strdup(arena, labels->items[i].key);
     return mapping;
 }

@@ -1,6 +1,7 @@
 /* Reads kubeconfig files into a profile. Among several files, the first to state a name or the current context wins. */
 #include <string.h>
 
+#include "core/base/base64.h"
 #include "core/base/input.h"
 #include "core/base/reader.h"
 #include "core/base/text.h"
@@ -117,7 +118,8 @@ static const char *pem_field(const struct entry *entry, const char *file, const 
 
     if (!encoded)
         return file_field(entry, file);
-    const char *pem = secret_decode_base64(&entry->profile->arena, encoded);
+    size_t length;
+    const char *pem = base64_decode(&entry->profile->arena, encoded, &length);
     if (!pem || text_starts_with(encoded, "-----"))
         fail(entry, data, "is not base64");
     return pem;

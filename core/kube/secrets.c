@@ -63,28 +63,6 @@ bool secret_check_key_pair(const char *cert_pem, const char *key_pem, struct err
     return ok;
 }
 
-const char *secret_decode_base64(struct arena *arena, const char *text)
-{
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *decoded = arena_alloc(arena, strlen(text) + 1), *out = decoded;
-    unsigned bits = 0, held = 0;
-
-    for (; *text; text++) {
-        const char *digit = strchr(alphabet, *text);
-        if (!digit && !strchr("= \t\r\n", *text))
-            return NULL;
-        if (!digit)
-            continue;
-        bits = bits << 6 | (unsigned)(digit - alphabet);
-        held += 6;
-        if (held >= 8) {
-            held -= 8;
-            *out++ = (char)(bits >> held);
-        }
-    }
-    return decoded;
-}
-
 const char *secret_encode_base64(struct arena *arena, const char *text)
 {
     size_t length = strlen(text);

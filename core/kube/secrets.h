@@ -10,6 +10,4 @@
 [[nodiscard]] bool secret_check_certificates(const char *pem, struct error *err);
 [[nodiscard]] bool secret_check_key_pair(const char *cert_pem, const char *key_pem, struct error *err);
 
-/* NULL if the text is not base64. */
-[[nodiscard]] const char *secret_decode_base64(struct arena *arena, const char *text);
 const char *secret_encode_base64(struct arena *arena, const char *text);

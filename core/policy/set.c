@@ -218,10 +218,15 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
     const struct labels *data = sources->config_map;
     string_list mentioned = {0};
 
-    for (int i = 0; data && i < data->count; i++)
-        if (policy_role_of(data->items[i].key) != ROLE_NONE)
-            add_file(set, data->items[i].key, arena_strdup(&set->arena, data->items[i].value), "ConfigMap",
-                     policy_role_of(data->items[i].key));
+    for (int i = 0; data && i < data->count; i++) {
+        const struct label *entry = &data->items[i];
+
+        if (policy_role_of(entry->key) == ROLE_NONE)
+            continue;
+        if (strlen(entry->value) > POLICY_MAX_BYTES)
+            return error_set(err, "%s: larger than the limit of %d KiB", entry->key, POLICY_MAX_BYTES >> 10);
+        add_file(set, entry->key, arena_strdup(&set->arena, entry->value), "ConfigMap", policy_role_of(entry->key));
+    }
     vec_each (path, &sources->paths)
         if (!add_path(set, *path, !sources->without_disk, &mentioned, missing, err))
             return false;

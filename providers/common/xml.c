@@ -5,13 +5,13 @@
 
 #include "core/base/text.h"
 
-enum { MAX_DEPTH = 32 };
+enum { MAX_DEPTH = 32, MAX_ELEMENTS = 4000000 };
 
 struct builder {
     XML_Parser parser;
     struct arena *arena;
     cJSON *open[MAX_DEPTH + 1]; /* [0] holds the root */
-    int depth;
+    int depth, elements;
     struct buffer text;
     const char *refusal;
 };
@@ -28,8 +28,8 @@ static void start_element(void *context, const XML_Char *name, const XML_Char **
     cJSON *parent = builder->open[builder->depth];
 
     (void)attributes;
-    if (builder->depth == MAX_DEPTH) {
-        refuse(builder, "nested too deeply");
+    if (builder->depth == MAX_DEPTH || ++builder->elements > MAX_ELEMENTS) {
+        refuse(builder, builder->depth == MAX_DEPTH ? "nested too deeply" : "too many elements");
         return;
     }
     if (!parent->child && text_is_any(name, "member", "item"))
@@ -43,9 +43,11 @@ static void start_element(void *context, const XML_Char *name, const XML_Char **
 static void end_element(void *context, const XML_Char *name)
 {
     struct builder *builder = context;
-    cJSON *element = builder->open[builder->depth--];
 
     (void)name;
+    if (builder->refusal) /* expat still ends an empty element whose start was refused */
+        return;
+    cJSON *element = builder->open[builder->depth--];
     if (!element->child) {
         element->type = cJSON_String;
         element->valuestring = arena_strdup(builder->arena, buffer_text(&builder->text));

@@ -50,6 +50,17 @@ TEST(tells_json_from_yaml)
     CHECK_TEXT(names_in(""), "");
 }
 
+TEST(json_objects_may_have_comments_between_and_yaml_after)
+{
+    const char *long_object = arena_printf(test_arena, "{\"name\":\"a\",%*s\"b\":1}\n", 100000, "");
+
+    CHECK_TEXT(names_in("# one\n{\"name\":\"a\"} # {two\n{\"name\":\"b\"}\n#"), "a;b;");
+    CHECK_TEXT(names_in(arena_printf(test_arena, "%s---\nname: b", long_object)), "a;b;");
+    CHECK_TEXT(names_in(arena_printf(test_arena, "%s# next\nname: b", long_object)), "a;b;");
+    CHECK_CONTAINS(names_in("{\"name\":\"a\"}\n\n---\nname: b\nname: c"), "line 5: the key");
+    CHECK_CONTAINS(names_in("{\"name\":\"a\"},\n{}"), "line 1: expected an object");
+}
+
 TEST(takes_a_yaml_list_apart_with_anchors_across_items)
 {
     CHECK_TEXT(names_in("items:\n- &first {name: a}\n- *first\nname: list\n---\n---\nname: b\n"),

@@ -32,6 +32,21 @@ TEST(a_syntax_error_names_its_line)
     CHECK(!parse("", &err));
 }
 
+TEST(the_usual_slips_are_named)
+{
+    static const char *const slips[][2] = {{"{\"a\": 1,\n}", "a comma comes before"},
+                                           {"[1, ]", "a comma comes before"},
+                                           {"{// why\n}", "a comment"},
+                                           {"[1 /* why */]", "a comment"},
+                                           {"{'a': 1}", "double quotes"},
+                                           {"[“a”]", "double quotes"}};
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        if (CHECK(!parse(slips[i][0], &err)))
+            CHECK_CONTAINS(err.message, slips[i][1]);
+}
+
 TEST(prints_what_the_api_server_accepts)
 {
     cJSON *root = json_object(test_arena);
@@ -100,15 +115,32 @@ TEST(a_stream_names_the_line_of_a_fault)
 {
     CHECK_TEXT(stream_in_pieces("\n[]", 0, 0), "line 2: expected an object, which starts with {");
     CHECK_TEXT(stream_in_pieces("{\"items\":[\n\n{\"a\":}]}", 0, 0), "line 3: not valid JSON");
+    CHECK_TEXT(stream_in_pieces("{\n\"a: 1,\n\"b\": 2}", 0, 0), "line 2: not valid JSON: a quote is not closed");
     CHECK_TEXT(stream_in_pieces("{\"refuse\":true}{}", 0, 0), "refused");
 }
 
-TEST(a_stream_limits_depth_and_size)
+static const char *nested(int depth, const char *inner)
+{
+    char *opening = memset(arena_alloc(test_arena, depth + 1), '[', depth);
+    char *closing = memset(arena_alloc(test_arena, depth + 1), ']', depth);
+    return arena_printf(test_arena, "%s%s%s", opening, inner, closing);
+}
+
+TEST(a_stream_drops_what_lies_too_deep_and_goes_on)
+{
+    const char *text = arena_printf(test_arena, "{\"a\":%s,\"b\":1}{}", nested(300, "{\"c\":\"]\"},2"));
+    const char *expected = arena_printf(test_arena, "1{\"a\":%s,\"b\":1} 1{} ", nested(DOCUMENT_MAX_DEPTH, ""));
+
+    for (size_t cut = 0; cut < strlen(text); cut++)
+        CHECK_TEXT(stream_in_pieces(text, cut, cut + 1), expected);
+}
+
+TEST(a_stream_limits_size)
 {
     char *text = arena_alloc(test_arena, DOCUMENT_MAX_BYTES + 16);
 
-    memset(stpcpy(text, "{\"a\":"), '[', 200);
-    CHECK_TEXT(stream_in_pieces(text, 0, 0), "line 1: nested more than 100 deep");
+    memset(stpcpy(text, "{\"a\":"), '[', DOCUMENT_MAX_BYTES);
+    CHECK_TEXT(stream_in_pieces(text, 0, 0), "line 1: an object is larger than 32 MiB");
     memset(stpcpy(text, "{\"a\":\""), 'x', DOCUMENT_MAX_BYTES);
     CHECK_TEXT(stream_in_pieces(text, 0, 0), "line 1: an object is larger than 32 MiB");
 }

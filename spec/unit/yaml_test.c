@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "core/base/text.h"
 #include "core/base/yaml.h"
 #include "spec/unit/harness.h"
 
@@ -62,8 +63,20 @@ TEST(common_mistakes_are_named)
     CHECK_CONTAINS(converted("a: {{ .Values.a }}"), "unrendered template");
     CHECK_CONTAINS(converted("a: 1\n---\nb: 2"), "line 3: a second YAML document");
     CHECK_CONTAINS(converted("a: \"\\0\""), "a value holds a NUL");
-    CHECK_CONTAINS(converted("a: \xFF"), "byte 3:");
+    CHECK_CONTAINS(converted("a: 1\n\n# caf\xE9 au lait\n"), "line 3: invalid trailing UTF-8 octet; save the file as");
+    CHECK_CONTAINS(converted("a:\n\u00A0\u00A0b: 1"), "line 2: a no-break, wide or zero-width space is used to indent");
+    CHECK_CONTAINS(converted("a: 'b\n\n"), "that starts on line 1; was the text cut short?");
+    CHECK_CONTAINS(converted("a: {b: 1,\n  c: [2"), "that starts on line 2; was the text cut short?");
     CHECK_TEXT(converted("---\n# nothing\n---\n"), "null");
+}
+
+TEST(an_anchor_is_only_as_deep_as_its_own_value)
+{
+    struct buffer text = {0};
+
+    for (int i = 0; i < 200; i++)
+        buffer_printf(&text, "- [&a%d 1, [[*a%d]]]\n", i, i);
+    CHECK(text_ends_with(converted(buffer_finish(&text, test_arena)), ",[1,[[1]]]]"));
 }
 
 TEST(depth_and_expansion_are_limited)
