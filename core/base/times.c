@@ -138,7 +138,7 @@ const char *timestamp_format(struct arena *arena, double instant, int decimals)
     char date[40];
 
     gmtime_r(&whole, &parts);
-    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", &parts);
+    strftime(date, sizeof date, "%04Y-%m-%dT%H:%M:%S", &parts);
     if (!decimals)
         return arena_printf(arena, "%sZ", date);
     return arena_printf(arena, "%s.%0*ldZ", date, decimals, (long)((instant - (double)whole) * pow(10, decimals)));

@@ -85,6 +85,7 @@ TEST(refuses_what_is_no_timestamp)
 
 TEST(formats_fractions_of_a_second)
 {
+    CHECK_TEXT(timestamp_format(test_arena, -62135596800, 0), "0001-01-01T00:00:00Z"); /* Go's zero time */
     CHECK_TEXT(timestamp_format(test_arena, 1.0625, 6), "1970-01-01T00:00:01.062500Z");
     CHECK_TEXT(timestamp_format(test_arena, 59.9999, 3), "1970-01-01T00:00:59.999Z");
 }
