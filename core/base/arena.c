@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For fuzzing: a poisoned gap follows each allocation, so that AddressSanitizer sees an overrun inside a block. */
+#ifdef ARENA_RED_ZONES
+#include <sanitizer/asan_interface.h>
+enum { RED_ZONE = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { RED_ZONE = 0 };
+#endif
+
 /* Blocks start small because every node and pod shape has an arena of its own. */
 enum { ALIGNMENT = 8, FIRST_BLOCK = 512, LARGEST_BLOCK = 256 * 1024 };
 
@@ -37,15 +47,18 @@ static void add_block(struct arena *arena, size_t least)
     arena->blocks = block;
     arena->next = block->bytes;
     arena->end = block->bytes + size;
+    ASAN_POISON_MEMORY_REGION(block->bytes, size);
 }
 
 void *arena_alloc_unzeroed(struct arena *arena, size_t size)
 {
-    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->next || size > (size_t)(arena->end - arena->next))
-        add_block(arena, size);
+    size_t taken = (size + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+
+    if (!arena->next || taken > (size_t)(arena->end - arena->next))
+        add_block(arena, taken);
     void *memory = arena->next;
-    arena->next += size;
+    arena->next += taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
     return memory;
 }
 
@@ -133,6 +146,7 @@ void arena_reset(struct arena *arena)
     free_blocks(kept->older);
     kept->older = NULL;
     arena->next = kept->bytes;
+    ASAN_POISON_MEMORY_REGION(kept->bytes, kept->size);
 }
 
 void arena_free(struct arena *arena)

@@ -1,0 +1,147 @@
+/* A provider's whole round, on any replies: sign in, list, grow, remove, cancel, list again. An input is
+ * {"provider": NAME, "replies": a script for network.h}. */
+#include "core/base/text.h"
+#include "core/cluster/cluster.h"
+#include "providers/provider.h"
+#include "spec/fuzz/fuzz.h"
+#include "spec/fuzz/network.h"
+
+#define NOWHERE "http://127.0.0.1:1"
+
+enum { MOST_TURNS = 300, PAST_EVERY_CACHE = 61 };
+
+static const char *const environment[][2] = {
+    {"AWS_ENDPOINT_URL", NOWHERE},
+    {"AWS_EC2_METADATA_SERVICE_ENDPOINT", NOWHERE},
+    {"CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", NOWHERE "/compute/v1/"},
+    {"CLOUDSDK_AUTH_TOKEN_HOST", NOWHERE},
+    {"GCE_METADATA_HOST", NOWHERE},
+    {"HOSTED_RESOURCE_PROXY_URL", NOWHERE},
+    {"AZURE_AUTHORITY_HOST", NOWHERE},
+    {"AZURE_POD_IDENTITY_AUTHORITY_HOST", NOWHERE},
+    {"ARM_USE_MANAGED_IDENTITY_EXTENSION", "true"},
+    {"ARM_RESOURCE_GROUP", "Shop_RG"},
+    {"ALIBABA_CLOUD_ESS_ENDPOINT", NOWHERE},
+    {"ALIBABA_CLOUD_ECS_ENDPOINT", NOWHERE},
+    {"ALIBABA_CLOUD_VPC_ENDPOINT", NOWHERE},
+    {"ALIBABA_CLOUD_STS_ENDPOINT", NOWHERE},
+    {"METADATA_ENDPOINT", NOWHERE},
+};
+
+static const struct {
+    const char *provider, *nodes, *discovery;
+} setups[] = {
+    {"aws", "0:10:web", "asg:tag=k8s.io/cluster-autoscaler/enabled"},
+    {"gce", NULL, "mig:namePrefix=web,min=0,max=10"},
+    {"azure", "0:10:web", "label:cluster-autoscaler-enabled=true"},
+    {"alicloud", "0:10:web", NULL},
+    {"clusterapi", NULL, "clusterapi:namespace=test"},
+};
+
+struct round {
+    struct arena *arena;
+    struct cluster cluster;
+    const char *group, *machine; /* the last that were published */
+    bool answered;
+};
+
+static void publish(void *context, const cJSON *json)
+{
+    struct round *round = context;
+
+    cluster_put(&round->cluster, KIND_NODE_GROUP, json, NULL);
+    PROPERTY(!text_empty(json_text(json, "metadata.name")) && json_number(json, "spec.targetSize", 0) >= 0);
+    round->group = arena_strdup(round->arena, json_text(json, "metadata.name"));
+    json_each (instance, json_at(json, "status.instances"))
+        round->machine = arena_strdup(round->arena, json_text(instance, "providerID"));
+}
+
+static void withdraw(void *context, const char *group)
+{
+    cluster_remove(&((struct round *)context)->cluster, KIND_NODE_GROUP, group);
+}
+
+static void done(void *context, const struct provider_result *result)
+{
+    PROPERTY(result->outcome == PROVIDER_OK || !text_empty(result->message));
+    ((struct round *)context)->answered = true;
+}
+
+/* Paging may go on for longer than an input is worth. */
+static bool await(struct round *round)
+{
+    round->answered = false;
+    for (int turn = 0; turn < MOST_TURNS && !round->answered; turn++)
+        network_turn(0.25);
+    return round->answered;
+}
+
+static bool refresh(struct provider *provider, struct round *round)
+{
+    network_turn(PAST_EVERY_CACHE);
+    provider->type->refresh(provider, done, round);
+    return await(round);
+}
+
+static void play(struct provider *provider, struct round *round)
+{
+    if (!refresh(provider, round) || !round->group)
+        return;
+    provider->type->grow(provider, round->group, 2, done, round);
+    if (!await(round) || !refresh(provider, round))
+        return;
+    provider->type->remove(provider, round->group, round->machine ? round->machine : "none", done, round);
+    if (!await(round))
+        return;
+    provider->type->cancel(provider, round->group, 1, done, round);
+    if (await(round))
+        refresh(provider, round);
+}
+
+/* Nothing of the caller's is left, so that no real credential is read. */
+static void replace_environment(void)
+{
+    static bool replaced;
+
+    if (replaced)
+        return;
+    replaced = true;
+    clearenv();
+    for (size_t i = 0; i < COUNT_OF(environment); i++)
+        setenv(environment[i][0], environment[i][1], true);
+}
+
+void fuzz_clouds(const struct fuzz_input *input)
+{
+    struct error err;
+    const cJSON *json = json_parse(input->arena, input->bytes, input->length, &err);
+    const struct provider_type *const *type = provider_types;
+    struct round round = {.arena = input->arena};
+    struct provider_env env = {
+        .loop = network_start(json_at(json, "replies")),
+        .kube_settings = &(struct kube_settings){.server = NOWHERE, .user_agent = "fuzz"},
+        .cluster = &round.cluster,
+        .namespace = "kube-system",
+        .cloud_config = "",
+        .cluster_name = "",
+        .user_agent = "",
+        .publish = publish,
+        .withdraw = withdraw,
+        .context = &round,
+    };
+
+    replace_environment();
+    for (size_t i = 0; i < COUNT_OF(setups); i++) {
+        if (!text_equal(setups[i].provider, json_text(json, "provider")))
+            continue;
+        while (!text_equal((*type)->name, setups[i].provider))
+            type++;
+        env.nodes = text_split(input->arena, setups[i].nodes, ' ');
+        env.node_group_auto_discovery = text_split(input->arena, setups[i].discovery, ' ');
+        struct provider *provider = (*type)->open(&env, &err);
+        PROPERTY(provider);
+        play(provider, &round);
+        provider->type->close(provider);
+    }
+    cluster_free(&round.cluster);
+}

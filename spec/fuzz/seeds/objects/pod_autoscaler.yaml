@@ -1,0 +1,1 @@
+../../../formats/v1/pod_autoscaler.yaml
