@@ -10,10 +10,8 @@ static const struct subject {
     enum { TAKES_NOTHING, TAKES_NAME, TAKES_KEY } argument;
     explainer *explain;
 } subjects[] = {
-    {"pod", TAKES_KEY, explain_pod},
-    {"pods", TAKES_NOTHING, explain_pods},
-    {"node", TAKES_NAME, explain_node},
-    {"hpa", TAKES_KEY, explain_hpa},
+    {"pod", TAKES_KEY, explain_pod}, {"pods", TAKES_NOTHING, explain_pods}, {"node", TAKES_NAME, explain_node},
+    {"hpa", TAKES_KEY, explain_hpa}, {"vpa", TAKES_KEY, explain_vpa},
 };
 
 enum exit_status explain_not_found(struct arena *arena, const struct cluster *cluster, enum kind kind, const char *key)

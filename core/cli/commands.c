@@ -17,7 +17,7 @@ const struct command commands[] = {
      "  autoscaler plan -f examples/shop.yaml\n"
      "  kubectl get nodes,pods,ds,rs,sts,jobs,pdb,pv,pvc,sc -A -o yaml | autoscaler plan -f - -f groups.yaml -o json\n",
      0, command_plan},
-    {"explain", "pod NS/NAME | pods | node NAME | hpa NS/NAME",
+    {"explain", "pod NS/NAME | pods | node NAME | hpa NS/NAME | vpa NS/NAME",
      "Print why a pod has no node, why a node stays, or how replicas are worked out.",
      "  autoscaler explain pod default/web-0 -f examples/shop.yaml\n"
      "  autoscaler explain node worker-3 --cloud-provider=aws --nodes=1:10:workers\n",

@@ -5,7 +5,10 @@
 
 typedef enum exit_status explainer(struct options *options, const struct source *source, const char *name);
 
-explainer explain_pod, explain_pods, explain_node, explain_hpa;
+explainer explain_pod, explain_pods, explain_node, explain_hpa, explain_vpa;
+
+/* The section of `plan` that is about containers' sizes; nothing if there is none. */
+void print_sizings(struct arena *arena, const struct plan *plan);
 
 /* Logs that the cluster has no such object, with the nearest that it has. */
 enum exit_status explain_not_found(struct arena *arena, const struct cluster *cluster, enum kind kind, const char *key);

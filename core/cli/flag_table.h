@@ -13,6 +13,7 @@ enum flag_type {
     FLAG_PERCENT,  /* 0 to 100 */
     FLAG_DURATION,
     FLAG_BYTES,
+    FLAG_CORES, /* a quantity, kept in thousandths */
     FLAG_STRING,
     FLAG_LIST, /* repeatable */
     FLAG_COMMA_LIST,

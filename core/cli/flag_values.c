@@ -107,7 +107,8 @@ bool flag_value_parse(struct arena *arena, enum flag_type type, const char *text
     case FLAG_DURATION:
         return duration_parse(text, place, err) && (*(double *)place >= 0 || error_set(err, "%s is negative", text));
     case FLAG_BYTES:
-        return quantity_parse(text, QUANTITY_UNITS, place, err) &&
+    case FLAG_CORES:
+        return quantity_parse(text, type == FLAG_CORES ? QUANTITY_THOUSANDTHS : QUANTITY_UNITS, place, err) &&
                (*(int64_t *)place >= 0 || error_set(err, "%s is negative", text));
     case FLAG_STRING:
         *(const char **)place = text;
@@ -150,6 +151,8 @@ cJSON *flag_value_to_json(struct arena *arena, enum flag_type type, const void *
         return json_from_number(arena, *(const double *)place);
     case FLAG_BYTES:
         return json_from_number(arena, (double)*(const int64_t *)place);
+    case FLAG_CORES:
+        return json_from_number(arena, (double)*(const int64_t *)place / 1000);
     case FLAG_STRING:
         return json_from_text(arena, *(const char *const *)place);
     case FLAG_LIST:

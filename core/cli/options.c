@@ -130,6 +130,18 @@ static bool check_together(struct options *options, struct error *err)
                          settings->hpa_sync_period <= 0 ? "sync-period" : "metrics-timeout");
     if (settings->hpa_tolerance < 0)
         return error_set(err, "--horizontal-pod-autoscaler-tolerance must not be negative");
+    if (settings->recommender_interval <= 0 || settings->updater_interval <= 0 || settings->memory_interval <= 0 ||
+        settings->cpu_half_life < 1 || settings->memory_half_life < 1)
+        return error_set(err, "--recommender-interval, --updater-interval and --memory-aggregation-interval must be "
+                              "above zero, and the histograms' half-lives at least 1s");
+    if (settings->webhook_timeout < 1 || settings->webhook_timeout > 30)
+        return error_set(err, "--webhook-timeout-seconds must be from 1 to 30");
+    if (settings->webhook_certificate_lifetime < 1)
+        return error_set(err, "--webhook-certificate-lifetime must be at least 1s");
+    if (*settings->webhook_url && !text_starts_with(settings->webhook_url, "https://"))
+        return error_set(err, "--webhook-url must start with https://");
+    if (!*settings->tls_cert_file != !*settings->tls_private_key)
+        return error_set(err, "--tls-cert-file and --tls-private-key go together");
     if (settings->policy_memory < 1 << 20)
         return error_set(err, "--policy-memory must be at least 1Mi");
     if (settings->leader_elect && !(settings->leader_elect_lease_duration > settings->leader_elect_renew_deadline &&

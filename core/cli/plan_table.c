@@ -4,6 +4,7 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
+#include "core/cli/explain.h"
 #include "core/cli/table.h"
 #include "core/decide/wording.h"
 
@@ -166,6 +167,7 @@ void plan_print_table(struct arena *arena, const struct plan *plan)
     if (!plan->groups.count)
         puts("There are no node groups: pass NodeGroup objects with -f, or a --cloud-provider for a live cluster.");
     print_workloads(arena, plan);
+    print_sizings(arena, plan);
     print_scale_ups(arena, plan);
     print_scale_downs(arena, plan);
     print_pods(arena, plan);

@@ -5,10 +5,13 @@
 
 #include "core/base/text.h"
 #include "core/cluster/budget.h"
+#include "core/cluster/checkpoint.h"
 #include "core/cluster/config_map.h"
+#include "core/cluster/limit_range.h"
 #include "core/cluster/node_group.h"
 #include "core/cluster/scale.h"
 #include "core/cluster/storage.h"
+#include "core/cluster/webhook_lease.h"
 #include "core/cluster/workload.h"
 
 enum { CLUSTER_WIDE, NAMESPACED };
@@ -55,6 +58,14 @@ const struct kind_info kinds[KIND_COUNT] = {
     [KIND_POD_AUTOSCALER] = {"PodAutoscaler", "autoscaler.lua", "v1", "podautoscalers", NAMESPACED, UNWATCHED,
                              AS(hpa, pod_autoscaler_decode)},
     [KIND_SCALE] = {"Scale", "autoscaling", "v1", NULL, NAMESPACED, UNWATCHED, AS(workload, scale_decode)},
+    [KIND_VPA] = {"VerticalPodAutoscaler", "autoscaling.k8s.io", "v1", "verticalpodautoscalers", NAMESPACED, UNWATCHED,
+                  AS(vpa, vpa_decode)},
+    [KIND_CHECKPOINT] = {"VerticalPodAutoscalerCheckpoint", "autoscaling.k8s.io", "v1",
+                         "verticalpodautoscalercheckpoints", NAMESPACED, UNWATCHED, AS(checkpoint, checkpoint_decode)},
+    [KIND_LIMIT_RANGE] = {"LimitRange", "", "v1", "limitranges", NAMESPACED, UNWATCHED,
+                          AS(limit_range, limit_range_decode)},
+    [KIND_WEBHOOK_LEASE] = {"Lease", "coordination.k8s.io", "v1", "leases", NAMESPACED, UNWATCHED,
+                            AS(webhook_lease, webhook_lease_decode)},
 };
 
 static bool in_group(const char *api_version, const char *group)

@@ -27,6 +27,10 @@ enum kind {
     KIND_HPA,
     KIND_POD_AUTOSCALER,
     KIND_SCALE,
+    KIND_VPA,
+    KIND_CHECKPOINT,
+    KIND_LIMIT_RANGE,
+    KIND_WEBHOOK_LEASE,
     KIND_COUNT, /* also stands for a kind that the model does not hold */
 };
 

@@ -47,10 +47,14 @@ static bool report(const struct reader *fault, enum kind kind, const cJSON *json
 static bool put(struct loader *loader, enum kind kind, const cJSON *json, int line, struct error *err)
 {
     struct reader fault;
-    const void *object = cluster_put(loader->cluster, kind, json, &fault);
+    const struct object *object = cluster_put(loader->cluster, kind, json, &fault);
 
     /* One that an API server has accepted, however odd, fails alone. Its conditions say why. */
     if ((kind == KIND_HPA || kind == KIND_POD_AUTOSCALER) && fault.failed && json_at(json, "metadata.uid"))
+        return true;
+    if (kind == KIND_CHECKPOINT && fault.failed)
+        log_warning("%s: line %d: checkpoint %s is set aside: %s", loader->source, line, object->key, object->problem);
+    if (kind == KIND_CHECKPOINT || (kind == KIND_VPA && json_at(json, "metadata.uid")))
         return true;
     if (kind == KIND_HPA && !fault.failed)
         vec_each (slip, &((const struct hpa *)object)->slips)

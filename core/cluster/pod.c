@@ -60,6 +60,7 @@ static void read_status(struct reader *reader, const cJSON *json, struct pod *po
         pod->nominated_node = intern(text_or(read_borrowed(reader, status, "nominatedNodeName"), NULL));
         pod->started = read_timestamp(reader, status, "startTime");
         read_conditions(reader, status, pod);
+        pod->trouble = pod_trouble_read(status);
     }
 }
 
@@ -104,6 +105,7 @@ struct pod *pod_read(struct reader *reader, const cJSON *json)
 void pod_free(struct pod *pod)
 {
     shape_release(pod->shape);
+    pod_trouble_free(pod->trouble);
     labels_release(pod->labels);
     labels_release(pod->annotations);
     intern_release(pod->node);
@@ -134,7 +136,7 @@ bool pod_same(const struct pod *left, const struct pod *right)
            left->readiness_changed == right->readiness_changed && left->phase == right->phase &&
            left->attempt == right->attempt && left->readiness == right->readiness &&
            left->never_applied == right->never_applied && left->object.problem == right->object.problem &&
-           text_equal(left->object.uid, right->object.uid);
+           pod_trouble_same(left->trouble, right->trouble) && text_equal(left->object.uid, right->object.uid);
 }
 
 bool pod_finished(const struct pod *pod)

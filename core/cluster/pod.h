@@ -1,6 +1,7 @@
 /* Pods: the few facts that are a pod's own, and references to what it shares. */
 #pragma once
 
+#include "core/cluster/pod_trouble.h"
 #include "core/cluster/shape.h"
 
 enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOWN };
@@ -16,6 +17,7 @@ struct pod {
     struct object object;
     const struct shape *shape;
     const struct labels *labels, *annotations;
+    struct pod_trouble *trouble;                /* NULL for most */
     const char *node;                           /* interned; "" if it has none */
     const char *nominated_node;                 /* interned, or NULL */
     struct pod *previous, *next;                /* among the pods with the same `node` */

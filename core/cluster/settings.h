@@ -90,6 +90,21 @@ struct settings {
     int hpa_concurrent_syncs;
     const char *prometheus_url, *prometheus_token_file, *prometheus_ca_file;
 
+    /* Sizes */
+    bool own_vpas;
+    double recommender_interval, updater_interval, checkpoint_interval, vpa_write_qps;
+    double cpu_half_life, memory_half_life, memory_interval;
+    int memory_interval_count;
+    double oom_bump_ratio, oom_least_bump;                    /* bytes */
+    int64_t most_container_millicores, most_container_memory; /* 0: no limit */
+    int updater_min_replicas, eviction_rate_burst;
+    double eviction_tolerance, eviction_rate_limit;
+    double pod_update_threshold, pod_lifetime_threshold, evict_after_oom_threshold;
+    const char *webhook_listen, *webhook_url, *webhook_service, *webhook_secret;
+    const char *tls_cert_file, *tls_private_key, *client_ca_file;
+    int webhook_timeout;
+    double webhook_certificate_lifetime;
+
     /* Draining */
     bool cordon_node_before_terminating;
     double node_delete_delay_after_taint, max_pod_eviction_time, node_deletion_delay_timeout;

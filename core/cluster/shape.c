@@ -22,8 +22,8 @@ struct field {
         key, NULL  \
     }
 
-static const struct field container_fields[] = {WHOLE("name"), WHOLE("resources"), WHOLE("restartPolicy"),
-                                                WHOLE("ports"), END};
+static const struct field container_fields[] = {WHOLE("name"),         WHOLE("resources"), WHOLE("restartPolicy"),
+                                                WHOLE("resizePolicy"), WHOLE("ports"),     END};
 static const struct field container_status_fields[] = {
     WHOLE("name"), {"resources", FIELDS(WHOLE("requests"))}, WHOLE("allocatedResources"), END};
 static const struct field required_only[] = {WHOLE("requiredDuringSchedulingIgnoredDuringExecution"), END};

@@ -13,6 +13,9 @@ struct owner {
 struct container {
     const char *name;
     amounts requests; /* from the spec, in thousandths */
+    amounts limits;
+    bool sidecar;
+    bool cpu_restarts, memory_restarts; /* when it is resized in place */
 };
 
 struct toleration {
@@ -76,7 +79,7 @@ struct shape {
 
     struct resources requests;        /* `pods` is 1 */
     VEC(struct container) containers; /* those that keep running: the main ones and the sidecars */
-    amounts pod_level_requests;
+    amounts pod_level_requests, overhead;
 
     const char *placement_id; /* equal for shapes whose next three fields are */
     struct selector node_selector;
@@ -90,6 +93,9 @@ struct shape {
     VEC(struct volume) volumes;
     bool has_ephemeral_volume;
 };
+
+/* An object's controller. */
+struct owner owner_read(struct reader *reader, const cJSON *object);
 
 /* The shape of a pod or pod template, with a reference taken. A fault is also reported to `reader`. */
 [[nodiscard]] const struct shape *shape_read(struct reader *reader, const cJSON *pod, const char *namespace);

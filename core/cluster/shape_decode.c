@@ -16,9 +16,9 @@ static const char *intern_digest(struct arena *arena, struct buffer *text)
     return id;
 }
 
-static struct owner read_owner(struct reader *reader, const cJSON *pod)
+struct owner owner_read(struct reader *reader, const cJSON *object)
 {
-    json_each (reference, read_objects(reader, pod, "metadata.ownerReferences"))
+    json_each (reference, read_objects(reader, object, "metadata.ownerReferences"))
         if (read_bool(reader, reference, "controller", false))
             return (struct owner){
                 .api_version = read_name(reader, reference, "apiVersion", ""),
@@ -119,7 +119,7 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
     double grace = read_number(reader, spec, "terminationGracePeriodSeconds", 30);
 
     shape->namespace = read_name(reader, pod, "namespace", "default");
-    shape->owner = read_owner(reader, pod);
+    shape->owner = owner_read(reader, pod);
     shape->scheduler = read_name(reader, spec, "schedulerName", "default-scheduler");
     shape->priority = read_int(reader, spec, "priority", 0);
     shape->grace_seconds = (int32_t)MAX_OF(0, MIN_OF(grace, INT32_MAX));

@@ -41,15 +41,26 @@ static amounts keep(struct arena *arena, const amounts *list)
     return copy;
 }
 
+static bool restarts_to_resize(const cJSON *container, const char *resource)
+{
+    json_each (policy, json_member(container, "resizePolicy"))
+        if (text_equal(json_text(policy, "resourceName"), resource))
+            return text_equal(json_text(policy, "restartPolicy"), "RestartContainer");
+    return false;
+}
+
 /* Notes a container that keeps running, and returns what it holds. */
 static amounts read_running(struct reader *reader, const cJSON *pod, const cJSON *container, const char *statuses,
                             struct shape *shape)
 {
     const char *name = read_name(reader, container, "name", "");
     amounts requested = read_requests(reader, container);
+    amounts limits = amounts_read(reader, container, "resources.limits");
 
     vec_add(&shape->arena, &shape->containers,
-            (struct container){intern_in(&shape->arena, name), keep(&shape->arena, &requested)});
+            (struct container){intern_in(&shape->arena, name), keep(&shape->arena, &requested),
+                               keep(&shape->arena, &limits), container_is_sidecar(container),
+                               restarts_to_resize(container, "cpu"), restarts_to_resize(container, "memory")});
     return held_during_resize(reader, pod, statuses, name, requested);
 }
 
@@ -101,6 +112,7 @@ void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape
     apply_pod_level(reader, pod, &total, shape);
     amounts overhead = amounts_read(reader, pod, "spec.overhead");
     amounts_add(&scratch, &total, &overhead);
+    shape->overhead = keep(&shape->arena, &overhead);
     reader->arena = &shape->arena;
 
     shape->requests = resources_from(&shape->arena, &total);

@@ -4,6 +4,10 @@
 
 static void read_counts(struct reader *reader, const cJSON *json, const char *replicas_path, struct workload *workload)
 {
+    struct owner owner = owner_read(reader, json);
+
+    workload->owner_kind = owner.kind;
+    workload->owner_name = owner.name;
     workload->never_applied = object_never_applied(json);
     workload->replicas = read_count(reader, json, replicas_path, 1);
     workload->status_replicas =

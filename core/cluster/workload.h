@@ -6,7 +6,8 @@
 struct workload {
     struct object object;
     struct selector pods;
-    int32_t replicas; /* wanted */
+    const char *owner_kind, *owner_name; /* of its own controller; NULL if it has none */
+    int32_t replicas;                    /* wanted */
     int32_t status_replicas;
     bool never_applied;
 

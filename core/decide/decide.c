@@ -126,6 +126,7 @@ struct plan *decide(const struct decision_input *input, struct arena *out)
         steps[phase](decision);
         plan->seconds[phase] = decision_stopwatch(decision) - started;
     }
+    plan_sizes(decision);
     if (input->rehearsal)
         rehearse(decision);
     host_finish(decision->host);

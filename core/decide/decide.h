@@ -21,6 +21,9 @@ struct decision_input {
     const observation_list *observations;
     const struct replica_history *replica_history; /* NULL: stabilization windows count as over */
     bool replicas_only;                            /* the plan then says nothing about pods and nodes */
+
+    /* NULL: no container is sized if there is a history, else all are, by the cluster's checkpoints and readings. */
+    const struct sizing_input *sizing;
 };
 
 /* Runs policy code, so it must be called in a child: see decider.h. The plan lives in `out`. */

@@ -111,6 +111,7 @@ void plan_replicas(struct decision *decision);
 void place_pending(struct decision *decision);
 void plan_scale_up(struct decision *decision);
 void plan_scale_down(struct decision *decision);
+void plan_sizes(struct decision *decision);
 void rehearse(struct decision *decision);
 
 /* Whether an instant has come. If not, the plan notes that it will be due then. */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/json.h"
+#include "core/decide/plan_sizing.h"
 #include "core/decide/plan_workload.h"
 #include "core/policy/facts.h"
 #include "core/policy/report.h"
@@ -137,6 +138,7 @@ struct plan {
     VEC(struct plan_waiting) waiting;
     VEC(struct plan_node) nodes;
     plan_workload_list workloads; /* given observations, in their order */
+    plan_sizing_list sizings;
 
     VEC(struct plan_group) groups;
     VEC(struct plan_failure) failures;

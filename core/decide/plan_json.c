@@ -63,6 +63,9 @@ cJSON *plan_to_json(struct arena *arena, const struct plan *plan)
     add_nodes(arena, root, plan);
     vec_each (workload, &plan->workloads)
         json_append(json_member(root, "workloads"), plan_workload_to_json(arena, workload));
+    cJSON *resources = json_ensure_array(arena, root, "resources");
+    vec_each (sizing, &plan->sizings)
+        json_append(resources, plan_sizing_to_json(arena, sizing));
     vec_each (error, &plan->policies.errors) {
         cJSON *entry = add_entry(arena, json_member(root, "policyErrors"), "policy", error->policy);
         json_put_text(arena, entry, "hook", hook_names[error->hook]);

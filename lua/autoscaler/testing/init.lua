@@ -8,6 +8,7 @@ local replicas = require("autoscaler.testing.replicas")
 
 local testing = { pod = builders.pod, node = builders.node, group = builders.group, option = builders.option }
 testing.metric, testing.workload = replicas.metric, replicas.workload
+testing.container = require("autoscaler.testing.container")
 
 local DEFAULT_NOW = 1735732800 -- noon UTC on Wednesday 1 January 2025
 

@@ -1,0 +1,64 @@
+/* What containers have used, by autoscaler and container name. A zeroed struct is empty. A decision only reads it. */
+#pragma once
+
+#include "core/cluster/histogram.h"
+#include "core/cluster/readings.h"
+#include "core/cluster/settings.h"
+
+struct container_past {
+    const char *name; /* interned */
+    /* Memory has one sample for each pod and interval, its peak, which is added only when the interval ends. */
+    struct histogram histograms[SIZED_COUNT];
+    VEC(struct open_interval) intervals; /* by pod */
+    double first_sample, last_sample, samples;
+    double last_kill;
+    double restored_update, restored_sample; /* the checkpoint's last of each; 0 if it began without one */
+    bool began_behind; /* it began empty, though the status had a recommendation from some longer history */
+    double saved_at;
+    bool unsaved;
+};
+
+/* The last eviction that was to bring a pod of another size. */
+struct eviction_memory {
+    double at; /* 0 if there was none */
+    double newest_pod;
+    uint64_t requests_hash, targets_hash;
+};
+
+struct workload_past {
+    VEC(struct container_past *) containers;
+    struct eviction_memory eviction;
+    uint64_t refused_targets_hash; /* the API server would not resize a pod to these; or 0 */
+    char autoscaler[];
+};
+
+struct usage_history {
+    struct map workloads; /* by the autoscaler's key */
+    double observed_at;
+    uint32_t round;
+};
+
+/* Takes in the checkpoints that are new to it, the OOM kills and `readings`, which may be NULL, and forgets what is
+ * gone. `all` includes the autoscalers that are not ours. */
+void usage_history_observe(struct usage_history *history, const struct cluster *cluster,
+                           const struct readings *readings, const struct settings *settings, bool all, double now);
+void usage_history_free(struct usage_history *history);
+
+/* NULL if there is none. `past` may be NULL. */
+struct container_past *workload_past_find(const struct workload_past *past, const char *container);
+/* With the peaks of the intervals that are still open. The caller frees it. */
+[[nodiscard]] struct histogram container_past_memory(const struct container_past *past,
+                                                     const struct settings *settings);
+/* The status of its checkpoint. */
+cJSON *container_past_to_json(struct arena *arena, const struct container_past *past, const struct settings *settings,
+                              double observed_at);
+
+uint64_t hash_targets(const recommendation_list *recommendations);
+
+struct sizing_input {
+    const struct usage_history *history;
+    const char *no_metrics;   /* why the last reading failed, or NULL */
+    const char *no_updates;   /* why no pod may be resized or evicted, or NULL */
+    const char *no_evictions; /* likewise */
+    int evictions_left;       /* under the rate limit */
+};
