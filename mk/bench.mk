@@ -5,10 +5,14 @@ RUN_BENCHMARK = tools=$$(scripts/install-test-tools) && PATH=$$tools AUTOSCALER=
 $(BENCHMARKS): %: %.o $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/release/%))
 	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-.PHONY: bench bench-replicas
+.PHONY: bench bench-largest bench-replicas
 bench: $(BENCHMARKS) build/autoscaler test-packages
 	@for benchmark in $(BENCHMARKS); do $$benchmark || exit 1; done
 	@$(RUN_BENCHMARK) spec/bench/decisions.lua
+	@export PEER='$(PEER)' && $(RUN_BENCHMARK) spec/bench/side_by_side.lua
+
+bench-largest: build/autoscaler test-packages
+	@$(RUN_BENCHMARK) spec/bench/largest.lua
 
 bench-replicas: build/autoscaler test-packages
 	@$(RUN_BENCHMARK) spec/bench/replicas.lua

@@ -3,16 +3,15 @@
 local api = require("spec.support.api")
 local control_plane = require("spec.support.control_plane")
 local daemon = require("spec.support.daemon")
-local files = require("spec.support.files")
 local metrics_api = require("spec.support.metrics_api")
 local scope = require("spec.support.scope")
 local socket = require("socket")
+local usage = require("spec.bench.support.usage")
 local wait_for = require("spec.support.wait_for")
 
 local COUNT = tonumber(os.getenv("BENCH_AUTOSCALERS") or 5000)
 local CHANGING = tonumber(os.getenv("BENCH_CHANGING") or 10)
 local PER_NAMESPACE, PERIOD, ROUNDS, PATIENCE = 100, 15, 3, 1800
-local TICKS_PER_SECOND = 100
 
 local function populate(plane)
   for index = 0, COUNT - 1 do
@@ -40,26 +39,16 @@ local function populate(plane)
   end
 end
 
--- User and system time, with that of the children that it has waited for.
-local function cpu_seconds(process)
-  local fields = {}
-  for field in files.read("/proc/" .. process.pid .. "/stat"):match("%) (.*)"):gmatch("%S+") do
-    table.insert(fields, tonumber(field) or 0)
-  end
-  return (fields[12] + fields[13] + fields[14] + fields[15]) / TICKS_PER_SECOND
-end
-
-local function peak_mebibytes(pid)
-  local ok, status = pcall(files.read, "/proc/" .. pid .. "/status")
-  return tonumber(ok and (status or ""):match("VmHWM:%s*(%d+)") or 0) / 1024
-end
-
 local function largest_child_mebibytes(process)
   local largest = 0
-  for pid in files.read(("/proc/%d/task/%d/children"):format(process.pid, process.pid)):gmatch("%d+") do
-    largest = math.max(largest, peak_mebibytes(pid))
+  for pid in usage.children(process.pid) do
+    largest = math.max(largest, usage.peak_mebibytes(pid))
   end
   return largest
+end
+
+local function cpu_seconds(process)
+  return usage.cpu_seconds(process.pid)
 end
 
 -- Runs from now until `syncs()` has grown by whole rounds, and reports what one round costs.
@@ -76,7 +65,7 @@ local function measure(name, plane, process, syncs, wait_for_round)
       (socket.gettime() - started) / rounds,
       (cpu_seconds(process) - own) / rounds,
       (cpu_seconds(plane.processes.apiserver) - server) / rounds,
-      peak_mebibytes(process.pid)
+      usage.peak_mebibytes(process.pid)
     )
   )
 end

@@ -80,7 +80,7 @@ end
 local GO_OPTIONS = { env = { GOGC = "400" } }
 
 -- Options: `scheduler` (true, or fields of KubeSchedulerConfiguration), `controllers` (as in --controllers),
--- `kubelet`, `apiserver_args` and `controller_args`.
+-- `kubelet`, `apiserver_args`, `controller_args`, and `thrifty` for an API server that must hold a large cluster.
 -- The result has `url`, `port`, `ca_file`, `authority`, `token`, `kubeconfig` and `processes`.
 function control_plane.start(options)
   options = options or {}
@@ -91,6 +91,7 @@ function control_plane.start(options)
   plane.kubeconfig = plane:write_kubeconfig({ token = plane.token })
   start_etcd(plane)
   plane.apiserver_command = apiserver_command(plane, options.apiserver_args)
+  plane.apiserver_options = options.thrifty and {} or GO_OPTIONS
   plane:start_apiserver()
   if options.scheduler then
     plane:start_scheduler(options.scheduler ~= true and options.scheduler or nil)
@@ -114,7 +115,7 @@ function Plane:start_apiserver()
   if self.processes.apiserver then
     self.processes.apiserver:restart()
   else
-    self.processes.apiserver = process.spawn(self.apiserver_command, GO_OPTIONS)
+    self.processes.apiserver = process.spawn(self.apiserver_command, self.apiserver_options)
   end
   self.processes.apiserver:wait_until("the API server", function()
     local status, answer = self:try("GET", "/readyz")
@@ -194,6 +195,7 @@ local function wait_until_allowed(plane, user, rule)
 end
 
 -- Gives the service account `name` in kube-system these ClusterRole rules, on top of any that it has.
+-- Returns the path of their binding.
 function Plane:grant(name, rules)
   local rbac = "rbac.authorization.k8s.io"
   local role = self:create({
@@ -202,7 +204,7 @@ function Plane:grant(name, rules)
     metadata = { generateName = name .. "-" },
     rules = rules,
   })
-  self:create({
+  local binding = self:create({
     apiVersion = rbac .. "/v1",
     kind = "ClusterRoleBinding",
     metadata = { name = role.metadata.name },
@@ -210,6 +212,7 @@ function Plane:grant(name, rules)
     subjects = { { kind = "ServiceAccount", namespace = "kube-system", name = name } },
   })
   wait_until_allowed(self, "system:serviceaccount:kube-system:" .. name, rules[1])
+  return api.path_of(binding)
 end
 
 -- Makes a service account in kube-system with only these rules. Returns { token, kubeconfig }.

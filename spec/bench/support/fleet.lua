@@ -43,7 +43,11 @@ function fleet.node(group, name, ready)
       name = name,
       creationTimestamp = since,
       labels = labels,
-      annotations = { ["kwok.x-k8s.io/node"] = "fake", ["cluster-autoscaler.kwok.nodegroup/max-count"] = "5000" },
+      annotations = {
+        ["kwok.x-k8s.io/node"] = "fake",
+        ["cluster-autoscaler.kwok.nodegroup/name"] = group.name,
+        ["cluster-autoscaler.kwok.nodegroup/max-count"] = "5000",
+      },
     },
     spec = { providerID = "kwok:" .. name },
     status = {

@@ -14,13 +14,26 @@ function usage.children(pid)
   return read(pid, ("task/%d/children"):format(pid)):gmatch("%d+")
 end
 
--- User and system time, with that of the children that it has waited for.
-function usage.cpu_seconds(pid)
+-- The user and system seconds that start at this field of /proc/PID/stat, counted from after the name.
+local function seconds_at(pid, first)
   local fields = {}
-  for field in read(pid, "stat"):match("%) (.*)"):gmatch("%S+") do
+  for field in (read(pid, "stat"):match("%) (.*)") or ""):gmatch("%S+") do
     table.insert(fields, tonumber(field) or 0)
   end
-  return (fields[12] + fields[13] + fields[14] + fields[15]) / TICKS_PER_SECOND
+  return ((fields[first] or 0) + (fields[first + 1] or 0)) / TICKS_PER_SECOND
+end
+
+function usage.waited_children_seconds(pid)
+  return seconds_at(pid, 14)
+end
+
+-- With that of its children, living or waited for.
+function usage.cpu_seconds(pid)
+  local seconds = seconds_at(pid, 12) + usage.waited_children_seconds(pid)
+  for child in usage.children(pid) do
+    seconds = seconds + usage.cpu_seconds(tonumber(child))
+  end
+  return seconds
 end
 
 function usage.peak_mebibytes(pid)

@@ -1,0 +1,81 @@
+-- The daemon on a real control plane of the largest size, through a burst and then a relist in the middle of its work.
+-- It needs about 12 GiB, nearly all of it for the API server. BENCH_NODES scales everything down.
+local autoscaler = require("spec.support.autoscaler")
+local contender = require("spec.bench.support.contender")
+local fleet = require("spec.bench.support.fleet")
+local loaded_plane = require("spec.bench.support.loaded_plane")
+local scope = require("spec.support.scope")
+local socket = require("socket")
+local usage = require("spec.bench.support.usage")
+
+local NODES = tonumber(os.getenv("BENCH_NODES") or 5000)
+local LONGEST_WATCH, BOUGHT = 70, "cluster_autoscaler_scaled_up_nodes_total"
+local LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
+
+-- Samples the memory and the Lease until `done`.
+local function observe(run, worst, done)
+  local next_check = 0
+  repeat
+    assert(run.process:running(), run.process:stderr():sub(-2000))
+    worst.mebibytes = math.max(worst.mebibytes, run:mebibytes())
+    socket.sleep(0.02)
+    local now, over = socket.gettime(), false
+    if now > next_check then
+      local lease = run.plane:find(LEASE)
+      if lease and lease.spec.renewTime ~= worst.renewal then
+        worst.gap = math.max(worst.gap, now - (worst.renewed_at or now))
+        worst.renewal, worst.renewed_at = lease.spec.renewTime, now
+      end
+      next_check, over = now + 0.5, done()
+    end
+  until over
+end
+
+local function everything(...)
+  return { { apiGroups = { "*" }, resources = { "*" }, verbs = { ... } } }
+end
+
+local function start(plane)
+  local account = plane:service_account("bench", everything("get", "list", "create", "update", "patch", "delete"))
+  local may_watch = plane:grant("bench", everything("watch"))
+  return contender.start(plane, autoscaler.path, { "--leader-elect", "--kubeconfig=" .. account.kubeconfig }), may_watch
+end
+
+local function measure(plane)
+  local run, may_watch = start(plane)
+  local worst = { mebibytes = 0, gap = 0 }
+  observe(run, worst, function()
+    return run:loops() > 0
+  end)
+  print(("  start to the first plan: %.1f s, for %.2f CPU-s"):format(socket.gettime() - run.started, run:cpu_seconds()))
+  print(("  of which the decision: %.2f CPU-s"):format(usage.waited_children_seconds(run.process.pid)))
+  observe(run, worst, function()
+    return run:loops() > 2
+  end)
+  print(("  through the burst: at most %.0f MiB, and %d nodes bought"):format(worst.mebibytes, run:metric(BOUGHT)))
+
+  -- Each watch that ends is refused, and so followed by a whole new list.
+  plane:delete(may_watch)
+  local restore_at = socket.gettime() + LONGEST_WATCH
+  observe(run, worst, function()
+    return socket.gettime() > restore_at
+  end)
+  assert(run:metric("autoscaler_view_current") == 0, "no list was repeated")
+  plane:grant("bench", everything("watch"))
+  observe(run, worst, function()
+    return run:metric("autoscaler_view_current") == 1
+  end)
+  print(("  through new lists: at most %.0f MiB"):format(worst.mebibytes))
+  print(("  longest time between renewals of the Lease: %.1f s"):format(worst.gap))
+end
+
+io.stdout:setvbuf("line")
+scope.enter()
+local ok, problem = pcall(function()
+  print(("The daemon with %d nodes in %d groups, and %d pods pending"):format(NODES, NODES / 10, 2 * NODES))
+  local plane = loaded_plane.start(NODES, NODES / 10)
+  plane:replace_tier("pending", fleet.pending_workloads(2 * NODES, NODES / 25, "mixed"))
+  measure(plane)
+end)
+scope.leave()
+assert(ok, problem)
