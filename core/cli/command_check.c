@@ -1,7 +1,4 @@
 /* The steps of a reload: the policies load, their specs pass, and they get through a decision. */
-#include <errno.h>
-#include <string.h>
-
 #include "core/base/embedded.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -29,38 +26,6 @@ static enum exit_status open_sample(struct source *source, struct options *optio
     if (ok && *options->now && !timestamp_parse(options->now, &source->now, &err))
         ok = error_prefix(&err, "--now");
     return ok ? EXIT_DONE : fail_with(EXIT_USAGE, &err);
-}
-
-struct spec_request {
-    const struct policy_set *set;
-    const struct settings *settings;
-};
-
-static void *run_specs(void *context, struct arena *out)
-{
-    const struct spec_request *request = context;
-    return (void *)specs_run_for_set(request->set, request->settings, out);
-}
-
-static enum exit_status check_specs(const struct policy_set *set, const struct settings *settings)
-{
-    enum { DEADLINE_SECONDS = 600 };
-    struct child child;
-    const char *failure;
-
-    if (child_start(&child, run_specs, &(struct spec_request){set, settings})) {
-        child_wait(&child, DEADLINE_SECONDS);
-        failure = child.page->finished      ? child.page->result
-                  : *child.page->last_words ? child.page->last_words
-                                            : "the specs' process was killed";
-        if (failure)
-            log_error("%s", failure);
-    } else {
-        failure = strerror(errno);
-        log_error("cannot start a process for the specs: %s", failure);
-    }
-    child_free(&child);
-    return failure ? EXIT_FAILED : EXIT_DONE;
 }
 
 static void print_verdict(struct options *options, const struct plan *plan, const struct policy_set *set)
@@ -102,9 +67,13 @@ static enum exit_status check(struct options *options, const struct source *sour
 {
     struct verdict verdict = {.rehearsal = true};
     enum exit_status status = source_decide(source, options, paths, &verdict);
+    const char *failure =
+        status == EXIT_DONE ? specs_check_set(&options->arena, verdict.policies, &options->settings) : NULL;
 
-    if (status == EXIT_DONE)
-        status = check_specs(verdict.policies, &options->settings);
+    if (failure) {
+        log_error("%s", failure);
+        status = EXIT_FAILED;
+    }
     if (status == EXIT_DONE) {
         vec_each (error, &verdict.plan->policies.errors)
             log_error("%s (in %s)", error->message, hook_names[error->hook]);

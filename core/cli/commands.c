@@ -32,6 +32,18 @@ const struct command commands[] = {
      "  autoscaler check my_policy.lua\n"
      "  autoscaler check policies/ -f snapshot.yaml\n",
      INT_MAX, command_check},
+    {"snapshot", "", "Print a live cluster as input for -f, without env values, commands or secrets.",
+     "  autoscaler snapshot --cloud-provider=aws --nodes=1:10:workers > snapshot.json\n"
+     "  autoscaler snapshot -f dump.yaml > shareable.json\n",
+     0, command_snapshot},
+    {"doctor", "[-f PATH]...", "Look for what is wrong with a set-up, and say how to mend it.",
+     "  autoscaler doctor --context=staging --cloud-provider=aws --nodes=1:10:workers\n"
+     "  autoscaler doctor -f examples/shop.yaml\n",
+     0, command_doctor},
+    {"cost", "[-f PATH]...", "Report what the nodes cost, who uses them, and what is wasted.",
+     "  autoscaler cost --price-table=prices.yaml\n"
+     "  autoscaler cost -f examples/shop.yaml -o json\n",
+     0, command_cost},
     {"policy", "list | show NAME | new NAME | library FOLDER", "List or print the bundled policies, or start one.",
      "  autoscaler policy show drain_rules > drain_rules.lua\n"
      "  autoscaler policy new keep_batch\n"

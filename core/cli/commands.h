@@ -17,13 +17,16 @@ extern const struct command commands[];
 const struct command *command_find(const char *name);
 
 enum exit_status command_check(struct options *options);
+enum exit_status command_cost(struct options *options);
 enum exit_status command_daemon(struct options *options);
 enum exit_status command_demo(struct options *options);
+enum exit_status command_doctor(struct options *options);
 enum exit_status command_explain(struct options *options);
 enum exit_status command_help(struct options *options);
 enum exit_status command_plan(struct options *options);
 enum exit_status command_policy(struct options *options);
 enum exit_status command_simulate(struct options *options);
+enum exit_status command_snapshot(struct options *options);
 enum exit_status command_test(struct options *options);
 
 void print_help(const struct command *command);

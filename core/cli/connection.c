@@ -5,6 +5,7 @@
 #include "core/base/times.h"
 #include "core/cli/commands.h"
 #include "core/cluster/names.h"
+#include "core/kube/await.h"
 #include "core/kube/observer.h"
 
 string_list gpu_labels_of(struct arena *arena, const char *provider)
@@ -20,6 +21,13 @@ string_list gpu_labels_of(struct arena *arena, const char *provider)
         if (!provider || text_equal(provider, known[i].key))
             vec_add(arena, &labels, known[i].value);
     return labels;
+}
+
+const char *lease_name_of(const struct settings *settings)
+{
+    if (*settings->leader_elect_resource_name)
+        return settings->leader_elect_resource_name;
+    return text_equal(settings->cloud_provider, "none") ? "autoscaler-lua" : "cluster-autoscaler";
 }
 
 static void tell(const struct connection *connection, enum kind kind, const void *object)
@@ -123,7 +131,7 @@ void connection_close_provider(struct connection *connection)
     cluster_end_listing(connection->cluster, KIND_NODE_GROUP);
 }
 
-static void start_watches(struct connection *connection)
+void connection_start_watches(struct connection *connection)
 {
     const struct settings *settings = &connection->options->settings;
     const char *config_maps[] = {settings->policy_configmap, settings->shadow_policy_configmap,
@@ -159,7 +167,7 @@ bool connection_open(struct connection *connection, struct error *err)
         !(connection->kube = kube_open(connection->loop, &connection->kube_settings, err)) ||
         !connection_open_provider(connection, err))
         return false;
-    start_watches(connection);
+    connection_start_watches(connection);
     return true;
 }
 
@@ -207,7 +215,7 @@ void connection_recount(struct connection *connection)
         connection->provider->type->recount(connection->provider);
 }
 
-static bool load(struct connection *connection, struct error *err)
+bool connection_load(struct connection *connection, struct error *err)
 {
     const struct mirror *mirror = connection->mirror;
     const char *policies = connection->options->settings.policy_configmap;
@@ -225,8 +233,8 @@ static bool load(struct connection *connection, struct error *err)
     return true;
 }
 
-enum exit_status connection_read_once(struct cluster *cluster, struct options *options, const char **hold,
-                                      observation_list *observations)
+enum exit_status connection_read_once(struct cluster *cluster, struct options *options, bool with_usage,
+                                      const char **hold, observation_list *observations)
 {
     struct connection connection = {.cluster = cluster, .options = options};
     enum exit_status status = EXIT_DONE;
@@ -234,7 +242,7 @@ enum exit_status connection_read_once(struct cluster *cluster, struct options *o
 
     if (!connection_open(&connection, &err))
         status = fail_with(EXIT_USAGE, &err);
-    else if (!load(&connection, &err))
+    else if (!connection_load(&connection, &err))
         status = fail_with(EXIT_FAILED, &err);
     else if (!observe_once(&(struct observer_env){connection.kube, cluster, connection.mirror, &options->settings,
                                                   .all_hpas = true},
@@ -242,6 +250,8 @@ enum exit_status connection_read_once(struct cluster *cluster, struct options *o
         status = fail_with(EXIT_USAGE, &err);
     else
         *hold = arena_strdup(&options->arena, mirror_stale(connection.mirror));
+    if (status == EXIT_DONE && with_usage && !cluster->readings)
+        cluster->readings = kube_await_usage(connection.kube, &options->settings);
     connection_close(&connection);
     return status;
 }

@@ -29,6 +29,8 @@ struct connection {
 /* Checks the flags and files, and starts the watches; the cloud is not asked yet. Call connection_close either way. */
 [[nodiscard]] bool connection_open(struct connection *connection, struct error *err);
 void connection_close(struct connection *connection);
+/* The last step of connection_open, for a caller that goes on although the provider did not open. */
+void connection_start_watches(struct connection *connection);
 
 /* Closing drops its calls in flight and its groups. Opening is part of connection_open too. */
 void connection_close_provider(struct connection *connection);
@@ -41,10 +43,15 @@ bool connection_settled(const struct connection *connection);
 /* Brings the groups in line with the nodes, where the provider counts by them. Call it before a decision. */
 void connection_recount(struct connection *connection);
 
+/* Runs the loop until everything has loaded or failed. Fails if no decision could be made on the result. */
+[[nodiscard]] bool connection_load(struct connection *connection, struct error *err);
+
 /* Opens, waits for everything to load, and closes. Logs its error. `hold` is set if some view was partial.
  * `observations`, on the heap, gets one for each autoscaler, in the order of hpa_list_all. */
-[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options, const char **hold,
-                                                    observation_list *observations);
+[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options, bool with_usage,
+                                                    const char **hold, observation_list *observations);
 
+/* In --namespace. */
+const char *lease_name_of(const struct settings *settings);
 /* The labels that mark a GPU node on that provider; with NULL, on any. */
 string_list gpu_labels_of(struct arena *arena, const char *provider);

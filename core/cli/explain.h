@@ -10,5 +10,8 @@ explainer explain_pod, explain_pods, explain_node, explain_hpa, explain_vpa;
 /* The section of `plan` that is about containers' sizes; nothing if there is none. */
 void print_sizings(struct arena *arena, const struct plan *plan);
 
+/* What would let a node go that is kept for that reason, or NULL. */
+const char *explain_remedy(const char *reason);
+
 /* Logs that the cluster has no such object, with the nearest that it has. */
 enum exit_status explain_not_found(struct arena *arena, const struct cluster *cluster, enum kind kind, const char *key);

@@ -10,7 +10,7 @@
 
 #define ANNOTATE_SAFE "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""
 
-static const char *find_remedy(const char *reason)
+const char *explain_remedy(const char *reason)
 {
     static const struct {
         const char *reason, *remedy;
@@ -54,7 +54,7 @@ static cJSON *node_to_json(struct arena *arena, const struct plan_node *node)
     json_put_text(arena, root, "reason", node->reason);
     json_put_text(arena, root, "detail", node->detail);
     json_put_text(arena, root, "policy", node->policy);
-    json_put_text(arena, root, "remedy", find_remedy(node->reason));
+    json_put_text(arena, root, "remedy", explain_remedy(node->reason));
     cJSON *moves = json_ensure_array(arena, root, "moves");
     vec_each (eviction, &node->evictions) {
         cJSON *move = json_append(moves, json_object(arena));
@@ -80,8 +80,8 @@ static void print_node(struct arena *arena, const struct plan *plan, const struc
                   node->policy
                       ? arena_printf(arena, "%s, from %s@%s", node->reason, node->policy, plan->policies.version)
                       : node->reason);
-    if (find_remedy(node->reason))
-        table_add(&facts, "To let it go:", find_remedy(node->reason));
+    if (explain_remedy(node->reason))
+        table_add(&facts, "To let it go:", explain_remedy(node->reason));
     putchar('\n');
     table_print(&facts, "  ");
 

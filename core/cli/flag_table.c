@@ -21,7 +21,7 @@
         name, FLAG_##type, NULL, NO_EFFECT, why, NULL \
     }
 
-#define READERS " plan explain "
+#define READERS " plan explain snapshot doctor cost "
 
 #define NO_BUDGET "every pod and node is always considered"
 #define NO_PROVISIONING_REQUESTS "ProvisioningRequests are not supported"
@@ -45,6 +45,10 @@ const struct flag flag_table[] = {
     OPTION("narrate", BOOL, "false", narrate, " simulate ", "Also print each decision, with its reason."),
     OPTION("filter", LIST, NULL, filters, " test ", "Run only the tests whose full name has this Lua pattern in it."),
     OPTION("coverage", BOOL, "false", coverage, " test ", "Report the lines of each policy that no test ran."),
+    OPTION("keep-annotation", LIST, NULL, kept_annotations, " snapshot ",
+           "Also keep the annotations whose key starts with this."),
+    OPTION("service-account", STRING, NULL, service_account, " doctor ",
+           "Check the permissions of this NAMESPACE/NAME. The default is the running autoscaler's, or else your own."),
     OPTION("help", BOOL, "false", help, NULL, "(-h) Print help."),
     OPTION("version", BOOL, "false", version, NULL, "Print the version."),
 

@@ -20,7 +20,8 @@ struct options {
     string_list files, against, against_flags;
     const char *output, *now, *report;
     bool narrate;
-    string_list filters;
+    string_list filters, kept_annotations;
+    const char *service_account;
     bool coverage;
     bool strict, help, version;
 };

@@ -18,8 +18,12 @@ static bool read_files(struct source *source, struct options *options, struct er
     ok = ok && loader_finish(&loader, err);
     if (loader.newest_time != 0)
         source->now = loader.newest_time;
+    source->hold = arena_strdup(&options->arena, loader.snapshot.hold);
+    options->settings.gpu_labels =
+        loader.snapshot.gpu_labels.count ? (string_list){0} : gpu_labels_of(&options->arena, NULL);
+    vec_each (label, &loader.snapshot.gpu_labels)
+        vec_add(&options->arena, &options->settings.gpu_labels, arena_strdup(&options->arena, *label));
     loader_free(&loader);
-    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
     return ok;
 }
 
@@ -38,7 +42,8 @@ enum exit_status source_open(struct source *source, struct options *options)
         if (!read_files(source, options, &err))
             return fail_with(EXIT_USAGE, &err);
     } else {
-        enum exit_status status = connection_read_once(&source->cluster, options, &source->hold, &source->observations);
+        enum exit_status status =
+            connection_read_once(&source->cluster, options, source->wants_usage, &source->hold, &source->observations);
         if (status != EXIT_DONE)
             return status;
     }
@@ -70,18 +75,26 @@ void source_close(struct source *source)
     cluster_free(&source->cluster);
 }
 
-enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
-                                 struct policy_set **set)
+static enum exit_status find_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
+                                      struct policy_set **set, struct error *err)
 {
     const struct config_map *config_map =
         cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
     struct policy_sources sources = {
         .config_map = config_map ? config_map->data : NULL, .paths = paths, .expanders = settings->expanders};
-    struct error err;
     bool missing;
 
-    *set = policy_set_gather(&sources, &missing, &err);
-    return *set ? EXIT_DONE : fail_with(missing ? EXIT_USAGE : EXIT_FAILED, &err);
+    *set = policy_set_gather(&sources, &missing, err);
+    return *set ? EXIT_DONE : missing ? EXIT_USAGE : EXIT_FAILED;
+}
+
+enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
+                                 struct policy_set **set)
+{
+    struct error err;
+    enum exit_status status = find_policies(cluster, settings, paths, set, &err);
+
+    return status == EXIT_DONE ? status : fail_with(status, &err);
 }
 
 const struct policy_error *find_load_error(const struct plan *plan)
@@ -102,29 +115,35 @@ static void log_policy_notes(const struct plan *plan)
     }
 }
 
-enum exit_status source_decide(const struct source *source, const struct options *options, string_list paths,
-                               struct verdict *verdict)
+enum exit_status verdict_reach(const struct source *source, const struct settings *settings, string_list paths,
+                               struct verdict *verdict, struct error *err)
 {
-    struct error err;
-    enum exit_status status = gather_policies(&source->cluster, &options->settings, paths, &verdict->policies);
+    enum exit_status status = find_policies(&source->cluster, settings, paths, &verdict->policies, err);
 
     if (status != EXIT_DONE)
         return status;
     struct decision_input input = {.cluster = &source->cluster,
-                                   .settings = &options->settings,
+                                   .settings = settings,
                                    .now = source->now,
                                    .hold = source->hold,
                                    .rehearsal = verdict->rehearsal,
                                    .observations = source->observations.count ? &source->observations : NULL,
-                                   .policies = {.set = verdict->policies, .seed = options->settings.seed}};
-    verdict->plan = decider_run(&verdict->decider, &input, &err);
-    if (!verdict->plan)
-        return fail_with(EXIT_FAILED, &err);
-    const struct policy_error *unloaded = find_load_error(verdict->plan);
-    if (unloaded) {
-        log_error("%s", unloaded->message);
-        return EXIT_FAILED;
-    }
+                                   .policies = {.set = verdict->policies, .seed = settings->seed}};
+    verdict->plan = decider_run(&verdict->decider, &input, err);
+    const struct policy_error *unloaded = verdict->plan ? find_load_error(verdict->plan) : NULL;
+    if (unloaded)
+        error_set(err, "%s", unloaded->message);
+    return verdict->plan && !unloaded ? EXIT_DONE : EXIT_FAILED;
+}
+
+enum exit_status source_decide(const struct source *source, const struct options *options, string_list paths,
+                               struct verdict *verdict)
+{
+    struct error err;
+    enum exit_status status = verdict_reach(source, &options->settings, paths, verdict, &err);
+
+    if (status != EXIT_DONE)
+        return fail_with(status, &err);
     if (!verdict->quiet)
         log_policy_notes(verdict->plan);
     return EXIT_DONE;

@@ -6,6 +6,7 @@
 
 /* Zero it first. */
 struct source {
+    bool wants_usage; /* set it to have every pod's usage in `cluster.readings`, live too */
     struct cluster cluster;
     double now;
     const char *hold;              /* why a live view is no ground for removing anything, or NULL */
@@ -28,6 +29,9 @@ struct verdict {
 /* Decides with `paths` in the place of --policy. A policy that does not load is a failure. */
 [[nodiscard]] enum exit_status source_decide(const struct source *source, const struct options *options,
                                              string_list paths, struct verdict *verdict);
+/* The same, logging nothing. */
+[[nodiscard]] enum exit_status verdict_reach(const struct source *source, const struct settings *settings,
+                                             string_list paths, struct verdict *verdict, struct error *err);
 void verdict_free(struct verdict *verdict);
 
 /* A --policy-configmap that was named must be there. Logs its error. */

@@ -10,6 +10,9 @@
  * first failure, as one line in `out` that starts with "file.lua:LINE: ". */
 const char *specs_run_for_set(const struct policy_set *set, const struct settings *settings, struct arena *out);
 
+/* The one for a parent: it does that in a child, and waits. The failure is in `arena`. */
+const char *specs_check_set(struct arena *arena, const struct policy_set *set, const struct settings *settings);
+
 enum test_outcome { TEST_PASSED, TEST_FAILED, TEST_SKIPPED };
 
 struct test_result {

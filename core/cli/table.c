@@ -1,8 +1,10 @@
 #include "core/cli/table.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/buffer.h"
+#include "core/base/colour.h"
 
 enum { MAX_COLUMNS = 8, GAP = 3 };
 
@@ -32,6 +34,15 @@ static int count_characters(const char *text)
     return count;
 }
 
+/* As in kubectl, headings are in capitals. */
+static bool is_heading(const string_list *row)
+{
+    vec_each (cell, row)
+        if (strpbrk(*cell, "abcdefghijklmnopqrstuvwxyz"))
+            return false;
+    return true;
+}
+
 void table_print(const struct table *table, const char *indent)
 {
     int widths[MAX_COLUMNS] = {0};
@@ -41,8 +52,9 @@ void table_print(const struct table *table, const char *indent)
             widths[column] = MAX_OF(widths[column], count_characters(row->items[column]));
     vec_each (row, &table->rows) {
         int padding = 0;
+        bool bold = row == table->rows.items && is_heading(row);
 
-        fputs(indent, stdout);
+        printf("%s%s", indent, bold ? colour_code(stdout, COLOUR_BOLD) : "");
         for (int column = 0; column < row->count; column++) {
             if (*row->items[column]) {
                 printf("%*s%s", padding, "", row->items[column]);
@@ -50,7 +62,7 @@ void table_print(const struct table *table, const char *indent)
             }
             padding += widths[column] - count_characters(row->items[column]) + GAP;
         }
-        putchar('\n');
+        puts(bold ? colour_code(stdout, COLOUR_PLAIN) : "");
     }
 }
 

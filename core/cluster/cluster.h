@@ -19,7 +19,8 @@ struct cluster {
     bool owners_omitted;
     struct readings *readings; /* the metrics in the input files, or NULL */
 
-    /* If set, is shown each object as it is put, for those who need more of it than the model keeps. */
+    /* If set, is shown each object as it is put, for those who need more of it than the model keeps.
+     * The loader shows it metrics too, as KIND_COUNT. */
     void (*witness)(void *context, enum kind kind, const cJSON *json);
     void *witness_context;
 };

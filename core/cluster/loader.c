@@ -49,6 +49,8 @@ static bool put(struct loader *loader, enum kind kind, const cJSON *json, int li
     struct reader fault;
     const struct object *object = cluster_put(loader->cluster, kind, json, &fault);
 
+    if (loader->in_snapshot)
+        return true;
     /* One that an API server has accepted, however odd, fails alone. Its conditions say why. */
     if ((kind == KIND_HPA || kind == KIND_POD_AUTOSCALER) && fault.failed && json_at(json, "metadata.uid"))
         return true;
@@ -71,7 +73,7 @@ static bool makes_pods(enum kind kind)
 static bool hold_if_manifest(struct loader *loader, enum kind kind, const cJSON *json, struct arena *scratch, int line)
 {
     /* Even an applied DaemonSet has yet to make its pods for new nodes, and those will pass admission. */
-    bool waits = kind == KIND_DAEMON_SET || (makes_pods(kind) && object_never_applied(json));
+    bool waits = !loader->in_snapshot && (kind == KIND_DAEMON_SET || (makes_pods(kind) && object_never_applied(json)));
 
     if (!waits && !loader->manifests.count)
         return false;
@@ -124,6 +126,13 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
             loader->cluster->readings = readings_new();
         readings_add(loader->cluster->readings, name, json);
     }
+    if (loader->cluster->witness && (readings_take(name) || text_equal(name, ANSWER_KIND)))
+        loader->cluster->witness(loader->cluster->witness_context, KIND_COUNT, json);
+    if (snapshot_takes(api_version, name)) {
+        loader->in_snapshot |= text_equal(name, SNAPSHOT_KIND);
+        return snapshot_read(&loader->arena, json, loader->cluster, &loader->snapshot, err) ||
+               error_prefix(err, "line %d: %s", line, name);
+    }
     if (kind == KIND_COUNT) {
         warn_if_misspelt(loader, api_version, name, line);
         return !loader->take_other || loader->take_other(loader->context, json, line, err);
@@ -153,6 +162,7 @@ static bool take_document(void *context, const struct document *document, struct
                 !take_object(loader, item->json, json, &loader->arena, item->line, err))
                 return false;
         loader->unlabelled.count = 0;
+        loader->in_snapshot = false;
     } else if (json_at(document->list, "kind") && !text_ends_with(json_text(document->list, "kind"), "List")) {
         return true; /* some other kind's own field called "items" */
     }
@@ -163,6 +173,7 @@ static bool read_file(struct loader *loader, const char *path, struct error *err
 {
     int64_t before = loader->documents;
 
+    loader->in_snapshot = false;
     loader->source = arena_strdup(&loader->arena, text_equal(path, "-") ? "standard input" : path);
     if (!input_read_file(path, take_document, loader, err))
         return false;
@@ -296,7 +307,7 @@ bool loader_finish(struct loader *loader, struct error *err)
     for (int i = 0; i < loader->manifests.count; i++)
         if (!make_pods(loader, loader->manifests.items[i], counts[i], err))
             return error_prefix(err, "%s", loader->manifests.items[i]->source);
-    loader->cluster->owners_omitted = !loader->cluster->objects[KIND_REPLICA_SET].count;
+    loader->cluster->owners_omitted = !loader->snapshot.has_owners && !loader->cluster->objects[KIND_REPLICA_SET].count;
     return check_membership(loader, err);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/document.h"
-#include "core/cluster/cluster.h"
+#include "core/cluster/snapshot.h"
 
 /* Set `cluster` and zero the rest. Any object that does not parse is an error that names its place. */
 struct loader {
@@ -11,6 +11,7 @@ struct loader {
     /* If set, is given each object of a kind that the model does not hold. */
     bool (*take_other)(void *context, const cJSON *json, int line, struct error *err);
     void *context;
+    struct snapshot snapshot; /* from the last snapshot in the input; it lasts as long as the loader */
 
     struct arena arena;
     const char *source;                  /* the file being read */
@@ -19,6 +20,7 @@ struct loader {
     struct map manifest_by_id;
     cJSON *admission_objects;
     int64_t documents;
+    bool in_snapshot;        /* its objects have been through an API server, so they stand as they are */
     bool warned[KIND_COUNT]; /* of a misspelling */
 };
 

@@ -29,6 +29,7 @@ void readings_release(const void *readings)
         return;
     map_free(&owned->pods);
     map_free(&owned->objects);
+    map_free(&owned->answers);
     arena_free(&owned->arena);
     free(owned);
 }
@@ -98,6 +99,7 @@ static void add_object_value(struct readings *readings, struct reader *reader, c
     if (readings->selected) {
         /* Adapters differ in how much of the question they repeat. */
         write_key(key, "", "", "", name);
+        reading.object = arena_strdup(reader->arena, name);
         vec_add(reader->arena, &readings->series, reading);
     } else {
         write_key(key, text_at(json, "metric.name", text_at(json, "metricName", "")), kind, namespace, name);

@@ -23,6 +23,7 @@ struct reading {
     const char *problem;
     int64_t value;
     const char *metric;
+    const char *object; /* in a server's answer: the name of what it describes, or NULL */
     const struct labels *labels;
 };
 
@@ -34,6 +35,7 @@ struct readings {
     struct map pods;     /* struct pod_usage, by the pod's key */
     struct map objects;  /* struct reading; see readings_of_object */
     VEC(struct reading) series;
+    struct map answers; /* struct readings, from a snapshot; see snapshot.h */
 };
 
 /* It has one reference. */

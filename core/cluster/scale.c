@@ -100,7 +100,13 @@ enum kind scale_kind_of(const struct reference *target)
 
 const struct workload *scale_find(const struct cluster *cluster, const struct hpa *hpa)
 {
-    return cluster_find(cluster, scale_kind_of(&hpa->target), hpa->object.namespace, hpa->target.name);
+    enum kind kind = scale_kind_of(&hpa->target);
+    const struct workload *target = cluster_find(cluster, kind, hpa->object.namespace, hpa->target.name);
+
+    /* A snapshot has the Scale of a target whose kind could not be listed. */
+    return target || !cluster->unavailable[kind]
+               ? target
+               : cluster_find(cluster, KIND_SCALE, hpa->object.namespace, hpa->target.name);
 }
 
 bool scale_selects_pods(const struct workload *scale)

@@ -7,29 +7,18 @@
 
 #include "core/base/intern.h"
 #include "core/base/map.h"
+#include "core/base/outline.h"
 #include "core/base/text.h"
 #include "core/cluster/shape_decode.h"
 
-/* A key to keep. With `inner`, only those keys of its mapping, or of each mapping in its list, are kept. */
-struct field {
-    const char *key;
-    const struct field *inner;
-};
-#define END WHOLE(NULL)
-#define FIELDS(...) ((const struct field[]){__VA_ARGS__, END})
-#define WHOLE(key) \
-    {              \
-        key, NULL  \
-    }
-
 static const struct field container_fields[] = {WHOLE("name"),         WHOLE("resources"), WHOLE("restartPolicy"),
-                                                WHOLE("resizePolicy"), WHOLE("ports"),     END};
+                                                WHOLE("resizePolicy"), WHOLE("ports"),     NO_MORE_FIELDS};
 static const struct field container_status_fields[] = {
-    WHOLE("name"), {"resources", FIELDS(WHOLE("requests"))}, WHOLE("allocatedResources"), END};
-static const struct field required_only[] = {WHOLE("requiredDuringSchedulingIgnoredDuringExecution"), END};
-static const struct field no_fields[] = {END};
+    WHOLE("name"), {"resources", FIELDS(WHOLE("requests"))}, WHOLE("allocatedResources"), NO_MORE_FIELDS};
+static const struct field required_only[] = {WHOLE("requiredDuringSchedulingIgnoredDuringExecution"), NO_MORE_FIELDS};
+static const struct field no_fields[] = {NO_MORE_FIELDS};
 
-static const struct field *const pod_fields =
+const struct field *const shape_fields =
     FIELDS({"metadata", FIELDS(WHOLE("ownerReferences"))},
            {"spec", FIELDS({"containers", container_fields}, {"initContainers", container_fields}, WHOLE("resources"),
                            WHOLE("overhead"), WHOLE("hostNetwork"), WHOLE("nodeSelector"), WHOLE("tolerations"),
@@ -46,29 +35,6 @@ static const struct field *const pod_fields =
                              {"initContainerStatuses", container_status_fields})});
 
 static struct map shapes = {.key_size = sizeof(struct digest)};
-
-/* The result shares strings and whole subtrees with `value`. */
-static cJSON *outline(struct arena *arena, const cJSON *value, const struct field *fields)
-{
-    cJSON *copy = arena_copy(arena, value, sizeof *value);
-
-    copy->next = copy->prev = NULL;
-    if (!fields)
-        return copy;
-    copy->child = NULL;
-    json_each (child, value) {
-        const struct field *field = fields;
-        if (cJSON_IsArray(value)) {
-            json_append(copy, outline(arena, child, fields));
-            continue;
-        }
-        while (field->key && (field->key[0] != child->string[0] || strcmp(field->key, child->string) != 0))
-            field++;
-        if (field->key)
-            json_append(copy, outline(arena, child, field->inner));
-    }
-    return copy;
-}
 
 static bool resize_is_infeasible(const cJSON *pod)
 {
@@ -88,7 +54,7 @@ static bool is_bound_daemon(const cJSON *pod)
 
 static cJSON *outline_pod(struct arena *arena, const cJSON *pod, const char *namespace)
 {
-    cJSON *cut = outline(arena, pod, pod_fields);
+    cJSON *cut = outline(arena, pod, shape_fields);
 
     /* Two things differ between siblings and decide nothing: the name of the service account's volume, and the
      * affinity that ties a running DaemonSet pod to its node. */

@@ -96,6 +96,8 @@ struct shape {
 
 /* An object's controller. */
 struct owner owner_read(struct reader *reader, const cJSON *object);
+/* The fields of a pod that its shape comes from, for core/base/outline.h. */
+extern const struct field *const shape_fields;
 
 /* The shape of a pod or pod template, with a reference taken. A fault is also reported to `reader`. */
 [[nodiscard]] const struct shape *shape_read(struct reader *reader, const cJSON *pod, const char *namespace);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "core/base/text.h"
+#include "core/cluster/snapshot.h"
 #include "core/policy/child.h"
 #include "core/policy/replica_hooks.h"
 
@@ -113,7 +114,9 @@ static void measure_all(struct decision *decision, struct scaler *scaler)
             metric->problem = "the workload is at 0 replicas";
         else
             measure_metric(decision, scaler,
-                           scaler->observation ? scaler->observation->readings[i] : decision->cluster->readings,
+                           scaler->observation
+                               ? scaler->observation->readings[i]
+                               : snapshot_readings(decision->arena, decision->cluster, hpa, metric->spec),
                            metric);
     }
 }
@@ -289,6 +292,9 @@ static const char *describe_absence(struct decision *decision, const struct scal
         return scaler->scale->object.problem;
     if (scaler->observation)
         return scaler->observation->problem;
+    const struct readings *recorded = snapshot_readings(decision->arena, decision->cluster, hpa, NULL);
+    if (recorded && recorded->problem)
+        return recorded->problem;
     return arena_printf(decision->arena, "spec.scaleTargetRef: the input has no %s%s %s/%s of apiVersion %s",
                         scale_kind_of(target) == KIND_SCALE ? "Scale for " : "", target->kind, hpa->object.namespace,
                         target->name, target->api_version);

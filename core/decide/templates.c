@@ -5,6 +5,7 @@
 #include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
+#include "core/cluster/pricing.h"
 #include "core/cluster/taints.h"
 #include "core/cluster/workload.h"
 #include "core/decide/decision.h"
@@ -148,44 +149,6 @@ static void find_template(struct decision *decision, struct group *group, const 
     add_missing_daemons(decision, group, daemon_sets, !daemons_known || decision->settings->force_ds);
 }
 
-static const char *either_label(const struct labels *labels, const char *key, const char *older_key)
-{
-    const char *value = labels_get(labels, key);
-    return value ? value : labels_get(labels, older_key);
-}
-
-static bool labelled_spot(const struct labels *labels)
-{
-    static const struct label marks[] = {
-        {"eks.amazonaws.com/capacityType", "SPOT"},
-        {"karpenter.sh/capacity-type", "spot"},
-        {"node.kubernetes.io/lifecycle", "spot"},
-        {"lifecycle", "spot"},
-        {"cloud.google.com/gke-spot", "true"},
-        {"cloud.google.com/gke-preemptible", "true"},
-        {"kubernetes.azure.com/scalesetpriority", "spot"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (text_equal(labels_get(labels, marks[i].key), marks[i].value))
-            return true;
-    return false;
-}
-
-/* A spot group never gets the on-demand price: that would be a guess. */
-static double look_up_price(const object_list *tables, const struct group_facts *facts)
-{
-    vec_each (each, tables) {
-        const struct price_table *table = *each;
-        vec_each (entry, &table->prices) {
-            double price = facts->spot ? entry->spot : entry->on_demand;
-            if (entry->instance_type == facts->instance_type && !isnan(price) && !table->object.problem)
-                return price;
-        }
-    }
-    return NAN;
-}
-
 static void describe(struct decision *decision, struct group *group, const object_list *price_tables)
 {
     struct group_facts *facts = &group->facts;
@@ -196,14 +159,14 @@ static void describe(struct decision *decision, struct group *group, const objec
         if (!sources[i])
             continue;
         if (!facts->instance_type)
-            facts->instance_type = either_label(sources[i]->labels, LABEL_INSTANCE_TYPE, LABEL_BETA_INSTANCE_TYPE);
+            facts->instance_type = node_instance_type(sources[i]);
         if (!facts->zone)
-            facts->zone = either_label(sources[i]->labels, LABEL_ZONE, LABEL_BETA_ZONE);
-        facts->spot |= labelled_spot(sources[i]->labels);
+            facts->zone = node_zone(sources[i]);
+        facts->spot |= node_labelled_spot(sources[i]);
         facts->gpu |= resources_gpu_name(&sources[i]->capacity) || node_gpu_label(decision->settings, sources[i]);
     }
     group->status->price = facts->price =
-        isnan(facts->spec->price) ? look_up_price(price_tables, facts) : facts->spec->price;
+        isnan(facts->spec->price) ? price_look_up(price_tables, facts->instance_type, facts->spot) : facts->spec->price;
 }
 
 void find_templates(struct decision *decision)

@@ -171,7 +171,6 @@ static void on_lease_changed(void *context, bool leading)
 static void start_election(struct daemon *daemon)
 {
     const struct settings *settings = daemon->settings;
-    const char *name = daemon->connection.provider ? "cluster-autoscaler" : "autoscaler-lua";
     char host[HOST_NAME_MAX + 1] = "autoscaler";
 
     gethostname(host, sizeof host - 1);
@@ -179,7 +178,7 @@ static void start_election(struct daemon *daemon)
     const char *identity = arena_printf(&daemon->options->arena, "%s_%x%llx", host, (unsigned)getpid(),
                                         (unsigned long long)(clock_wall() * 1e6) & 0xFFFFFF);
     struct lease_settings lease = {settings->namespace,
-                                   *settings->leader_elect_resource_name ? settings->leader_elect_resource_name : name,
+                                   lease_name_of(settings),
                                    identity,
                                    settings->leader_elect_lease_duration,
                                    settings->leader_elect_renew_deadline,

@@ -1,0 +1,198 @@
+/* The model keeps no JSON, so each object is noted as text when it is put, and printed if it is still there at the end.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/commands.h"
+#include "core/cli/redact.h"
+#include "core/cli/source.h"
+#include "core/cluster/names.h"
+#include "core/cluster/snapshot.h"
+
+struct camera {
+    struct arena arena, scratch;
+    struct map texts[KIND_COUNT]; /* by key */
+    string_list metrics;          /* those of the input files */
+    struct map printed;           /* the texts that could come twice */
+};
+
+static void note_object(void *context, enum kind kind, const cJSON *json)
+{
+    struct camera *camera = context;
+    const char *text = json_to_text(&camera->arena, redact_object(&camera->scratch, kind, json));
+
+    if (kind == KIND_COUNT)
+        vec_add(&camera->arena, &camera->metrics, text);
+    else
+        map_put(&camera->texts[kind], cluster_key_of(&camera->arena, kind, json), (void *)text);
+    arena_reset(&camera->scratch);
+}
+
+static void print_item(struct camera *camera, const cJSON *json)
+{
+    printf(",\n%s", json_to_text(&camera->scratch, json));
+    arena_reset(&camera->scratch);
+}
+
+static void print_item_once(struct camera *camera, const cJSON *json)
+{
+    char *text = json_to_text(&camera->arena, json);
+
+    if (!map_put(&camera->printed, text, text))
+        print_item(camera, json);
+}
+
+static bool is_ours(const struct object *config_map, const struct settings *settings)
+{
+    return text_equal(config_map->namespace, settings->namespace) &&
+           text_is_any(config_map->name, settings->policy_configmap, settings->shadow_policy_configmap,
+                       settings->price_configmap, PRIORITY_CONFIG_MAP);
+}
+
+static void print_objects(struct camera *camera, const struct cluster *cluster, const struct options *options,
+                          const struct policy_set *policies)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        object_list objects = cluster_list(&camera->arena, cluster, kind);
+
+        vec_each (each, &objects) {
+            const struct object *object = *each;
+            const char *text = map_get(&camera->texts[kind], object->key);
+            struct error ignored;
+
+            if (!text || (kind == KIND_CONFIG_MAP && !is_ours(object, &options->settings)))
+                continue;
+            cJSON *json = json_parse(&camera->scratch, text, strlen(text), &ignored);
+            redact_annotations(json, policies, &options->kept_annotations);
+            print_item(camera, json);
+        }
+    }
+}
+
+static cJSON *new_item(struct arena *arena, const char *api_version, const char *kind, const char *key)
+{
+    const char *slash = strchrnul(key, '/');
+    cJSON *json = json_object(arena);
+
+    json_put_text(arena, json, "apiVersion", api_version);
+    json_put_text(arena, json, "kind", kind);
+    json_put_text(arena, json, "metadata.namespace", arena_strndup(arena, key, (size_t)(slash - key)));
+    json_put_text(arena, json, "metadata.name", slash + (*slash != '\0'));
+    return json;
+}
+
+static cJSON *usage_to_json(struct arena *arena, const char *pod, const struct pod_usage *usage)
+{
+    cJSON *json = new_item(arena, "metrics.k8s.io/v1beta1", "PodMetrics", pod);
+
+    json_put_text(arena, json, "timestamp", timestamp_format(arena, usage->at, 0));
+    json_put_text(arena, json, "window", arena_printf(arena, "%.3fs", usage->window));
+    vec_each (container, &usage->containers) {
+        cJSON *entry = json_append(json_ensure_array(arena, json, "containers"), json_object(arena));
+
+        json_put_text(arena, entry, "name", container->name);
+        vec_each (amount, &container->usage)
+            json_set(arena, json_ensure_object(arena, entry, "usage"), amount->name,
+                     json_from_text(arena, quantity_format_thousandths(arena, amount->value)));
+    }
+    return json;
+}
+
+static void gather_usage(struct map *usage, const struct readings *readings)
+{
+    if (readings && !readings->problem)
+        map_each (entry, &readings->pods)
+            map_put(usage, entry->key, entry->value);
+}
+
+static void print_usage(struct camera *camera, const struct source *source)
+{
+    struct map usage = {0};
+    string_list pods = {0};
+
+    /* A role may allow the lists of some namespaces and not that of the whole cluster. */
+    gather_usage(&usage, source->cluster.readings);
+    vec_each (observation, &source->observations)
+        for (int i = 0; i < (*observation)->hpa->metrics.count; i++)
+            gather_usage(&usage, (*observation)->readings[i]);
+    map_each (entry, &usage)
+        vec_add(&camera->arena, &pods, entry->key);
+    vec_sort(&pods, compare_leading_strings);
+    vec_each (pod, &pods)
+        print_item(camera, usage_to_json(&camera->scratch, *pod, map_get(&usage, *pod)));
+    map_free(&usage);
+}
+
+static cJSON *scale_to_json(struct arena *arena, const struct workload *scale)
+{
+    cJSON *json = new_item(arena, "autoscaling/v1", "Scale", scale->object.key);
+
+    json_put_number(arena, json, "spec.replicas", scale->replicas);
+    json_put_number(arena, json, "status.replicas", scale->status_replicas);
+    if (scale_selects_pods(scale))
+        json_put_text(arena, json, "status.selector", selector_to_query(arena, &scale->pods));
+    return json;
+}
+
+static void print_observation(struct camera *camera, const struct cluster *cluster, const struct observation *seen)
+{
+    const struct hpa *hpa = seen->hpa;
+    struct arena *arena = &camera->scratch;
+
+    if (seen->problem)
+        print_item_once(camera,
+                        snapshot_answer_to_json(arena, hpa, NULL, &(struct readings){.problem = seen->problem}));
+    else if (seen->scale && !scale_find(cluster, hpa))
+        print_item_once(camera, scale_to_json(arena, seen->scale));
+    for (int i = 0; i < hpa->metrics.count; i++) {
+        const struct readings *answer = seen->readings[i];
+
+        if (answer && (answer->problem || hpa->metrics.items[i].source > SOURCE_CONTAINER_RESOURCE))
+            print_item_once(camera, snapshot_answer_to_json(arena, hpa, &hpa->metrics.items[i], answer));
+    }
+}
+
+/* One object a line, for grep and diff; and one list, so that a file that was cut short does not parse. */
+static void print_snapshot(struct camera *camera, const struct source *source, const struct options *options,
+                           const struct policy_set *policies)
+{
+    const struct cluster *cluster = &source->cluster;
+    struct snapshot header = {source->hold, options->settings.gpu_labels, !cluster->owners_omitted};
+
+    printf("{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n%s",
+           json_to_text(&camera->arena, snapshot_to_json(&camera->arena, &header, cluster, source->now)));
+    print_objects(camera, cluster, options, policies);
+    vec_each (text, &camera->metrics)
+        printf(",\n%s", *text);
+    if (!options->files.count)
+        print_usage(camera, source);
+    vec_each (observation, &source->observations)
+        print_observation(camera, cluster, *observation);
+    puts("\n]}");
+    if (!cluster->objects[KIND_NODE_GROUP].count)
+        log_warning("the snapshot has no node groups; pass the daemon's --cloud-provider and --nodes to have them");
+}
+
+enum exit_status command_snapshot(struct options *options)
+{
+    struct camera camera = {0};
+    struct source source = {.wants_usage = true, .cluster = {.witness = note_object, .witness_context = &camera}};
+    struct policy_set *policies = NULL;
+    enum exit_status status = source_open(&source, options);
+
+    if (status == EXIT_DONE)
+        status = gather_policies(&source.cluster, &options->settings, options->settings.policies, &policies);
+    if (status == EXIT_DONE)
+        print_snapshot(&camera, &source, options, policies);
+    policy_set_free(policies);
+    source_close(&source);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        map_free(&camera.texts[kind]);
+    map_free(&camera.printed);
+    arena_free(&camera.scratch);
+    arena_free(&camera.arena);
+    return status;
+}

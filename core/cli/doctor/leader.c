@@ -1,0 +1,153 @@
+/* Who holds the Lease, and whether two autoscalers could act at once. */
+#include <string.h>
+
+#include "core/base/input.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/doctor/checkup.h"
+#include "core/cluster/config_map.h"
+#include "core/kube/await.h"
+
+/* An older status is taken for a leftover. */
+enum { STATUS_SECONDS = 5 * 60 };
+
+static double seconds_since(const struct checkup *checkup, const char *timestamp)
+{
+    struct error ignored;
+    double instant = 0;
+
+    if (timestamp && !timestamp_parse(timestamp, &instant, &ignored))
+        instant = 0;
+    return checkup->source.now - instant;
+}
+
+static void read_status(struct checkup *checkup)
+{
+    const struct settings *settings = &checkup->daemon->settings;
+    const struct config_map *config_map =
+        cluster_find(&checkup->source.cluster, KIND_CONFIG_MAP, settings->namespace, settings->status_config_map_name);
+    const char *text = config_map ? labels_get(config_map->data, "status") : NULL;
+    struct error ignored;
+    const cJSON *status = text ? input_parse(checkup->arena, text, &ignored) : NULL;
+
+    if (seconds_since(checkup, json_text(status, "clusterWide.health.lastProbeTime")) < STATUS_SECONDS)
+        checkup->status = status;
+}
+
+static void check_lease(struct checkup *checkup)
+{
+    struct arena *arena = checkup->arena;
+    const struct settings *settings = &checkup->daemon->settings;
+    const char *name = lease_name_of(settings), *key = arena_printf(arena, "%s/%s", settings->namespace, name);
+    struct kube_exchange lease =
+        kube_await(checkup->connection.kube, arena,
+                   kube_path(arena, "/apis/coordination.k8s.io/v1/namespaces/%s/leases/%s", settings->namespace, name));
+    const char *holder = json_text(lease.answer, "spec.holderIdentity");
+    double silence = seconds_since(checkup, json_text(lease.answer, "spec.renewTime"));
+    bool held = !text_empty(holder) && silence <= 2 * json_number(lease.answer, "spec.leaseDurationSeconds", 15);
+    const struct installation *subject = checkup->subject;
+    const struct settings *running = subject ? &subject->options->settings : NULL;
+    bool is_the_subject = running && !running->leader_elect;
+
+    if (!lease.answer && lease.status != 404)
+        checkup_add(checkup, GRADE_SKIPPED, "run it as someone who may get that Lease", "%s", lease.message);
+    else if (held && !settings->leader_elect && !settings->dry_run)
+        checkup_add(checkup, GRADE_PROBLEM, "drop --leader-elect=false, or stop the other",
+                    "%s holds the Lease %s, and with --leader-elect=false both would act", holder, key);
+    else if (held)
+        checkup_add(checkup, GRADE_OK, NULL, "%s holds the Lease %s; any other that shares it stands by", holder, key);
+    else if (running && running->leader_elect && !running->dry_run && text_equal(lease_name_of(running), name) &&
+             text_equal(running->namespace, settings->namespace))
+        checkup_add(checkup, GRADE_PROBLEM,
+                    "read its log with kubectl logs; it may be crashing, or may lack the right to the Lease",
+                    "nobody holds the Lease %s, so %s does nothing", key, checkup_names(checkup, &subject->pods));
+    else if (checkup->status && !is_the_subject)
+        checkup_add(checkup, GRADE_WARNING, "if it is still running, stop it before starting this one",
+                    "nobody holds the Lease %s, yet some autoscaler has just written the ConfigMap %s", key,
+                    settings->status_config_map_name);
+    else if (!is_the_subject)
+        checkup_add(checkup, GRADE_WARNING, "start the daemon; if it runs elsewhere, pass its --namespace",
+                    "nobody holds the Lease %s: no autoscaler is running", key);
+}
+
+static bool acts_on_nodes(const struct settings *settings)
+{
+    return !settings->dry_run && !text_equal(settings->cloud_provider, "none");
+}
+
+static bool share_lease(const struct settings *left, const struct settings *right)
+{
+    return left->leader_elect && right->leader_elect && text_equal(left->namespace, right->namespace) &&
+           text_equal(lease_name_of(left), lease_name_of(right));
+}
+
+/* From MIN:MAX:NAME. */
+static const char *group_in(const char *flag)
+{
+    for (int i = 0; i < 2 && strchr(flag, ':'); i++)
+        flag = strchr(flag, ':') + 1;
+    return flag;
+}
+
+static bool may_share_groups(const struct settings *left, const struct settings *right)
+{
+    vec_each (one, &left->nodes)
+        vec_each (other, &right->nodes)
+            if (text_equal(group_in(*one), group_in(*other)))
+                return true;
+    return !left->nodes.count || !right->nodes.count || left->node_group_auto_discovery.count ||
+           right->node_group_auto_discovery.count;
+}
+
+static void compare(struct checkup *checkup, const char *name, const struct settings *settings,
+                    const struct installation *other)
+{
+    const struct settings *theirs = other->options ? &other->options->settings : NULL;
+
+    if (theirs && acts_on_nodes(settings) && acts_on_nodes(theirs) && !share_lease(settings, theirs) &&
+        may_share_groups(settings, theirs))
+        checkup_add(checkup, GRADE_PROBLEM, "stop one, give both the same Lease, or run one with --dry-run",
+                    "%s and %s share no Lease, so both would scale nodes", name, checkup_names(checkup, &other->pods));
+}
+
+static void check_rivals(struct checkup *checkup)
+{
+    const struct settings *given = &checkup->given->settings;
+
+    vec_each (each, &checkup->installations) {
+        const struct installation *found = *each;
+        const struct settings *settings = found->options ? &found->options->settings : NULL;
+        const char *pods = checkup_names(checkup, &found->pods);
+
+        if (found->karpenter)
+            checkup_add(checkup, GRADE_WARNING,
+                        "keep each pending pod to one of them with taints or selectors, or pass --cloud-provider=none",
+                        "Karpenter is running too (%s), and also buys nodes for pending pods", pods);
+        else if (found->fault)
+            checkup_add(checkup, GRADE_WARNING, "mend that argument before swapping the image",
+                        "%s is an autoscaler, with arguments that this one refuses: %s", pods, found->fault);
+        else if (settings && !settings->leader_elect && found->pods.count > 1 && acts_on_nodes(settings))
+            checkup_add(checkup, GRADE_PROBLEM, "drop --leader-elect=false, or run one replica",
+                        "%s all scale nodes, as they run with --leader-elect=false", pods);
+        else
+            checkup_add(checkup, GRADE_OK, NULL, "an autoscaler runs as %s%s", pods,
+                        found->options && found->options == checkup->daemon ? "; its flags are the ones examined" : "");
+        for (struct installation **later = each + 1; settings && later <= vec_last(&checkup->installations); later++)
+            compare(checkup, pods, settings, *later);
+        /* Flags without an election may well be those of the very pod that has none. */
+        if (*given->cloud_provider && settings && (given->leader_elect || settings->leader_elect))
+            compare(checkup, "a daemon with these flags", given, found);
+    }
+    if (checkup->daemon->settings.own_hpas && checkup->hpas_of_builtin_controller.count)
+        checkup_add(checkup, GRADE_WARNING, "turn that controller off, or drop --own-hpas and move to PodAutoscalers",
+                    "--own-hpas is set, but kube-controller-manager has written the status of %s",
+                    checkup_names(checkup, &checkup->hpas_of_builtin_controller));
+}
+
+void check_leader(struct checkup *checkup)
+{
+    read_status(checkup);
+    if (checkup->connection.kube)
+        check_lease(checkup);
+    check_rivals(checkup);
+}

@@ -1,0 +1,87 @@
+/* The metrics APIs, and the horizontal autoscalers that cannot do their work. */
+#include "core/base/text.h"
+#include "core/cli/doctor/checkup.h"
+#include "core/kube/await.h"
+
+static const struct api {
+    const char *group, *server;
+    enum metric_source first, last;
+} apis[] = {
+    {"metrics.k8s.io", "metrics-server", SOURCE_RESOURCE, SOURCE_CONTAINER_RESOURCE},
+    {"custom.metrics.k8s.io", "a custom metrics adapter", SOURCE_PODS, SOURCE_OBJECT},
+    {"external.metrics.k8s.io", "an external metrics adapter", SOURCE_EXTERNAL, SOURCE_EXTERNAL},
+};
+
+static string_list users_of(struct checkup *checkup, const struct api *api)
+{
+    hpa_list all = hpa_list_all(checkup->arena, &checkup->source.cluster);
+    string_list users = {0};
+
+    vec_each (hpa, &all)
+        vec_each (metric, &(*hpa)->metrics)
+            if (metric->source >= api->first && metric->source <= api->last) {
+                vec_add(checkup->arena, &users, (*hpa)->object.key);
+                break;
+            }
+    return users;
+}
+
+static void check_api(struct checkup *checkup, const struct api *api)
+{
+    struct arena *arena = checkup->arena;
+    string_list users = users_of(checkup, api);
+    struct kube_exchange reply = kube_await(checkup->connection.kube, arena, kube_path(arena, "/apis/%s", api->group));
+    /* The aggregator answers for the group even while the server behind it is down. */
+    const char *version = json_text(reply.answer, "preferredVersion.version");
+    const char *need = users.count ? arena_printf(arena, "; it is needed by %s", checkup_names(checkup, &users)) : "";
+    enum grade grade = users.count ? GRADE_PROBLEM : GRADE_WARNING;
+
+    if (version)
+        reply = kube_await(checkup->connection.kube, arena, kube_path(arena, "/apis/%s/%s", api->group, version));
+    if (reply.answer)
+        checkup_add(checkup, GRADE_OK, NULL, "%s answers", api->group);
+    else if (reply.status != 404)
+        checkup_add(checkup, grade,
+                    arena_printf(arena, "look at the pods of %s, and at `kubectl get apiservices`", api->server),
+                    "%s does not answer: %s%s", api->group, reply.message, need);
+    else if (users.count || api == apis)
+        checkup_add(checkup, grade, arena_printf(arena, "install %s", api->server), "%s is not installed%s", api->group,
+                    users.count ? need : ", so no pod's use is known");
+}
+
+static void check_autoscaler(struct checkup *checkup, const struct plan_workload *workload)
+{
+    const struct condition *verdict = plan_workload_verdict(workload);
+    const struct hpa *hpa = cluster_get(&checkup->source.cluster, workload->kind, workload->autoscaler);
+    const char *see =
+        arena_printf(checkup->arena, "`autoscaler explain hpa %s` shows each metric", workload->autoscaler);
+    bool failing = verdict == &workload->conditions[ABLE_TO_SCALE] || verdict == &workload->conditions[SCALING_ACTIVE];
+    /* Manifests come without metrics, which is no fault of the set-up. */
+    bool unmeasured =
+        !checkup->connection.kube && !checkup->source.cluster.readings && text_ends_with(verdict->reason, "Metric");
+
+    vec_each (slip, &hpa->slips)
+        checkup_add(checkup, GRADE_WARNING, "mend the manifest", "%s: %s", hpa->id, *slip);
+    if (unmeasured)
+        checkup_add(checkup, GRADE_SKIPPED, "add them, or take the files with `autoscaler snapshot`",
+                    "%s: the files have no metrics", hpa->id);
+    else if (failing && !verdict->holds && !text_equal(verdict->reason, "ScalingDisabled"))
+        checkup_add(checkup, GRADE_PROBLEM, arena_printf(checkup->arena, "mend what the message names; %s", see),
+                    "%s is stuck with %s: %s", hpa->id, verdict->reason, verdict->message);
+    else if (text_equal(verdict->reason, "TooManyReplicas"))
+        checkup_add(checkup, GRADE_WARNING, arena_printf(checkup->arena, "raise spec.maxReplicas; %s", see),
+                    "%s wants more than its maximum of %d replicas", hpa->id, hpa->max_replicas);
+}
+
+void check_metrics(struct checkup *checkup)
+{
+    const struct plan *plan = checkup->verdict.plan;
+
+    if (plan && plan->workloads.count) {
+        vec_each (workload, &plan->workloads)
+            check_autoscaler(checkup, workload);
+        checkup_pass(checkup, "every horizontal autoscaler has its target and its metrics");
+    }
+    for (size_t i = 0; checkup->connection.kube && i < COUNT_OF(apis); i++)
+        check_api(checkup, &apis[i]);
+}

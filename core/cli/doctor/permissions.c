@@ -1,0 +1,222 @@
+/* Asks the API server whether the daemon may do what its flags and the cluster's objects call for. */
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/cli/doctor/checkup.h"
+#include "core/cluster/names.h"
+#include "core/kube/await.h"
+
+struct need {
+    enum grade grade; /* of going without */
+    const char *group, *resource, *verbs;
+    const char *consequence;
+    const char *namespace, *name; /* NULL for any */
+};
+typedef VEC(struct need) need_list;
+
+struct asker {
+    struct checkup *checkup;
+    const struct settings *settings;
+    need_list needs;
+};
+
+static void add_need(struct asker *asker, struct need need)
+{
+    vec_each (known, &asker->needs)
+        if (text_equal(known->group, need.group) && text_equal(known->resource, need.resource) &&
+            text_equal(known->verbs, need.verbs) && text_equal(known->name, need.name))
+            return;
+    if (!text_equal(need.name, ""))
+        vec_add(asker->checkup->arena, &asker->needs, need);
+}
+#define NEED(level, ...) add_need(asker, (struct need){.grade = GRADE_##level, .group = __VA_ARGS__})
+#define TO(api_group, what, how, why) api_group, .resource = (what), .verbs = (how), .consequence = (why)
+
+static bool scales_nodes(const struct settings *settings)
+{
+    return !text_equal(settings->cloud_provider, "none");
+}
+
+static void need_reads(struct asker *asker)
+{
+    const struct settings *settings = asker->settings;
+    const char *home = settings->namespace;
+
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        const struct kind_info *info = &kinds[kind];
+
+        if (kind == KIND_POD || kind == KIND_NODE)
+            NEED(PROBLEM, TO("", info->resource, "list,watch", "nothing is decided"));
+        else if (!info->watched || !scales_nodes(settings))
+            continue;
+        else if (kind >= KIND_CSI_NODE)
+            NEED(WARNING, TO(info->group, info->resource, "list,watch", "the limits that they tell of are ignored"));
+        else
+            NEED(PROBLEM,
+                 TO(info->group, info->resource, "list,watch", "the pods that depend on them keep their nodes"));
+    }
+    if (options_given(asker->checkup->daemon, "policy-configmap"))
+        NEED(PROBLEM, TO("", "configmaps", "list,watch", "no node is removed"), home, settings->policy_configmap);
+    NEED(WARNING, TO("", "configmaps", "list,watch", "its policies are not read"), home, settings->policy_configmap);
+    NEED(PROBLEM, TO("", "configmaps", "list,watch", "there are no prices"), home, settings->price_configmap);
+    if (string_list_has(&settings->expanders, "priority") && !*settings->priority_config)
+        NEED(PROBLEM, TO("", "configmaps", "list,watch", "there are no priorities"), home, PRIORITY_CONFIG_MAP);
+}
+
+static void need_writes(struct asker *asker)
+{
+    const struct settings *settings = asker->settings;
+    const char *home = settings->namespace;
+
+    NEED(WARNING, TO("", "events", "create,patch", "there are no events"));
+    if (settings->leader_elect) {
+        NEED(PROBLEM, TO("coordination.k8s.io", "leases", "create", "it cannot make its Lease"), home);
+        NEED(PROBLEM, TO("coordination.k8s.io", "leases", "get,update", "it never leads"), home,
+             lease_name_of(settings));
+    }
+    NEED(WARNING, TO("", "configmaps", "create", "there is no status, and ctx.state ends with the process"), home);
+    NEED(WARNING, TO("", "configmaps", "get,update", "ctx.state ends with the process"), home,
+         settings->policy_state_configmap);
+    if (!scales_nodes(settings))
+        return;
+    if (settings->write_status_configmap)
+        NEED(WARNING, TO("", "configmaps", "get,update", "there is no status"), home, settings->status_config_map_name);
+    if (settings->scale_down_enabled) {
+        NEED(PROBLEM, TO("", "nodes", "get,update", "no node is removed"));
+        NEED(PROBLEM, TO("", "pods/eviction", "create", "no node is drained"));
+    }
+    if (text_equal(settings->cloud_provider, "kwok"))
+        NEED(PROBLEM, TO("", "nodes", "create,delete", "kwok can neither add nor remove a node"));
+}
+
+static void need_scale(struct asker *asker, const char *path)
+{
+    /* /apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/scale, or /api/v1/ and the same. */
+    string_list parts = text_split(asker->checkup->arena, path, '/');
+
+    if (parts.count >= 8)
+        NEED(PROBLEM, TO(text_equal(parts.items[1], "apis") ? parts.items[2] : "",
+                         arena_printf(asker->checkup->arena, "%s/scale", parts.items[parts.count - 3]), "get,update",
+                         "their replicas never change"));
+}
+
+static void need_replicas(struct asker *asker)
+{
+    static const char *const apis[] = {
+        [SOURCE_RESOURCE] = "metrics.k8s.io",          [SOURCE_CONTAINER_RESOURCE] = "metrics.k8s.io",
+        [SOURCE_PODS] = "custom.metrics.k8s.io",       [SOURCE_OBJECT] = "custom.metrics.k8s.io",
+        [SOURCE_EXTERNAL] = "external.metrics.k8s.io", [SOURCE_PROMETHEUS] = NULL};
+
+    vec_each (seen, &asker->checkup->source.observations) {
+        const struct hpa *hpa = (*seen)->hpa;
+        const struct kind_info *info = &kinds[hpa->kind];
+
+        if (hpa->kind == KIND_HPA && !asker->settings->own_hpas)
+            continue;
+        NEED(PROBLEM, TO(info->group, info->resource, "list,watch", "they are not served"));
+        NEED(PROBLEM, TO("autoscaling", kinds[KIND_HPA].resource, "list,watch", "no PodAutoscaler is served"));
+        if (!asker->settings->dry_run) {
+            NEED(WARNING, TO(info->group, arena_printf(asker->checkup->arena, "%s/status", info->resource), "patch",
+                             "their status stays empty"));
+            need_scale(asker, (*seen)->scale_path ? (*seen)->scale_path : "");
+        }
+        vec_each (metric, &hpa->metrics) {
+            const char *resource = metric_is_per_pod(metric)           ? "pods"
+                                   : metric->source == SOURCE_EXTERNAL ? metric->name
+                                                                       : "*";
+
+            if (apis[metric->source])
+                NEED(PROBLEM, TO(apis[metric->source], metric->source == SOURCE_PODS ? "*" : resource,
+                                 metric->source == SOURCE_PODS || metric->source == SOURCE_OBJECT ? "get" : "list",
+                                 "those metrics are not read"));
+        }
+    }
+}
+
+/* `account` is NAMESPACE/NAME, or NULL for whoever is asking. */
+static struct kube_exchange word_review(struct arena *arena, const char *account, const struct need *need,
+                                        const char *verb)
+{
+    cJSON *body = json_object(arena), *asked = json_ensure_object(arena, body, "spec.resourceAttributes");
+    string_list resource = text_split(arena, need->resource, '/');
+
+    json_put_text(arena, asked, "verb", verb);
+    json_put_text(arena, asked, "group", need->group);
+    json_put_text(arena, asked, "resource", resource.items[0]);
+    json_put_text(arena, asked, "subresource", resource.count > 1 ? resource.items[1] : NULL);
+    json_put_text(arena, asked, "namespace", need->namespace);
+    json_put_text(arena, asked, "name", need->name);
+    if (!account)
+        return (struct kube_exchange){.path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", .body = body};
+
+    int length = (int)strcspn(account, "/");
+    cJSON *groups = json_ensure_array(arena, body, "spec.groups");
+    json_put_text(arena, body, "spec.user",
+                  arena_printf(arena, "system:serviceaccount:%.*s:%s", length, account, account + length + 1));
+    json_append(groups, json_from_text(arena, "system:authenticated"));
+    json_append(groups, json_from_text(arena, "system:serviceaccounts"));
+    json_append(groups, json_from_text(arena, arena_printf(arena, "system:serviceaccounts:%.*s", length, account)));
+    return (struct kube_exchange){.path = "/apis/authorization.k8s.io/v1/subjectaccessreviews", .body = body};
+}
+
+static void report_lack(struct checkup *checkup, const char *who, const struct need *need, const string_list *verbs)
+{
+    struct arena *arena = checkup->arena;
+    const char *lacking = text_join(arena, verbs, ", ");
+    const char *remedy = arena_printf(
+        arena, "add to its %s%s: {apiGroups: [\"%s\"], resources: [\"%s\"], %sverbs: [%s]}",
+        need->namespace ? "Role in " : "ClusterRole", need->namespace ? need->namespace : "", need->group,
+        need->resource, need->name ? arena_printf(arena, "resourceNames: [%s], ", need->name) : "", lacking);
+
+    checkup_add(checkup, need->grade, remedy, "%s may not %s %s%s%s, so %s", who, lacking, need->resource,
+                need->name ? "/" : "", need->name ? need->name : "", need->consequence);
+}
+
+/* Returns why the server would not say, or NULL. */
+static const char *review(struct checkup *checkup, const need_list *needs, const char *account)
+{
+    struct arena *arena = checkup->arena;
+    const char *who = account ? arena_printf(arena, "service account %s", account) : "the present user";
+    VEC(struct kube_exchange) reviews = {0};
+    int next = 0;
+
+    vec_each (need, needs) {
+        string_list verbs = text_split(arena, need->verbs, ',');
+        vec_each (verb, &verbs)
+            vec_add(arena, &reviews, word_review(arena, account, need, *verb));
+    }
+    kube_await_all(checkup->connection.kube, arena, reviews.items, reviews.count);
+    vec_each (exchange, &reviews)
+        if (!exchange->answer)
+            return exchange->message;
+    vec_each (need, needs) {
+        string_list verbs = text_split(arena, need->verbs, ','), lacking = {0};
+        vec_each (verb, &verbs)
+            if (next < reviews.count && !json_true(reviews.items[next++].answer, "status.allowed"))
+                vec_add(arena, &lacking, *verb);
+        if (lacking.count)
+            report_lack(checkup, who, need, &lacking);
+    }
+    checkup_pass(checkup, "%s has all %d permissions that the daemon needs%s", who, reviews.count,
+                 account ? "" : "; --service-account checks the daemon's own");
+    return NULL;
+}
+
+void check_permissions(struct checkup *checkup)
+{
+    struct asker asker = {.checkup = checkup, .settings = &checkup->daemon->settings};
+    const char *account = checkup->given->service_account;
+
+    need_reads(&asker);
+    if (!asker.settings->dry_run)
+        need_writes(&asker);
+    need_replicas(&asker);
+    /* In the daemon's own pod, it may ask only about itself. */
+    if (!*account && checkup->subject && !review(checkup, &asker.needs, checkup->subject->service_account))
+        return;
+    const char *refusal = review(checkup, &asker.needs, *account ? account : NULL);
+    if (refusal)
+        checkup_add(checkup, GRADE_SKIPPED,
+                    "run it with the daemon's own token, or as someone who may create subjectaccessreviews", "%s",
+                    refusal);
+}

@@ -1,0 +1,155 @@
+/* What the model does not keep: which pods are autoscalers and with what flags, and annotations in the wrong place. */
+#include <string.h>
+
+#include "core/base/text.h"
+#include "core/cli/doctor/checkup.h"
+#include "core/cluster/names.h"
+
+static const char *last_part(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
+static string_list command_line_of(struct arena *arena, const cJSON *container)
+{
+    string_list words = {0};
+
+    if (!json_first(json_at(container, "command")))
+        vec_add(arena, &words, "");
+    for (int i = 0; i < 2; i++)
+        json_each (word, json_at(container, i ? "args" : "command"))
+            if (cJSON_IsString(word))
+                vec_add(arena, &words, word->valuestring);
+    return words;
+}
+
+/* Other projects have images called "autoscaler" too, but none of them takes this flag. */
+static bool is_node_autoscaler(const cJSON *container)
+{
+    const char *image = last_part(json_text(container, "image"));
+    const cJSON *command = json_first(json_at(container, "command"));
+
+    if (text_starts_with(image, "cluster-autoscaler") ||
+        text_equal(last_part(cJSON_GetStringValue(command)), "cluster-autoscaler"))
+        return true;
+    json_each (word, text_starts_with(image, "autoscaler") ? json_at(container, "args") : NULL)
+        if (text_starts_with(cJSON_GetStringValue(word), "--cloud-provider"))
+            return true;
+    return false;
+}
+
+static void release_options(const void *options)
+{
+    options_free((struct options *)options);
+}
+
+static void read_flags(struct arena *arena, struct installation *installation, const string_list *words)
+{
+    struct options *options = arena_new(arena, struct options);
+    char **arguments = arena_array(arena, char *, words->count);
+    struct error err;
+
+    if (!words->count || text_is_any(last_part(words->items[0]), "sh", "bash"))
+        return;
+    for (int i = 0; i < words->count; i++)
+        arguments[i] = arena_strdup(arena, words->items[i]);
+    if (options_parse(options, words->count - 1, arguments + 1, &err))
+        installation->options = options;
+    else
+        installation->fault = arena_strdup(arena, err.message);
+    arena_defer(arena, release_options, options);
+}
+
+static void note_autoscaler(struct checkup *checkup, const cJSON *pod, const cJSON *container, bool karpenter)
+{
+    struct arena *arena = checkup->arena;
+    const char *namespace = json_text(pod, "metadata.namespace"), *account = json_text(pod, "spec.serviceAccountName");
+    const char *key = cluster_key_of(arena, KIND_POD, pod);
+    string_list words = command_line_of(arena, container);
+    struct installation *installation = NULL;
+
+    account = arena_printf(arena, "%s/%s", namespace ? namespace : "default", account ? account : "default");
+    const char *id = arena_printf(arena, "%s %s", account, text_join(arena, &words, " "));
+    vec_each (known, &checkup->installations)
+        if (text_equal((*known)->id, id))
+            installation = *known;
+    if (!installation) {
+        installation = arena_new(arena, struct installation);
+        *installation = (struct installation){.id = id, .service_account = account, .karpenter = karpenter};
+        json_each (variable, json_at(container, "env"))
+            if (text_equal(json_text(variable, "name"), "CLUSTER_AUTOSCALER_PRIORITY_CONFIG"))
+                installation->priorities = arena_strdup(arena, json_text(variable, "value"));
+        if (!karpenter)
+            read_flags(arena, installation, &words);
+        vec_add(arena, &checkup->installations, installation);
+    }
+    if (!string_list_has(&installation->pods, key))
+        vec_add(arena, &installation->pods, key);
+}
+
+static void note_pod(struct checkup *checkup, const cJSON *pod)
+{
+    const cJSON *containers = json_at(pod, "spec.containers");
+    const char *application = json_text(json_member(json_at(pod, "metadata.labels"), "app.kubernetes.io/name"), "");
+
+    if (json_at(pod, "metadata.deletionTimestamp") ||
+        text_is_any(json_text(pod, "status.phase"), "Succeeded", "Failed"))
+        return;
+    if (text_equal(application, "karpenter"))
+        note_autoscaler(checkup, pod, json_first(containers), true);
+    json_each (container, containers)
+        if (is_node_autoscaler(container))
+            note_autoscaler(checkup, pod, container, false);
+}
+
+static void note_misplaced(struct checkup *checkup, enum kind kind, const cJSON *json)
+{
+    const cJSON *annotations = json_at(json, "metadata.annotations"), *labels = json_at(json, "metadata.labels");
+    const cJSON *of_pods = json_at(json, "spec.template.metadata.annotations");
+    const char *own = kind == KIND_NODE ? ANNOTATION_SCALE_DOWN_DISABLED : ANNOTATION_SAFE_TO_EVICT;
+    string_list *list = NULL;
+
+    if (json_member(labels, own) && !json_member(annotations, own) && (kind == KIND_NODE || kind == KIND_POD))
+        list = &checkup->misplaced_as_labels;
+    else if ((kind != KIND_POD && json_member(annotations, ANNOTATION_SAFE_TO_EVICT) &&
+              !json_member(of_pods, ANNOTATION_SAFE_TO_EVICT)) ||
+             (kind != KIND_NODE && json_member(annotations, ANNOTATION_SCALE_DOWN_DISABLED)))
+        list = &checkup->misplaced_on_objects;
+    if (list)
+        vec_add(checkup->arena, list,
+                arena_printf(checkup->arena, "%s %s", kinds[kind].name, cluster_key_of(checkup->arena, kind, json)));
+}
+
+void checkup_witness(void *context, enum kind kind, const cJSON *json)
+{
+    struct checkup *checkup = context;
+
+    if (kind == KIND_POD)
+        note_pod(checkup, json);
+    if (kind == KIND_POD || kind == KIND_NODE || (kind >= KIND_DAEMON_SET && kind <= KIND_DEPLOYMENT))
+        note_misplaced(checkup, kind, json);
+    json_each (entry, kind == KIND_HPA ? json_at(json, "metadata.managedFields") : NULL)
+        if (text_equal(json_text(entry, "manager"), "kube-controller-manager"))
+            vec_add(checkup->arena, &checkup->hpas_of_builtin_controller, cluster_key_of(checkup->arena, kind, json));
+}
+
+void checkup_choose_flags(struct checkup *checkup)
+{
+    struct settings *given = &checkup->given->settings;
+
+    checkup->source.cluster.witness = NULL;
+    vec_each (installation, &checkup->installations)
+        if (!checkup->subject && (*installation)->options)
+            checkup->subject = *installation;
+    if (!checkup->subject)
+        return;
+    if (!*given->priority_config && checkup->subject->priorities)
+        given->priority_config = checkup->subject->priorities;
+    if (checkup_knows_flags(checkup))
+        return;
+    struct options *adopted = checkup->subject->options;
+    adopted->settings.gpu_labels = given->gpu_labels;
+    adopted->settings.priority_config = given->priority_config;
+    checkup->daemon = adopted;
+}

@@ -1,0 +1,54 @@
+#include "core/cluster/pricing.h"
+
+#include <math.h>
+
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+#include "core/cluster/node_group.h"
+
+static const char *either_label(const struct node *node, const char *key, const char *older_key)
+{
+    const char *value = labels_get(node->labels, key);
+    return value ? value : labels_get(node->labels, older_key);
+}
+
+const char *node_instance_type(const struct node *node)
+{
+    return either_label(node, LABEL_INSTANCE_TYPE, LABEL_BETA_INSTANCE_TYPE);
+}
+
+const char *node_zone(const struct node *node)
+{
+    return either_label(node, LABEL_ZONE, LABEL_BETA_ZONE);
+}
+
+bool node_labelled_spot(const struct node *node)
+{
+    static const struct label marks[] = {
+        {"eks.amazonaws.com/capacityType", "SPOT"},
+        {"karpenter.sh/capacity-type", "spot"},
+        {"node.kubernetes.io/lifecycle", "spot"},
+        {"lifecycle", "spot"},
+        {"cloud.google.com/gke-spot", "true"},
+        {"cloud.google.com/gke-preemptible", "true"},
+        {"kubernetes.azure.com/scalesetpriority", "spot"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (text_equal(labels_get(node->labels, marks[i].key), marks[i].value))
+            return true;
+    return false;
+}
+
+double price_look_up(const object_list *tables, const char *interned_type, bool spot)
+{
+    vec_each (each, tables) {
+        const struct price_table *table = *each;
+        vec_each (entry, &table->prices) {
+            double price = spot ? entry->spot : entry->on_demand;
+            if (entry->instance_type == interned_type && !isnan(price) && !table->object.problem)
+                return price;
+        }
+    }
+    return NAN;
+}

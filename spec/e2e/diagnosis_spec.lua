@@ -1,0 +1,261 @@
+-- snapshot, cost and doctor on a live cluster.
+local a = require("spec.support.autoscalers")
+local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
+local findings = require("spec.support.findings")
+local free_port = require("spec.support.free_port")
+local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
+local replica_cluster = require("spec.support.replica_cluster")
+local wait_for = require("spec.support.wait_for")
+local yaml = require("lyaml")
+
+local SECRET = "hunter2"
+local GROUP = { name = "pool", cpu = 4, memory = "8Gi", max = 5 }
+local READER = { { apiGroups = { "" }, resources = { "nodes", "pods" }, verbs = { "list", "watch" } } }
+
+describe("on a live cluster", function()
+  local cluster
+
+  local function run(command, ...)
+    local warm = "--horizontal-pod-autoscaler-cpu-initialization-period=0s"
+    return autoscaler.run({ command, "--kubeconfig=" .. cluster.kubeconfig, "--cloud-provider=kwok", warm, ... })
+  end
+
+  local function output(...)
+    local result = run(...)
+    assert.equal(0, result.status, result.stderr)
+    return result.stdout
+  end
+
+  local function doctor(...)
+    return findings.read(run("doctor", "-ojson", ...))
+  end
+
+  -- Has a secret in every place where people keep one.
+  local function create_careless_workload()
+    local metadata = { name = "careless", namespace = cluster.namespace, annotations = { password = SECRET } }
+    local container = {
+      name = "app",
+      image = SECRET .. ".example/app",
+      command = { "run", SECRET },
+      args = { "--password=" .. SECRET },
+      env = { { name = "PASSWORD", value = SECRET } },
+      livenessProbe = { httpGet = { port = 80, httpHeaders = { { name = "Authorization", value = SECRET } } } },
+      lifecycle = { preStop = { exec = { command = { SECRET } } } },
+    }
+    local volumes = { { name = "data", csi = { driver = "disk.example", volumeAttributes = { key = SECRET } } } }
+    local labels = { app = "careless" }
+    local objects = {
+      { apiVersion = "v1", kind = "Secret", stringData = { password = SECRET } },
+      { apiVersion = "v1", kind = "ConfigMap", data = { password = SECRET } },
+      {
+        apiVersion = "storage.k8s.io/v1",
+        kind = "StorageClass",
+        provisioner = "disk.example",
+        parameters = { key = SECRET },
+      },
+      {
+        apiVersion = "v1",
+        kind = "PersistentVolume",
+        spec = {
+          capacity = { storage = "1Gi" },
+          accessModes = { "ReadWriteOnce" },
+          mountOptions = { "password=" .. SECRET },
+          csi = { driver = "disk.example", volumeHandle = "disk-1", volumeAttributes = { key = SECRET } },
+        },
+      },
+      {
+        apiVersion = "apps/v1",
+        kind = "Deployment",
+        spec = {
+          selector = { matchLabels = labels },
+          template = {
+            metadata = { labels = labels, annotations = { password = SECRET } },
+            spec = { containers = { container }, volumes = volumes },
+          },
+        },
+      },
+    }
+    for _, object in ipairs(objects) do
+      object.metadata = metadata
+    end
+    cluster:kubectl({ "apply", "-f", "-" }, json.encode({ apiVersion = "v1", kind = "List", items = objects }))
+  end
+
+  setup(function()
+    cluster = replica_cluster.start()
+    cluster:begin({ cpu = { web = 3000 }, jobs = "35", requests = "30", broken = { status = 500 } }, { GROUP })
+    local priced = kwok.node(GROUP, "pool-1")
+    priced.metadata.labels["node.kubernetes.io/instance-type"] = "large"
+    priced.metadata.annotations.password = SECRET
+    cluster:create(priced)
+    create_careless_workload()
+    local per_pod = { type = "Pods", pods = { metric = { name = "requests" }, target = a.target("AverageValue", 10) } }
+    cluster:autoscale(a.hpa("web", { metrics = { a.cpu(100) } }), 2, { cpu = "1" })
+    cluster:autoscale(a.ours("worker", { metrics = { a.external("jobs", 10) } }), 1)
+    cluster:autoscale(a.ours("api", { metrics = { per_pod } }), 1)
+    cluster:autoscale(a.ours("blind", { metrics = { a.external("broken", 10) } }), 1)
+    cluster:autoscale(a.ours("orphan", { metrics = { a.cpu(50) } }))
+    for app, count in pairs({ web = 2, worker = 1, api = 1, blind = 1, careless = 1 }) do
+      cluster:wait_running(app, count)
+    end
+    cluster:budget("web", { minAvailable = 2 })
+    cluster:put_config_map(
+      "autoscaler-policies",
+      { ["keep.lua"] = "return { can_remove = function() return false end }" }
+    )
+    cluster:bare_pod("big", { cpu = "3" })
+    cluster:bare_pod("huge", { cpu = "64" })
+    wait_for("the scheduler to give up on two pods", function()
+      return cluster:pods("big")[1].status.conditions and cluster:pods("huge")[1].status.conditions
+    end)
+  end)
+
+  describe("snapshot", function()
+    local function plan_of(text, ...)
+      return output("plan", "-ojson", "-f", files.temp_file("snapshot.json", text), ...)
+    end
+
+    it("gives the live plan, and holds no secret or credential", function()
+      local text, live = output("snapshot"), output("plan", "-ojson")
+      assert.equal(live, plan_of(text))
+      local plan, replicas = json.decode(live), {}
+      for _, workload in ipairs(plan.workloads) do
+        replicas[workload.autoscaler:match("/(.*)")] = workload.to
+      end
+      assert.same({ web = 3, worker = 4, api = 3, blind = 1, orphan = 0 }, replicas)
+      assert.same({ 1, 1, "keep.lua" }, { #plan.scaleUp, #plan.unhelped, plan.kept[1].policy })
+
+      assert.matches(SECRET, cluster:get_text("/api/v1/pods"))
+      assert.matches('"kind":"StorageClass"', text)
+      for _, hidden in ipairs({ SECRET, cluster.token, "CERTIFICATE", "last-applied" }) do
+        assert.is_nil(text:find(hidden, 1, true), hidden)
+      end
+    end)
+
+    it("remembers what the role did not let it read", function()
+      local rules = {
+        READER[1],
+        { apiGroups = { "" }, resources = { "configmaps" }, verbs = { "get" } },
+        { apiGroups = { "autoscaler.lua", "autoscaling" }, resources = { "*" }, verbs = { "list", "watch" } },
+        { apiGroups = { "apps" }, resources = { "deployments/scale" }, verbs = { "get" } },
+      }
+      local limited = "--kubeconfig=" .. cluster:service_account("limited", rules).kubeconfig
+      local anything = "--scale-down-utilization-threshold=1"
+      local live = output("plan", "-ojson", limited, anything)
+      assert.matches("cannot be read", live)
+      assert.matches("forbidden", live)
+      assert.equal(live, plan_of(output("snapshot", limited), anything))
+    end)
+  end)
+
+  it("cost sets the use that the metrics API reports against requests and prices", function()
+    local prices = "{apiVersion: autoscaler.lua/v1, kind: PriceTable, prices: {large: {onDemand: 0.4}}}"
+    local table_flag = "--price-table=" .. files.temp_file("prices.yaml", prices)
+    local live = output("cost", "-ojson", table_flag)
+    local cost = json.decode(live)
+    assert.equal(0.4, cost.total.perHour)
+    assert.same({ allocatable = 4, requested = 2.3, used = 3 }, cost.total.cpu)
+    assert.equal(live, output("cost", "-ojson", "-f", files.temp_file("s.json", output("snapshot", table_flag))))
+  end)
+
+  describe("doctor", function()
+    it("goes through every check", function()
+      local report = doctor()
+      report:expect("ok", "connection", "Kubernetes v1")
+      report:expect("ok", "permissions", "the present user has all")
+      report:expect("ok", "cloud", "kwok .* 1 node group$")
+      report:expect("warning", "leader", "no autoscaler is running")
+      report:expect("problem", "pods", "/huge")
+      report:expect("problem", "metrics", "/blind is stuck with FailedGetExternalMetric")
+      report:expect("problem", "metrics", "/orphan is stuck with FailedGetScale")
+      report:expect("ok", "metrics", "^metrics.k8s.io answers")
+    end)
+
+    it("says why it cannot reach the cluster", function()
+      local closed = cluster:write_kubeconfig({ token = "x" }, { server = "https://127.0.0.1:" .. free_port() })
+      assert.matches("%-%-context", doctor("--kubeconfig=" .. closed):expect("problem", "connection", "cannot reach"))
+      local expired = doctor("--kubeconfig=" .. cluster:write_kubeconfig({ token = SECRET }))
+      assert.matches("log in again", expired:expect("problem", "connection", "401"))
+      assert.not_matches(SECRET, expired.text)
+      doctor("--context=absent"):expect("problem", "connection", "absent")
+    end)
+
+    it("names each missing rule, and is content once its remedies are applied", function()
+      local account = cluster:service_account("weak", READER)
+      local report = doctor("--service-account=kube-system/weak")
+      report:expect("problem", "permissions", "kube%-system/weak may not create pods/eviction")
+      report:expect("problem", "permissions", "get, update deployments/scale")
+      report:expect("warning", "permissions", "create, patch events")
+      doctor("--kubeconfig=" .. account.kubeconfig):expect("problem", "permissions", "present user may not .* leases")
+
+      local rules = {}
+      for _, finding in ipairs(report.findings) do
+        table.insert(rules, finding.check == "permissions" and yaml.load(finding.remedy:match("{.*}")) or nil)
+      end
+      cluster:grant("weak", rules)
+      doctor("--service-account=kube-system/weak"):expect("ok", "permissions", "has all")
+    end)
+
+    it("reports a cloud that cannot be used, and goes on", function()
+      local report = doctor("--cloud-provider=aws", "--nodes=0:1:workers")
+      assert.matches("credentials", report:expect("problem", "cloud", "."))
+      report:expect("skipped", "groups", "no plan")
+      report:expect("ok", "policies", "keep.lua")
+    end)
+
+    it("finds the autoscaler's pod, and examines its flags, its account and its ConfigMaps", function()
+      cluster:put_config_map("tuning", { ["expander-config"] = "10: [spot] # highest\n20: [other]\n" })
+      local container =
+        { name = "main", image = "cluster-autoscaler:v1", args = { "--cloud-provider=aws", "--profiling" } }
+      cluster:create({
+        apiVersion = "v1",
+        kind = "Pod",
+        metadata = { name = "old", namespace = "kube-system" },
+        spec = { containers = { container }, serviceAccountName = "limited", nodeName = "pool-1" },
+      })
+      finally(function()
+        cluster:delete("/api/v1/namespaces/kube-system/pods/old")
+      end)
+      local report = findings.read(autoscaler.run({ "doctor", "-ojson", "--kubeconfig=" .. cluster.kubeconfig }))
+      report:expect("problem", "leader", "so kube%-system/old does nothing")
+      report:expect("problem", "permissions", "kube%-system/limited may not")
+      report:expect("warning", "settings", "%-%-profiling")
+      report:expect("problem", "settings", "kube%-system/tuning are upside down")
+      doctor("--leader-elect-resource-name=mine"):expect("problem", "leader", "share no Lease")
+    end)
+
+    it("names the holder of the Lease, and a group that the daemon has backed off", function()
+      local stillborn = { name = "stillborn", cpu = 4, memory = "8Gi", ready = false }
+      cluster:begin({}, { stillborn })
+      cluster:deploy("web", 1)
+      local running = cluster:run({ "--leader-elect=true", "--max-node-provision-time=1s" })
+      running:wait_until("a backoff", function()
+        local status = cluster:config_map("cluster-autoscaler-status")
+        return status and status.data.status:find("Backoff")
+      end)
+      local report = doctor()
+      report:expect("ok", "leader", "holds the Lease kube%-system/cluster%-autoscaler")
+      report:expect("problem", "groups", "stillborn is in backoff")
+      doctor("--leader-elect=false"):expect("problem", "leader", "both would act")
+    end)
+
+    it("tells a metrics API that is down from one that is not installed", function()
+      cluster:begin({})
+      cluster:autoscale(a.hpa("web", { metrics = { a.cpu(50), a.external("jobs", 10) } }), 1)
+      cluster.metrics.process:stop()
+      cluster:delete("/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io")
+      wait_for("the API to go", function()
+        return cluster:try("GET", "/apis/metrics.k8s.io") == 404
+      end)
+      local report = doctor()
+      assert.equal(
+        "install metrics-server",
+        report:expect("problem", "metrics", "^metrics.k8s.io is not installed.*/web")
+      )
+      report:expect("problem", "metrics", "^external.metrics.k8s.io does not answer")
+      report:expect("warning", "metrics", "^custom.metrics.k8s.io does not answer")
+    end)
+  end)
+end)
