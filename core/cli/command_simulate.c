@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 
 #include "core/base/log.h"
@@ -7,6 +8,7 @@
 #include "core/cli/simulation.h"
 #include "core/cli/table.h"
 #include "core/sim/comparison.h"
+#include "core/sim/report.h"
 
 static void put_texts(struct arena *arena, cJSON *object, const char *path, const string_list *texts)
 {
@@ -68,6 +70,21 @@ static void print_as_table(struct arena *arena, const struct simulation *simulat
     table_print(&table, "  ");
 }
 
+static bool write_report(const char *path, const struct simulation *simulation)
+{
+    struct buffer page = {0};
+    FILE *file = fopen(path, "we");
+
+    report_render(&page, &simulation->scenario, simulation->runs.items, simulation->runs.count);
+    bool written = file && fwrite(page.bytes, 1, page.length, file) == page.length;
+    if ((file && fclose(file) != 0) || !written) {
+        log_error("--report: cannot write %s: %s", path, strerror(errno));
+        written = false;
+    }
+    buffer_free(&page);
+    return written;
+}
+
 /* Expectations are about the run as it was called. The others are there to compare it with. */
 static enum exit_status judge(struct options *options, const struct simulation *simulation)
 {
@@ -98,10 +115,17 @@ enum exit_status command_simulate(struct options *options)
         log_error("simulate needs a scenario or a recording; see `autoscaler help simulate`");
         return EXIT_USAGE;
     }
+    /* `--report scenario.yaml` is a slip that would destroy the scenario. */
+    if (*options->report && !text_is_any(strrchr(options->report, '.'), ".html", ".htm")) {
+        log_error("--report: \"%s\" must be the name of an .html file to write", options->report);
+        return EXIT_USAGE;
+    }
     enum exit_status status = simulation_run(&simulation, options, input);
     if (status == EXIT_DONE) {
         (options_want_json(options) ? print_as_json : print_as_table)(&options->arena, &simulation, options->narrate);
         status = judge(options, &simulation);
+        if (*options->report && !write_report(options->report, &simulation))
+            status = EXIT_FAILED;
     }
     simulation_free(&simulation);
     return status;

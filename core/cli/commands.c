@@ -23,7 +23,9 @@ const struct command commands[] = {
      "  autoscaler explain node worker-3 --cloud-provider=aws --nodes=1:10:workers\n",
      2, command_explain},
     {"simulate", "SCENARIO...", "Play a scenario or a recording in virtual time.",
-     "  autoscaler simulate examples/demo.yaml --against price.lua\n", INT_MAX, command_simulate},
+     "  autoscaler simulate examples/five_groups.yaml --against price.lua --report report.html\n"
+     "  autoscaler simulate examples/web_service.yaml --against-flags=--provision-ahead --narrate\n",
+     INT_MAX, command_simulate},
     {"test", "[PATH]...", "Run the *_spec.lua files of policies, offline.",
      "  autoscaler test examples/policies --coverage\n"
      "  autoscaler test my_policy_spec.lua --filter=weekend -o junit\n",

@@ -42,6 +42,7 @@ const struct flag flag_table[] = {
            "Show what would differ with this policy in place of --policy."),
     OPTION("against-flags", LIST, NULL, against_flags, " simulate ",
            "Play again with these flags added, as in --against-flags='--scale-down-unneeded-time=2m'."),
+    OPTION("report", STRING, NULL, report, " simulate ", "Also draw the runs in this .html file."),
     OPTION("narrate", BOOL, "false", narrate, " simulate ", "Also print each decision, with its reason."),
     OPTION("filter", LIST, NULL, filters, " test ", "Run only the tests whose full name has this Lua pattern in it."),
     OPTION("coverage", BOOL, "false", coverage, " test ", "Report the lines of each policy that no test ran."),

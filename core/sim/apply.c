@@ -90,8 +90,8 @@ static void apply_soft_taints(struct player *player, const struct plan *plan)
         }
 }
 
-/* Tells of pods that get no help, of nodes that have turned unneeded, and of those that something other than their
- * load keeps. */
+/* Tells of pods that get no help, of nodes that have turned unneeded, and once of each thing other than its
+ * load that keeps a node. */
 static void report_verdicts(struct player *player, const struct plan *plan)
 {
     struct arena *scratch = &player->scratch;
@@ -115,7 +115,8 @@ static void report_verdicts(struct player *player, const struct plan *plan)
             continue;
         if (node->unneeded)
             vec_add(scratch, &unneeded, node->name);
-        else if (node->detail)
+        else if (node->detail &&
+                 player_has_news(player, arena_printf(scratch, "%s %s", node->name, node->reason), "kept"))
             player_say(player, TOPIC_KEPT, NULL, "%s stays: %s", node->name, node->detail);
     }
     if (unneeded.count)

@@ -10,8 +10,8 @@ struct watched {
     const struct hpa *hpa;
     struct controller *controller; /* NULL if its target is not simulated */
 
-    /* While its workload stays at `revision`, another decision would only repeat this verdict. */
-    bool at_rest;
+    /* Until then, while its workload stays at `revision`, another decision would only repeat this verdict. */
+    double rests_until;
     uint64_t revision;
     struct plan_workload verdict;
 };
@@ -56,20 +56,46 @@ static struct observation *observe(struct player *player, const struct watched *
     return observation;
 }
 
-/* Whether time alone cannot change the verdict: no window or rate limit is holding it, no pod is too young to count,
- * and no policy has looked at more than the metrics. */
-static bool has_come_to_rest(const struct player *player, const struct watched *watched, const struct plan *plan,
-                             const struct plan_workload *verdict)
+static double earliest_to_come(double now, double earliest, double instant)
+{
+    return instant > now ? fmin(earliest, instant) : earliest;
+}
+
+/* When time alone may change the verdict: as an earlier proposal leaves its window, an earlier change leaves a rate
+ * limit's period, or a young pod starts to count. Now, if a policy has looked at more than the metrics. */
+static double find_end_of_rest(const struct player *player, const struct watched *watched, const struct plan *plan,
+                               const struct plan_workload *verdict)
 {
     const struct hpa *hpa = watched->hpa;
-    int32_t wanted = MAX_OF(hpa->min_replicas, MIN_OF(verdict->proposal, hpa->max_replicas));
+    const struct hpa_past *past = replica_history_find(&player->replica_history, hpa);
+    double now = player->world->now;
 
     if (!watched->controller)
-        return true;
-    return verdict->to == verdict->from && (verdict->proposal < 0 || wanted == verdict->from) &&
-           !text_is_any(verdict->conditions[SCALING_LIMITED].reason, "ScaleUpLimit", "ScaleDownLimit") &&
-           !verdict->wants_samples && !hpa->fallback_replicas && !plan->policies.states.count &&
-           player->world->now >= watched->controller->pods_changed + USAGE_WINDOW;
+        return INFINITY;
+    if (!past || verdict->to != verdict->from || verdict->wants_samples || hpa->fallback_replicas ||
+        plan->policies.read_clock || plan->policies.states.count)
+        return now;
+    double end = earliest_to_come(now, INFINITY, watched->controller->pods_changed + USAGE_WINDOW);
+    vec_each (proposal, &past->proposals)
+        if (proposal->count != verdict->proposal) {
+            end = earliest_to_come(now, end, proposal->at + hpa_down_window(hpa, player->settings));
+            end = earliest_to_come(now, end, proposal->at + hpa->up.window);
+        }
+    vec_each (change, &past->changes) {
+        vec_each (limit, &hpa->up.limits)
+            end = earliest_to_come(now, end, change->at + limit->period);
+        vec_each (limit, &hpa->down.limits)
+            end = earliest_to_come(now, end, change->at + limit->period);
+    }
+    return end;
+}
+
+static const char *describe_amount(struct arena *arena, const struct hpa_metric *spec, int64_t amount)
+{
+    if (spec->target_type == TARGET_UTILIZATION)
+        return arena_printf(arena, "%d%%", (int)amount);
+    return text_equal(spec->name, "memory") ? metric_format_amount(arena, spec, amount)
+                                            : arena_printf(arena, "%.4g", (double)amount / 1000);
 }
 
 static const char *describe_metrics(struct arena *arena, const struct hpa *hpa, const struct plan_workload *verdict)
@@ -84,10 +110,8 @@ static const char *describe_metrics(struct arena *arena, const struct hpa *hpa, 
         if (verdict->metrics.items[i].problem)
             continue;
         vec_add(arena, &parts,
-                spec->target_type == TARGET_UTILIZATION
-                    ? arena_printf(arena, "%s at %d%% of %d%%", spec->name, (int)current, (int)spec->target)
-                    : arena_printf(arena, "%s at %s of %s", spec->name, metric_format_amount(arena, spec, current),
-                                   metric_format_amount(arena, spec, spec->target)));
+                arena_printf(arena, "%s at %s for a target of %s", spec->name, describe_amount(arena, spec, current),
+                             describe_amount(arena, spec, spec->target)));
     }
     return text_join(arena, &parts, "; ");
 }
@@ -121,7 +145,8 @@ static void sync_all(struct player *player)
     VEC(struct watched *) restless = {0};
 
     vec_each (watched, &player->autoscalers->all) {
-        if (watched->at_rest && (!watched->controller || watched->controller->revision == watched->revision)) {
+        if (player->world->now < watched->rests_until &&
+            (!watched->controller || watched->controller->revision == watched->revision)) {
             /* The proposal is made again, which keeps it in the stabilization window. */
             replica_history_absorb(&player->replica_history, &(struct observation){.hpa = watched->hpa},
                                    &watched->verdict, player->settings, player->world->now);
@@ -140,7 +165,7 @@ static void sync_all(struct player *player)
         const struct plan_workload *verdict = &plan->workloads.items[i];
 
         carry_out(player, watched, observations.items[i], verdict);
-        watched->at_rest = !plan->policies.read_clock && has_come_to_rest(player, watched, plan, verdict);
+        watched->rests_until = find_end_of_rest(player, watched, plan, verdict);
         watched->revision = watched->controller ? watched->controller->revision : 0;
         watched->verdict = (struct plan_workload){
             .has_scale = verdict->has_scale, .from = verdict->from, .to = verdict->to, .proposal = verdict->proposal};

@@ -102,13 +102,22 @@ static bool parse_time(struct arena *arena, const char *text, double *seconds)
     return parse_clock(plain, seconds) || parse_date(arena, plain, seconds) || duration_parse(plain, seconds, &ignored);
 }
 
+/* Half of it is enough, so that a first row with a fault is reported, and not skipped as a title. */
+static bool looks_like_data(struct arena *arena, const string_list *cells)
+{
+    double ignored;
+
+    return cells->count > 1 && isdigit((unsigned char)*cells->items[0]) &&
+           (strchr(DIGITS "-.,", *cells->items[1]) || parse_time(arena, cells->items[0], &ignored));
+}
+
 /* A comma may be a decimal mark, so it is the separator only where neither of the others is. */
 static char find_separator(struct arena *arena, const string_list *lines)
 {
     for (const char *separator = "\t;"; *separator; separator++)
         vec_each (line, lines) {
             string_list cells = strchr(*line, *separator) ? split_cells(arena, *line, *separator) : (string_list){0};
-            if (cells.count > 1 && isdigit((unsigned char)*cells.items[0]) && strchr(DIGITS "-.,", *cells.items[1]))
+            if (looks_like_data(arena, &cells))
                 return *separator;
         }
     return ',';
@@ -136,9 +145,7 @@ static bool find_rows(struct sheet *sheet, const string_list *lines, struct erro
 
         if (!row.cells.count || *row.cells.items[0] == '#')
             continue;
-        bool starts_as_time = row.cells.count > 1 && isdigit((unsigned char)*row.cells.items[0]) &&
-                              strchr(DIGITS "-.,", *row.cells.items[1]);
-        if (sheet->rows.count || starts_as_time)
+        if (sheet->rows.count || looks_like_data(sheet->arena, &row.cells))
             vec_add(sheet->arena, &sheet->rows, row);
         else if (row.cells.count > 1)
             sheet->headings = row.cells;

@@ -116,11 +116,12 @@ static int settle(struct player *player)
 
     do {
         controllers_settle(player->world);
+        pods_advance(player->world);
         pass = schedule_pending(player->world);
         bound += pass.bound;
         if (pass.newly_unschedulable)
             player_wake(player, REACTION_SECONDS);
-    } while (pass.bound);
+    } while (pass.bound || player->world->unsettled.count);
     return bound;
 }
 

@@ -56,15 +56,12 @@ bool sim_runs_play(struct sim_run *runs, int count, progress_listener *listener,
         struct pollfd ended = {.fd = runs[waiting].child.ended, .events = POLLIN};
         double done = 0;
 
-        if (poll(&ended, 1, PROGRESS_MILLISECONDS) > 0) {
-            if (!collect(&runs[waiting], err))
-                return false;
-            continue;
-        }
         for (int i = 0; i < count; i++)
             done += runs[i].play.progress->done / count;
         if (listener)
             listener(done);
+        if (poll(&ended, 1, PROGRESS_MILLISECONDS) > 0 && !collect(&runs[waiting], err))
+            return false;
     }
     return true;
 }

@@ -1,0 +1,156 @@
+-- Scenarios and load files as people write them.
+local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
+local json = require("spec.support.json")
+
+local CLUSTER = [[
+---
+apiVersion: autoscaler.lua/v1
+kind: NodeGroup
+metadata: {name: general}
+spec: {minSize: 1, maxSize: 1, template: {status: {allocatable: {cpu: 1000, memory: 1Ti}}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: web}}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, resources: {requests: {cpu: 1}}}]}}
+]]
+
+-- `spec` starts on line 5.
+local function simulate(spec, csv, ...)
+  local folder = files.temp_dir()
+  local head = "apiVersion: autoscaler.lua/v1\nkind: Scenario\nmetadata: {name: test}\nspec:\n  "
+  files.write(folder .. "/load.csv", csv or "")
+  local path = files.write(folder .. "/scenario.yaml", head .. spec:gsub("\n", "\n  ") .. "\n" .. CLUSTER)
+  return autoscaler.run({ "simulate", path, "-o", "json", ... })
+end
+
+local function assert_refused(result, words)
+  assert.same({ 2, "" }, { result.status, result.stdout })
+  assert.matches(words, result.stderr, 1, true)
+end
+
+describe("a scenario is refused, with the place, for", function()
+  for spec, words in pairs({
+    ["duration: 1h\nnodeStartUp: 90s"] = "line 6: Scenario: spec.nodeStartUp",
+    ["duration: 1 hour"] = 'line 5: Scenario: spec.duration: "1 hour" is not a duration',
+    ["duration: 3600"] = "line 5: Scenario: spec.duration: needs a unit",
+    ["duration: 400d"] = "line 5: Scenario: spec.duration: must be from 1s to 366d",
+    ["nodeStartup: 90s"] = "line 1: Scenario: spec.duration: is required",
+    ["duration: 1h\npodStartup: -5s"] = 'line 6: Scenario: spec.podStartup: "-5s" is negative',
+    ["duration: 1h\nexpect: {costs: 3}"] = "line 6: Scenario: spec.expect.costs",
+    ["duration: 1h\nexpect: {cost: cheap}"] = "line 6: Scenario: spec.expect.cost: expected a number",
+  }) do
+    it(words, function()
+      assert_refused(simulate(spec), "scenario.yaml: " .. words)
+    end)
+  end
+
+  for step, words in pairs({
+    ["at: 1m, scale: {workload: wbe, replicas: 1}"] = ".scale.workload: there is no workload wbe; did you mean default/web",
+    ["at: 1m, scale: {workload: web, replica: 1}"] = ".scale.replica",
+    ["at: 1m, scale: {workload: web}"] = ".scale.replicas: is required",
+    ["at: 1m, scale: {workload: web, replicas: 1.5}"] = ".scale.replicas: ",
+    ["at: 1m, scale: {workload: web, replicas: 2000000}"] = ".scale.replicas: is above the limit",
+    ["at: soon, scale: {workload: web, replicas: 1}"] = '.at: "soon" is not a duration',
+    ["scale: {workload: web, replicas: 1}"] = ".at: is required",
+    ["at: 1m"] = ": needs one of scale, load",
+    ["at: 1m, every: 0s, interrupt: {group: general}"] = ".every: must be at least 1s",
+    ["at: 1m, interrupt: {group: generl}"] = ".interrupt.group: there is no node group generl; did you mean general?",
+    ["at: 1m, job: {workload: web, runFor: 1m}"] = ".job.workload: default/web is a Deployment, not a Job",
+    ["at: 1m, load: {workload: web, cpu: -1}"] = ".load.cpu: is negative",
+    ["at: 1m, load: {workload: web, cpu: {daily: {low: 5, high: 1}}}"] = ".load.cpu.daily.low: is above high",
+    ["at: 1m, load: {workload: web, cpu: {csv: gone.csv}}"] = ".load.cpu.csv: ",
+  }) do
+    it(step, function()
+      local result = simulate("duration: 1h\ntimeline:\n- {" .. step .. "}")
+      assert_refused(result, "scenario.yaml: line 7: Scenario: spec.timeline[0]" .. words)
+    end)
+  end
+end)
+
+describe("simulate refuses", function()
+  it("input with no Scenario, or with two", function()
+    assert_refused(autoscaler.run({ "simulate" }), "needs a scenario")
+    assert_refused(autoscaler.run({ "simulate", "examples/shop.yaml" }), "there is no object of kind Scenario")
+    assert_refused(simulate("duration: 1h", nil, "examples/demo.yaml"), "demo.yaml: line 2: a second Scenario")
+  end)
+
+  it("a version that it does not know", function()
+    local text = files.read("examples/demo.yaml"):gsub("autoscaler.lua/v1", "autoscaler.lua/v2", 1)
+    assert_refused(autoscaler.run({ "simulate", "-" }, { stdin = text }), "apiVersion must be autoscaler.lua/v1")
+  end)
+
+  it("a report that would overwrite something else, and flags that are none", function()
+    assert_refused(simulate("duration: 1h", nil, "--report", files.temp_dir() .. "/a.yaml"), "an .html file")
+    assert_refused(simulate("duration: 1h", nil, "--against-flags=--expandr=price"), "--against-flags: ")
+    assert_refused(simulate("duration: 1h", nil, "--against-flags=price"), '"price" is not a flag')
+  end)
+end)
+
+describe("a load file", function()
+  local function follow(csv, options)
+    local curve = "{csv: load.csv, " .. (options or "times: 2") .. "}"
+    return simulate(
+      "duration: 3h\npodShutdown: 0s\ntimeline:\n- {at: 0s, scale: {workload: web, replicas: " .. curve .. "}}",
+      csv
+    )
+  end
+
+  local function replica_hours(result)
+    assert.same({ 0, "" }, { result.status, result.stderr })
+    return json.decode(result.stdout).runs[1].requested.coreHours
+  end
+
+  -- Each is 3 replicas for an hour, 21 for half an hour, and 8 for the rest.
+  for name, csv in pairs({
+    ["plain"] = "0,1.5\n3600,10.5\n5400,4\n",
+    ["headings, durations and no last newline"] = "time,load\n0s,1.5\n1h,10.5\n1h30m,4",
+    ["semicolons and decimal commas"] = "Zeit;Last\r\n09:00;1,5\r\n10:00;10,5\r\n10:30:00;4\r\n",
+    ["semicolons and decimal points"] = "0;1.5\n1h;10.5\n90m;4\n",
+    ["quoted decimal commas"] = '"time","load, total"\n"0","1,5"\n"1h","10,5"\n"90m","4"\n',
+    ["a title row and blank lines"] = "Shop traffic; 2026, week 2,,\n\ntime,load,\n0,1.5,\n\n1h,10.5,\n90m,4,\n,,\n",
+    ["a title that starts with a number"] = "2026 traffic\n0,1.5\n1h,10.5\n90m,4\n",
+    ["a byte order mark"] = "\239\187\1910,1.5\n1h,10.5\n90m,4\n",
+    ["UTF-16 with tabs"] = "\255\254" .. ("t\tx\r\n0\t1,5\r\n1h\t10,5\r\n90m\t4\r\n"):gsub(".", "%0\0"),
+    ["Excel's separator line"] = "sep=;\n0;1,50\n1h;10,50\n90m;4,00\n",
+    ["dates"] = "2026-03-01 23:00,1.5\n2026-03-02,10.5\n2026-03-02T01:30:00+01:00,4\n",
+    ["milliseconds, and a gap"] = "1772452800000,1.5\n1772454600000,\n1772456400000,1.05e1\n1772458200000,4\n",
+  }) do
+    it("reads the same with " .. name, function()
+      assert.equal(3 + 10.5 + 12, replica_hours(follow(csv)))
+    end)
+  end
+
+  it("may have thousands separators where another value shows which mark is which", function()
+    assert.equal(12 + 2 * 20, replica_hours(follow("0;1.200\n1h;2.000,4\n", "times: 0.01")))
+  end)
+
+  it("gives the column that is asked for, again and again", function()
+    local csv = "time,api,web\n0,9,1\n45m,9,5\n"
+    assert.equal(3 * (0.75 + 1.25), replica_hours(follow(csv, "column: web, repeatEvery: 1h")))
+    assert_refused(follow(csv), "load.csv: it has several columns; choose one of api, web")
+    assert_refused(follow(csv, "column: wbe"), 'load.csv: there is no column "wbe"; it has api, web')
+  end)
+
+  for csv, words in pairs({
+    [""] = "no row has a time and a value",
+    ["time,load\n0,1,5\n"] = "line 2: 3 cells where 2 are expected; with decimal commas",
+    ["0;1,200\n1h;2,400\n"] = 'line 1: "1,200" could have decimals or thousands',
+    ["0;1,5\n1h;2.5\n"] = 'line 2: "2.5" is not a number of 0 or more with a decimal comma',
+    ["0,1\n1h,lots\n"] = 'line 2: "lots" is not a number',
+    ["time,load\n0,n/a\n1h,2\n"] = 'line 2: "n/a" is not a number',
+    ["0,1\n1h,-2\n"] = 'line 2: "-2" is not a number of 0 or more',
+    ["1h,1\n30m,2\n"] = "line 2: 30m is not later than the row before",
+    ["03/01/2026 10:00,1\n"] = 'line 1: "03/01/2026 10:00" is not a time',
+    ["0,1\nTotal,1\n"] = 'line 2: "Total" is not a time',
+    ["PK\3\4\0\0"] = "not a text file",
+  }) do
+    it("says why it cannot be read: " .. words, function()
+      assert_refused(follow(csv), "load.csv: " .. words)
+    end)
+  end
+end)
