@@ -109,27 +109,32 @@ static void on_answer(void *context, const struct kube_reply *reply)
     log_detail(1, "the eviction of %s was refused: %s", evictee->ref.key, evictee->refusal);
 }
 
+struct kube_request eviction_describe(struct arena *arena, const struct pod *pod, int grace_seconds)
+{
+    cJSON *body = json_object(arena);
+    const char *path =
+        arena_printf(arena, "%s/eviction", mirror_path(arena, KIND_POD, pod->object.namespace, pod->object.name));
+
+    json_put_text(arena, body, "apiVersion", "policy/v1");
+    json_put_text(arena, body, "kind", "Eviction");
+    json_put_text(arena, body, "metadata.namespace", pod->object.namespace);
+    json_put_text(arena, body, "metadata.name", pod->object.name);
+    json_put_number(arena, body, "deleteOptions.gracePeriodSeconds", grace_seconds);
+    /* A StatefulSet's next pod has the same name, and may be on another node. */
+    json_put_text(arena, body, "deleteOptions.preconditions.uid", pod->object.uid);
+    return (struct kube_request){.method = "POST", .path = path, .body = body, .once = true};
+}
+
 static void send_eviction(struct evictee *evictee, const struct pod *pod)
 {
     const struct actor_env *env = &evictee->eviction->actor->env;
     struct arena arena = {0};
-    cJSON *body = json_object(&arena);
-    const char *path =
-        arena_printf(&arena, "%s/eviction", mirror_path(&arena, KIND_POD, pod->object.namespace, pod->object.name));
+    struct kube_request request = eviction_describe(&arena, pod, evictee->grace_seconds);
 
-    json_put_text(&arena, body, "apiVersion", "policy/v1");
-    json_put_text(&arena, body, "kind", "Eviction");
-    json_put_text(&arena, body, "metadata.namespace", pod->object.namespace);
-    json_put_text(&arena, body, "metadata.name", pod->object.name);
-    json_put_number(&arena, body, "deleteOptions.gracePeriodSeconds", evictee->grace_seconds);
-    /* A StatefulSet's next pod has the same name, and may be on another node. */
-    json_put_text(&arena, body, "deleteOptions.preconditions.uid", evictee->ref.uid);
     if (!evictee->refusal)
         announce_on_pod(env->recorder, &evictee->ref, NORMAL, "ScaleDown",
                         arena_printf(&arena, "deleting pod for node scale down: %s is being removed", pod->node));
-    evictee->call =
-        kube_send(env->kube, &(struct kube_request){.method = "POST", .path = path, .body = body, .once = true},
-                  on_answer, evictee);
+    evictee->call = kube_send(env->kube, &request, on_answer, evictee);
     arena_free(&arena);
 }
 

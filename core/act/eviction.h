@@ -14,3 +14,6 @@ enum eviction_status eviction_advance(struct eviction *eviction, struct error *e
 bool eviction_awaits(const struct eviction *eviction, const struct pod *pod);
 /* NULL is accepted. */
 void eviction_free(struct eviction *eviction);
+
+/* The request that evicts this very pod. */
+struct kube_request eviction_describe(struct arena *arena, const struct pod *pod, int grace_seconds);

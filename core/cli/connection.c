@@ -7,6 +7,7 @@
 #include "core/cluster/names.h"
 #include "core/kube/await.h"
 #include "core/kube/observer.h"
+#include "core/kube/pod_usage.h"
 
 string_list gpu_labels_of(struct arena *arena, const char *provider)
 {
@@ -246,7 +247,8 @@ enum exit_status connection_read_once(struct cluster *cluster, struct options *o
         status = fail_with(EXIT_FAILED, &err);
     else if (!observe_once(&(struct observer_env){connection.kube, cluster, connection.mirror, &options->settings,
                                                   .all_hpas = true},
-                           observations, &err))
+                           observations, &err) ||
+             !read_sizing_once(connection.kube, cluster, &options->settings, &err))
         status = fail_with(EXIT_USAGE, &err);
     else
         *hold = arena_strdup(&options->arena, mirror_stale(connection.mirror));

@@ -102,7 +102,7 @@ struct settings {
     double pod_update_threshold, pod_lifetime_threshold, evict_after_oom_threshold;
     const char *webhook_listen, *webhook_url, *webhook_service, *webhook_secret;
     const char *tls_cert_file, *tls_private_key, *client_ca_file;
-    int webhook_timeout;
+    int webhook_service_port, webhook_timeout;
     double webhook_certificate_lifetime;
 
     /* Draining */

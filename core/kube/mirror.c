@@ -162,6 +162,11 @@ void mirror_follow(struct mirror *mirror, enum kind kind, bool essential)
              kind == KIND_POD ? "status.phase!=Succeeded,status.phase!=Failed" : NULL);
 }
 
+void mirror_follow_some(struct mirror *mirror, enum kind kind, const char *field_selector)
+{
+    add_feed(mirror, (struct feed){.kind = kind}, field_selector);
+}
+
 static const struct feed *find_named(const struct mirror *mirror, const char *name)
 {
     vec_each (feed, &mirror->feeds)

@@ -13,6 +13,8 @@ void mirror_close(struct mirror *mirror);
 
 /* Follows a kind across the cluster. Without an `essential` one, nothing can be decided. */
 void mirror_follow(struct mirror *mirror, enum kind kind, bool essential);
+/* The same for those of a kind that match a field selector. */
+void mirror_follow_some(struct mirror *mirror, enum kind kind, const char *field_selector);
 /* Follows one ConfigMap; an empty or repeated name is ignored. */
 void mirror_follow_config_map(struct mirror *mirror, const char *namespace, const char *name);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/cluster/vpa.h"
 #include "core/kube/queries.h"
 
 #define CUSTOM_GROUP "custom.metrics.k8s.io"
@@ -297,7 +298,9 @@ bool observer_settle(struct observer *observer)
     const struct map *objects = observer->env.cluster->objects;
     bool all_hpas = observer->env.all_hpas;
 
-    if ((all_hpas || objects[KIND_POD_AUTOSCALER].count) && !mirror_follows(observer->mirror, KIND_HPA))
+    if (!mirror_follows(observer->mirror, KIND_HPA) &&
+        (all_hpas || objects[KIND_POD_AUTOSCALER].count ||
+         vpa_any_ours(observer->env.cluster, observer->env.settings->own_vpas, MODE_OFF)))
         mirror_follow(observer->mirror, KIND_HPA, false);
     if ((objects[KIND_POD_AUTOSCALER].count || (all_hpas && objects[KIND_HPA].count)) &&
         !mirror_follows(observer->mirror, KIND_DEPLOYMENT))

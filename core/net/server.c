@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "core/net/server_core.h"
 
 /* Past either number of connections the oldest is closed, not the newest refused: a client that trickles bytes is
  * never idle, and could otherwise lock the kubelet's probe out. */
@@ -33,6 +34,10 @@ struct server {
     struct MHD_Daemon *daemon;
     ev_io io;
     ev_timer timer;
+    struct server_kind kind;
+};
+
+struct plain_state {
     server_handler *handler;
     void *context;
 };
@@ -85,7 +90,7 @@ static int open_listener(const char *address, struct error *err)
     return listener;
 }
 
-static enum MHD_Result respond(struct MHD_Connection *connection, struct server_response *answer)
+enum MHD_Result server_respond(struct MHD_Connection *connection, struct server_response *answer)
 {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(answer->body.length, answer->body.bytes, MHD_RESPMEM_MUST_FREE);
@@ -105,13 +110,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *method, const char *version, const char *upload, size_t *upload_size,
                                   void **request_state)
 {
-    struct server *server = context;
+    struct plain_state *server = context;
     struct server_response answer = {.status = MHD_HTTP_NOT_FOUND};
 
     (void)version, (void)upload;
     if (!text_is_any(method, "GET", "HEAD")) {
         answer.status = MHD_HTTP_METHOD_NOT_ALLOWED;
-        return respond(connection, &answer);
+        return server_respond(connection, &answer);
     }
     /* Answering the first call, which comes before any body, would close the connection. */
     if (!*request_state) {
@@ -121,7 +126,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (*upload_size)
         return MHD_NO;
     server->handler(server->context, path, &answer);
-    return respond(connection, &answer);
+    return server_respond(connection, &answer);
 }
 
 /* `host` may be NULL, for the visitors of all hosts. */
@@ -159,8 +164,8 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     visitor->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     getnameinfo(peer, peer_size, visitor->host, sizeof visitor->host, NULL, 0, NI_NUMERICHOST);
     TAILQ_INSERT_TAIL(&server->visitors, visitor, link);
-    keep_newest(server, visitor->host, MAX_CONNECTIONS_PER_PEER);
-    keep_newest(server, NULL, MAX_CONNECTIONS);
+    keep_newest(server, visitor->host, server->kind.most_per_peer);
+    keep_newest(server, NULL, server->kind.most_connections);
 }
 
 static void serve(struct server *server)
@@ -187,30 +192,33 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
     serve(timer->data);
 }
 
-struct server *server_open(struct ev_loop *loop, const char *address, server_handler *handler, void *context,
-                           struct error *err)
+struct server *server_start(struct ev_loop *loop, const char *address, const struct server_kind *kind,
+                            struct error *err)
 {
     int listener = open_listener(address, err);
 
     if (listener < 0) {
         error_prefix(err, "cannot listen on \"%s\"", address);
+        free(kind->state);
         return NULL;
     }
     struct server *server = mem_zeroed(sizeof *server);
-    *server = (struct server){.loop = loop, .handler = handler, .context = context};
+    *server = (struct server){.loop = loop, .kind = *kind};
     TAILQ_INIT(&server->visitors);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS, NULL}, /* with room for those being closed */
+        {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)2 * kind->most_connections,
+         NULL}, /* with room for those being closed */
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_END, 0, NULL},
     };
-    server->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    server->daemon = MHD_start_daemon(MHD_USE_EPOLL | kind->flags, 0, NULL, NULL, kind->on_request, kind->state,
+                                      MHD_OPTION_ARRAY, options, MHD_OPTION_ARRAY, kind->options, MHD_OPTION_END);
     if (!server->daemon) {
         error_set(err, "cannot serve on \"%s\": %s", address, strerror(errno));
+        free(kind->state);
         free(server);
         return NULL;
     }
@@ -222,6 +230,17 @@ struct server *server_open(struct ev_loop *loop, const char *address, server_han
     return server;
 }
 
+struct server *server_open(struct ev_loop *loop, const char *address, server_handler *handler, void *context,
+                           struct error *err)
+{
+    static struct MHD_OptionItem no_options[] = {{MHD_OPTION_END, 0, NULL}};
+    struct plain_state *state = mem_zeroed(sizeof *state);
+    struct server_kind kind = {0, no_options, MAX_CONNECTIONS, MAX_CONNECTIONS_PER_PEER, on_request, state};
+
+    *state = (struct plain_state){handler, context};
+    return server_start(loop, address, &kind, err);
+}
+
 void server_close(struct server *server)
 {
     if (!server)
@@ -229,5 +248,6 @@ void server_close(struct server *server)
     ev_io_stop(server->loop, &server->io);
     ev_timer_stop(server->loop, &server->timer);
     MHD_stop_daemon(server->daemon);
+    free(server->kind.state);
     free(server);
 }

@@ -342,6 +342,7 @@ static enum exit_status open_daemon(struct daemon *daemon)
     if (!daemon->settings->dry_run)
         daemon->recorder =
             recorder_open(connection->kube, "cluster-autoscaler", daemon->settings->record_duplicated_events);
+    webhook_open(&daemon->webhook, daemon);
     start_watchers(daemon);
     return EXIT_DONE;
 }
@@ -350,6 +351,7 @@ static void close_daemon(struct daemon *daemon)
 {
     leader_end(daemon);
     replica_loop_close(&daemon->replicas);
+    webhook_close(&daemon->webhook);
     shadow_close(&daemon->shadow);
     policy_feed_close(&daemon->policies);
     reporter_close(&daemon->reporter);

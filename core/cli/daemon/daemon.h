@@ -6,6 +6,8 @@
 #include "core/cli/daemon/replica_loop.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/cli/daemon/shadow.h"
+#include "core/cli/daemon/size_loop.h"
+#include "core/cli/daemon/webhook.h"
 
 struct daemon {
     struct options *options;
@@ -20,6 +22,8 @@ struct daemon {
     struct shadow shadow;
     struct history history;
     struct replica_loop replicas;
+    struct size_loop sizes;
+    struct webhook webhook;
 
     enum { CONNECTING, RUNNING, STOPPING } stage;
     enum exit_status exit_status;

@@ -192,6 +192,7 @@ void leader_scan(struct daemon *daemon)
 void leader_start_over(struct daemon *daemon)
 {
     replica_loop_start_over(&daemon->replicas);
+    size_loop_start_over(&daemon->sizes);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);
     leader_wake(daemon);
@@ -224,12 +225,14 @@ void leader_begin(struct daemon *daemon)
             daemon->status = status_open(connection->kube, settings);
     }
     replica_loop_begin(&daemon->replicas);
+    size_loop_begin(&daemon->sizes, daemon);
     leader_wake(daemon);
 }
 
 void leader_wind_down(struct daemon *daemon)
 {
     replica_loop_end(&daemon->replicas);
+    size_loop_end(&daemon->sizes);
     batcher_stop(&daemon->batcher);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);
@@ -250,6 +253,7 @@ void leader_end(struct daemon *daemon)
     daemon->leading = daemon->wanted = false;
     timer_stop(&daemon->wake);
     replica_loop_end(&daemon->replicas);
+    size_loop_end(&daemon->sizes);
     batcher_stop(&daemon->batcher);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);

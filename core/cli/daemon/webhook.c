@@ -1,0 +1,136 @@
+#include "core/cli/daemon/webhook.h"
+
+#include <math.h>
+
+#include "core/act/pod_review.h"
+#include "core/base/log.h"
+#include "core/base/metrics.h"
+#include "core/base/times.h"
+#include "core/cli/daemon/daemon.h"
+#include "core/cluster/resize.h"
+#include "core/kube/pod_usage.h"
+#include "core/net/tls_server.h"
+
+static const double TICK_SECONDS = 1;
+
+static struct metric requests = {.name = "autoscaler_webhook_requests_total",
+                                 .type = METRIC_COUNTER,
+                                 .labels = {"result"},
+                                 .help = "Requests to the admission webhook."};
+
+static struct reviewer describe_reviewer(struct webhook *webhook)
+{
+    const struct daemon *daemon = webhook->daemon;
+    const struct cluster *cluster = &daemon->cluster;
+
+    if (webhook->indexed_revision != cluster->kind_revision[KIND_VPA])
+        vpa_index_build(&webhook->index, cluster);
+    webhook->indexed_revision = cluster->kind_revision[KIND_VPA];
+    return (struct reviewer){cluster, &webhook->index, daemon->settings->own_vpas,
+                             mirror_settled(webhook->mirror) ? resize_objection(cluster, clock_wall())
+                                                             : "the webhook is still loading"};
+}
+
+static void serve(void *context, const struct buffer *body, struct server_response *response)
+{
+    struct reviewer reviewer = describe_reviewer(context);
+    struct arena arena = {0};
+    struct error err = {"expected the POST of an AdmissionReview of at most 1 MiB"};
+    cJSON *request = body ? json_parse(&arena, buffer_text(body), body->length, &err) : NULL;
+    struct review review = review_admission(&arena, &reviewer, request);
+
+    metric_add(&requests, 1, review.result);
+    if (review.answer) {
+        response->content_type = "application/json";
+        json_print(&response->body, review.answer);
+    } else {
+        response->status = body ? 400 : response->status;
+        buffer_printf(&response->body, "%s\n", err.message);
+    }
+    arena_free(&arena);
+}
+
+static void stop_serving(struct webhook *webhook)
+{
+    server_close(webhook->server);
+    webhook->server = NULL;
+}
+
+/* A new certificate needs a new server. Returns what is wrong, or NULL. */
+static const char *keep_serving(struct webhook *webhook, struct error *err)
+{
+    const struct daemon *daemon = webhook->daemon;
+    struct webhook_identity *identity = &webhook->identity;
+
+    if (!identity->settings)
+        webhook_identity_open(identity, daemon->connection.kube, daemon->settings);
+    webhook_identity_refresh(identity);
+    if (webhook->served_generation != identity->generation)
+        stop_serving(webhook);
+    if (!webhook->server && identity->pair.key) {
+        webhook->served_generation = identity->generation;
+        webhook->server = tls_server_open(daemon->connection.loop, daemon->settings->webhook_listen, &identity->pair,
+                                          serve, webhook, err);
+        if (!webhook->server)
+            return err->message;
+        log_info("the webhook is served on %s", daemon->settings->webhook_listen);
+    }
+    /* A fault in a Secret that can be read is the leader's to mend. */
+    bool at_fault = identity->watch ? watch_state(identity->watch) > WATCH_CURRENT : identity->faulty;
+    return at_fault ? identity->fault.message : NULL;
+}
+
+bool webhook_settle(struct webhook *webhook)
+{
+    const struct daemon *daemon = webhook->daemon;
+
+    if (vpa_any_ours(&daemon->cluster, daemon->settings->own_vpas, MODE_OFF))
+        follow_sizing_rules(webhook->mirror);
+    return mirror_settled(webhook->mirror);
+}
+
+static void on_tick(void *context)
+{
+    struct webhook *webhook = context;
+    const struct daemon *daemon = webhook->daemon;
+    struct error err;
+
+    timer_start(&webhook->tick, fmin(TICK_SECONDS, daemon->settings->updater_interval));
+    if (!webhook_settle(webhook) || daemon->stage != RUNNING || daemon->settings->dry_run)
+        return;
+    bool needed = vpa_any_ours(&daemon->cluster, daemon->settings->own_vpas, MODE_INITIAL);
+    const char *trouble = needed ? keep_serving(webhook, &err) : NULL;
+
+    if (remember_text(&webhook->trouble, trouble) && trouble)
+        log_error("the webhook %s: %s", webhook->server ? "keeps its last certificate" : "is not served", trouble);
+    if (!needed) {
+        stop_serving(webhook);
+        webhook_identity_close(&webhook->identity);
+    }
+    if (daemon->leading && leader_may_write(daemon) && mirror_kind_state(webhook->mirror, KIND_VPA) == WATCH_CURRENT)
+        webhook_registrar_step(&webhook->registrar, needed ? &webhook->identity : NULL);
+}
+
+void webhook_open(struct webhook *webhook, struct daemon *daemon)
+{
+    struct kube *kube = daemon->connection.kube;
+
+    *webhook = (struct webhook){daemon, mirror_open(kube, &daemon->cluster, NULL, NULL),
+                                .registrar = {kube, &daemon->cluster, .settings = daemon->settings}};
+    mirror_follow(webhook->mirror, KIND_VPA, false);
+    timer_prepare(&webhook->tick, daemon->connection.loop, on_tick, webhook);
+    timer_start(&webhook->tick, 0);
+}
+
+void webhook_close(struct webhook *webhook)
+{
+    if (!webhook->daemon)
+        return;
+    timer_stop(&webhook->tick);
+    webhook_registrar_stop(&webhook->registrar);
+    stop_serving(webhook);
+    webhook_identity_close(&webhook->identity);
+    vpa_index_free(&webhook->index);
+    mirror_close(webhook->mirror);
+    free(webhook->trouble);
+}

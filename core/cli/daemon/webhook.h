@@ -1,0 +1,31 @@
+/* The admission webhook, which every replica serves while some VerticalPodAutoscaler needs it, and the watches that it
+ * answers from. They are its own, so that trouble with them holds back no decision about nodes. */
+#pragma once
+
+#include "core/act/webhook_registrar.h"
+#include "core/cluster/vpa.h"
+#include "core/kube/mirror.h"
+#include "core/net/timer.h"
+
+struct daemon;
+
+/* Zero it first. */
+struct webhook {
+    struct daemon *daemon;
+    struct mirror *mirror;
+    struct timer tick;
+    struct vpa_index index;
+    uint64_t indexed_revision;
+
+    struct webhook_identity identity;
+    struct server *server;
+    unsigned served_generation;
+    char *trouble; /* the last that was logged */
+    struct webhook_registrar registrar;
+};
+
+void webhook_open(struct webhook *webhook, struct daemon *daemon);
+/* It need not have been opened. */
+void webhook_close(struct webhook *webhook);
+/* Starts the watches that the autoscalers seen so far call for. Returns whether all have loaded or failed. */
+bool webhook_settle(struct webhook *webhook);

@@ -1,0 +1,122 @@
+#include "core/kube/pod_usage.h"
+
+#include "core/cluster/vpa.h"
+#include "core/cluster/webhook_lease.h"
+#include "core/kube/queries.h"
+#include "core/net/timer.h"
+
+/* From this many namespaces, one list of the whole cluster is cheaper, unless it is too long to come in time. */
+enum { FEWEST_TO_SHARE = 20, MOST_PODS_IN_ONE_LIST = 20000 };
+
+struct usage_fetch {
+    struct queries *queries;
+    VEC(struct query *) lists;
+    int awaited;
+    usage_fetched *done;
+    void *context;
+    struct timer gather;
+};
+
+void follow_sizing_rules(struct mirror *mirror)
+{
+    if (mirror_follows(mirror, KIND_LIMIT_RANGE))
+        return;
+    mirror_follow(mirror, KIND_LIMIT_RANGE, false);
+    mirror_follow_some(mirror, KIND_WEBHOOK_LEASE, "metadata.name=" RIVAL_WEBHOOK_LEASE);
+}
+
+static void gather(void *context)
+{
+    struct usage_fetch *fetch = context, ended = *fetch;
+    struct readings *all = readings_new();
+
+    vec_each (list, &fetch->lists) {
+        const struct readings *part = query_answer(*list)->readings;
+
+        arena_defer(&all->arena, readings_release, readings_retain(part));
+        if (!all->problem)
+            all->problem = part->problem;
+        map_each (entry, &part->pods)
+            map_put(&all->pods, entry->key, entry->value);
+    }
+    usage_fetch_cancel(fetch);
+    ended.done(ended.context, all);
+}
+
+/* The query that is answering is still in use, so the end waits for the loop. */
+static void on_answered(void *asker)
+{
+    struct usage_fetch *fetch = asker;
+
+    if (!--fetch->awaited)
+        timer_start(&fetch->gather, 0);
+}
+
+struct usage_fetch *usage_fetch_start(struct kube *kube, const struct cluster *cluster, const struct settings *settings,
+                                      bool all, usage_fetched *done, void *context, struct error *err)
+{
+    struct queries *queries = queries_open(kube, settings, on_answered, err);
+    struct arena scratch = {0};
+
+    if (!queries)
+        return NULL;
+    struct usage_fetch *fetch = mem_zeroed(sizeof *fetch);
+    *fetch = (struct usage_fetch){.queries = queries, .done = done, .context = context};
+    timer_prepare(&fetch->gather, kube_loop(kube), gather, fetch);
+
+    string_list namespaces = vpa_namespaces(&scratch, cluster, all, MODE_OFF);
+    if (namespaces.count >= FEWEST_TO_SHARE && cluster->objects[KIND_POD].count <= MOST_PODS_IN_ONE_LIST)
+        vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, "/apis/metrics.k8s.io/v1beta1/pods", fetch));
+    else
+        vec_each (namespace, &namespaces) {
+            const char *path = kube_path(&scratch, "/apis/metrics.k8s.io/v1beta1/namespaces/%s/pods", *namespace);
+            vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, path, fetch));
+        }
+    fetch->awaited = fetch->lists.count;
+    arena_free(&scratch);
+    return fetch;
+}
+
+void usage_fetch_cancel(struct usage_fetch *fetch)
+{
+    if (!fetch)
+        return;
+    vec_each (list, &fetch->lists)
+        query_release(*list, fetch);
+    vec_free(&fetch->lists);
+    queries_close(fetch->queries);
+    timer_stop(&fetch->gather);
+    free(fetch);
+}
+
+static void settle(struct kube *kube, const struct mirror *mirror)
+{
+    while (!mirror_settled(mirror))
+        ev_run(kube_loop(kube), EVRUN_ONCE);
+}
+
+static void keep_readings(void *cluster, struct readings *readings)
+{
+    ((struct cluster *)cluster)->readings = readings;
+}
+
+bool read_sizing_once(struct kube *kube, struct cluster *cluster, const struct settings *settings, struct error *err)
+{
+    struct mirror *mirror = mirror_open(kube, cluster, NULL, NULL);
+
+    mirror_follow(mirror, KIND_VPA, false);
+    settle(kube, mirror);
+    if (cluster->objects[KIND_VPA].count) {
+        mirror_follow(mirror, KIND_CHECKPOINT, false);
+        follow_sizing_rules(mirror);
+        settle(kube, mirror);
+    }
+    mirror_close(mirror);
+    if (!cluster->objects[KIND_VPA].count)
+        return true;
+    if (!usage_fetch_start(kube, cluster, settings, true, keep_readings, cluster, err))
+        return false;
+    while (!cluster->readings)
+        ev_run(kube_loop(kube), EVRUN_ONCE);
+    return true;
+}
