@@ -23,4 +23,11 @@ function ranking.lowest(options, score)
   return best, lowest
 end
 
+--- A swap looks for the cheapest nodes by itself, so an expander that only ranks by fit or price has nothing to add.
+---@param ctx autoscaler.Context?
+---@return boolean
+function ranking.is_for_swap(ctx)
+  return ctx ~= nil and ctx.purpose == "replace"
+end
+
 return ranking

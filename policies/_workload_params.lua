@@ -1,4 +1,4 @@
--- Reads the `params` of a workload. Every error names the parameter.
+-- Reads the `params` of a workload or of a policy. Every error names the parameter.
 local autoscaler = require("autoscaler")
 
 local params = {}
@@ -28,7 +28,11 @@ function params.mapping(path, value, known)
   end
   table.sort(unknown)
   if unknown[1] then
-    params.fail(path .. "." .. unknown[1], "unknown; expected one of %s", table.concat(known, ", "))
+    params.fail(
+      path == "" and unknown[1] or path .. "." .. unknown[1],
+      "unknown; expected one of %s",
+      table.concat(known, ", ")
+    )
   end
   return value
 end

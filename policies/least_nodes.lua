@@ -4,9 +4,13 @@ local ranking = require("_ranking")
 local policy = {}
 
 ---@param options autoscaler.Option[]
----@return autoscaler.Option[] best
----@return string why
-function policy.expand(options)
+---@param ctx autoscaler.Context
+---@return autoscaler.Option[]? best
+---@return string? why
+function policy.expand(options, ctx)
+  if ranking.is_for_swap(ctx) then
+    return nil
+  end
   local best, count = ranking.lowest(options, function(option)
     return option.node_count
   end)

@@ -11,9 +11,13 @@ local function idle(option)
 end
 
 ---@param options autoscaler.Option[]
----@return autoscaler.Option[] best
----@return string why
-function policy.expand(options)
+---@param ctx autoscaler.Context
+---@return autoscaler.Option[]? best
+---@return string? why
+function policy.expand(options, ctx)
+  if ranking.is_for_swap(ctx) then
+    return nil
+  end
   local best = ranking.lowest(options, function(option)
     local cpu, memory = idle(option)
     return cpu + memory

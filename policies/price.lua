@@ -52,6 +52,9 @@ end
 ---@return autoscaler.Option[]? best
 ---@return string? why
 function policy.expand(options, ctx)
+  if ranking.is_for_swap(ctx) then
+    return nil
+  end
   local suitable = suitable_cores(ctx.cluster.node_count)
   local best = ranking.lowest(options, function(option)
     local price = option.group.price

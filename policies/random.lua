@@ -1,10 +1,16 @@
 -- Grows any one of the groups that would help. --seed makes the choice repeatable.
+local ranking = require("_ranking")
+
 local policy = {}
 
 ---@param options autoscaler.Option[]
----@return autoscaler.Option chosen
----@return string why
-function policy.expand(options)
+---@param ctx autoscaler.Context
+---@return autoscaler.Option? chosen
+---@return string? why
+function policy.expand(options, ctx)
+  if ranking.is_for_swap(ctx) then
+    return nil
+  end
   return options[math.random(#options)], "chosen at random"
 end
 

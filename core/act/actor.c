@@ -3,6 +3,7 @@
 #include "core/act/cloud_calls.h"
 #include "core/act/marks.h"
 #include "core/act/removal.h"
+#include "core/act/swap.h"
 
 struct actor *actor_open(const struct actor_env *env)
 {
@@ -20,6 +21,7 @@ void actor_close(struct actor *actor)
         return;
     removals_free(actor);
     marks_free(actor);
+    swaps_free(actor);
     cloud_calls_free(actor);
     free(actor);
 }
@@ -29,6 +31,7 @@ void actor_carry_out(struct actor *actor, const struct plan *plan)
     cloud_calls_start(actor, plan);
     removals_follow(actor, plan);
     marks_follow(actor, plan);
+    swaps_follow(actor, plan);
 }
 
 void actor_begin_scan(struct actor *actor)

@@ -27,6 +27,7 @@ struct actor {
     struct map removals; /* by node */
     struct map marks;    /* node edits outside a removal, by node */
     VEC(struct cloud_call *) cloud_calls;
+    struct swaps *swaps;  /* NULL before the first plan */
     int soft_taints_left; /* in this scan */
 };
 

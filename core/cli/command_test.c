@@ -119,7 +119,8 @@ static void run_spec(struct options *options, struct spec_report *report, const 
     struct arena *arena = &options->arena;
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *folder = slash ? arena_strndup(arena, path, (size_t)(name - path)) : ".";
-    struct policy_sources sources = {.expanders = options->settings.expanders};
+    struct policy_sources sources = {.expanders = options->settings.expanders,
+                                     .replacing = options->settings.replace_nodes};
     struct error err;
     bool missing;
 

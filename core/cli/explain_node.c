@@ -31,6 +31,7 @@ const char *explain_remedy(const char *reason)
         {"UnmovableKubeSystemPod", "give the pod a disruption budget, or " ANNOTATE_SAFE},
         {"LocalStorageRequested",
          "list the volume in the pod's annotation cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"},
+        {"Headroom", "ask for less headroom"},
         {"PolicyError", "mend the policy; `autoscaler check` and `autoscaler test` help"},
     };
 
@@ -55,6 +56,8 @@ static cJSON *node_to_json(struct arena *arena, const struct plan_node *node)
     json_put_text(arena, root, "detail", node->detail);
     json_put_text(arena, root, "policy", node->policy);
     json_put_text(arena, root, "remedy", explain_remedy(node->reason));
+    json_put(arena, root, "replace", node->swap ? plan_swap_to_json(arena, node->swap) : NULL);
+    json_put(arena, root, "notReplaced", swap_obstacle_to_json(arena, node->unreplaced));
     cJSON *moves = json_ensure_array(arena, root, "moves");
     vec_each (eviction, &node->evictions) {
         cJSON *move = json_append(moves, json_object(arena));
@@ -68,7 +71,9 @@ static void print_node(struct arena *arena, const struct plan *plan, const struc
 {
     struct table facts = {.arena = arena}, moves = {.arena = arena};
 
-    if (node->fate == FATE_REMOVE)
+    if (node->swap)
+        print_line("Node %s can go in a swap: %s.", node->name, node->detail);
+    else if (node->fate == FATE_REMOVE)
         print_line("Node %s can go%s.", node->name, node->evictions.count ? "" : ", and has no pod to evict");
     else
         print_line("Node %s stays: %s.", node->name, node->detail);
@@ -82,6 +87,11 @@ static void print_node(struct arena *arena, const struct plan *plan, const struc
                       : node->reason);
     if (explain_remedy(node->reason))
         table_add(&facts, "To let it go:", explain_remedy(node->reason));
+    if (node->unreplaced.reason)
+        table_add(&facts, "Not replaced:",
+                  arena_printf(arena, "%s (%s%s%s)", node->unreplaced.detail, node->unreplaced.reason,
+                               node->unreplaced.policy ? ", from " : "",
+                               node->unreplaced.policy ? node->unreplaced.policy : ""));
     putchar('\n');
     table_print(&facts, "  ");
 

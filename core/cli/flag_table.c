@@ -55,8 +55,9 @@ const struct flag flag_table[] = {
 
     SECTION("Policies"),
     SETTING("policy", LIST, NULL, policies, "A policy file, a folder of them, or a bundled policy's name."),
-    SETTING("expander", COMMA_LIST, "least-waste", expanders,
-            "Bundled expanders, asked in order: least-waste, most-pods, least-nodes, random, price, priority."),
+    SETTING(
+        "expander", COMMA_LIST, "least-waste", expanders,
+        "Bundled expanders, asked in order: least-waste, most-pods, least-nodes, random, price, priority, cheapest."),
     SETTING("policy-configmap", STRING, "autoscaler-policies", policy_configmap,
             "The ConfigMap in --namespace whose .lua keys are policies."),
     SETTING("policy-state-configmap", STRING, "autoscaler-policy-state", policy_state_configmap,
@@ -245,6 +246,17 @@ const struct flag flag_table[] = {
             "Evict DaemonSet pods from a node that is drained."),
     SETTING("node-deletion-delay-timeout", DURATION, "2m", node_deletion_delay_timeout,
             "The longest that a delay-deletion annotation holds a drained node."),
+
+    SECTION("Savings"),
+    SETTING("replace-nodes", BOOL, "false", replace_nodes,
+            "Swap nodes for cheaper ones, as replace.lua allows. Needs prices."),
+    SETTING("replace-delay", DURATION, "5m", replace_delay,
+            "How long a node must have been worth replacing before its swap starts."),
+    SETTING("handle-interruptions", BOOL, "false", handle_interruptions,
+            "Order room for the pods of a node that a termination handler has tainted. Unless it is given, "
+            "--replace-nodes or --interruption-taint turns it on."),
+    SETTING("interruption-taint", LIST, NULL, interruption_taints,
+            "The key of a further taint which says that a node is about to be taken away."),
 
     SECTION("Replicas"),
     SETTING("own-hpas", BOOL, "false", own_hpas,

@@ -94,7 +94,7 @@ static bool take_flag(struct parser *parser, const char *argument, struct error 
 
 static bool check_expanders(struct options *options, struct error *err)
 {
-    const char *known_names[] = {"least-waste", "most-pods", "least-nodes", "random", "price", "priority"};
+    const char *known_names[] = {"least-waste", "most-pods", "least-nodes", "random", "price", "priority", "cheapest"};
     string_list known = {known_names, COUNT_OF(known_names), 0}, earlier = {0};
 
     vec_each (name, &options->settings.expanders) {
@@ -168,6 +168,8 @@ static void derive_settings(struct parser *parser)
 
     if (options_given(options, "max-empty-bulk-delete") && !options_given(options, "max-scale-down-parallelism"))
         settings->max_scale_down_parallelism = settings->max_empty_bulk_delete;
+    if (!options_given(options, "handle-interruptions"))
+        settings->handle_interruptions = settings->replace_nodes || settings->interruption_taints.count;
     settings->priority_config = priorities ? priorities : "";
     flags_each(flag) if (flag->offset != NO_EFFECT && !flag->commands &&
                          !text_is_any(flag->name, "kubernetes", "prometheus-url")) /* a URL may hold a password */

@@ -36,10 +36,27 @@ static void print_scale_downs(struct arena *arena, const struct plan *plan)
 
     table_add(&table, "NODE", "GROUP", "REQUESTED", "EVICTS");
     vec_each (node, &plan->nodes)
-        if (node->fate == FATE_REMOVE)
+        if (node->fate == FATE_REMOVE && !node->swap)
             table_add(&table, node->name, node->group, describe_utilization(arena, node->utilization),
                       node->evictions.count ? describe_evictions(arena, node, MOST_WORKLOADS) : "nothing");
     print_section("Scale down", &table);
+}
+
+static void print_savings(struct arena *arena, const struct plan *plan)
+{
+    struct table swaps = {.arena = arena}, headroom = {.arena = arena};
+
+    table_add(&swaps, "NODES", "WITH", "SAVES AN HOUR", "STEP");
+    vec_each (swap, &plan->savings.swaps)
+        table_add(&swaps, text_join(arena, &(*swap)->remove, ", "), describe_additions(arena, &(*swap)->add),
+                  arena_printf(arena, "%g", (*swap)->saving), swap_step_names[(*swap)->step]);
+    print_section("Replace", &swaps);
+    table_add(&headroom, "NAME", "PODS", "READY", "COMING", "DETAIL");
+    vec_each (entry, &plan->savings.headroom)
+        table_add(&headroom, entry->name, arena_printf(arena, "%d", entry->wanted),
+                  arena_printf(arena, "%d", entry->ready), arena_printf(arena, "%d", entry->coming),
+                  entry->detail ? entry->detail : "-");
+    print_section("Headroom", &headroom);
 }
 
 /* Pods of one workload with the same story, in order of first appearance. */
@@ -108,14 +125,15 @@ static void print_kept(struct arena *arena, const struct plan *plan)
     string_list reasons = {0};
 
     vec_each (node, &plan->nodes)
-        if (node->fate != FATE_REMOVE && !string_list_has(&reasons, node->reason))
+        if (node->fate != FATE_REMOVE && !node->swap && !string_list_has(&reasons, node->reason))
             vec_add(arena, &reasons, node->reason);
     vec_sort(&reasons, compare_leading_strings);
     table_add(&table, "NODE", "GROUP", "REASON", "DETAIL");
     vec_each (reason, &reasons) {
         int count = 0;
         vec_each (node, &plan->nodes)
-            if (node->fate != FATE_REMOVE && text_equal(node->reason, *reason) && ++count <= MOST_NODES_A_REASON)
+            if (node->fate != FATE_REMOVE && !node->swap && text_equal(node->reason, *reason) &&
+                ++count <= MOST_NODES_A_REASON)
                 table_add(&table, node->name, node->group ? node->group : "-", node->reason, node->detail);
         if (count > MOST_NODES_A_REASON)
             table_add(&table, arena_printf(arena, "(%d more)", count - MOST_NODES_A_REASON), "", *reason,
@@ -152,16 +170,19 @@ static void print_errors(struct arena *arena, const struct plan *plan)
 void plan_print_table(struct arena *arena, const struct plan *plan)
 {
     string_list policies = {0};
-    int added = 0, removed = 0;
+    int added = 0, removed = 0, replaced = 0;
 
     vec_each (scale_up, &plan->scale_ups)
         added += scale_up->to - scale_up->from;
-    vec_each (node, &plan->nodes)
-        removed += node->fate == FATE_REMOVE;
+    vec_each (node, &plan->nodes) {
+        removed += node->fate == FATE_REMOVE && !node->swap;
+        replaced += node->swap != NULL;
+    }
     vec_each (policy, &plan->policies.policies)
         vec_add(arena, &policies, policy->name);
-    print_line("Plan: add %d node%s, remove %d of %d. Policies: %s (version %s).", added, text_plural(added), removed,
-               plan->nodes.count, text_join(arena, &policies, ", "), plan->policies.version);
+    print_line("Plan: add %d node%s, remove %d of %d%s. Policies: %s (version %s).", added, text_plural(added), removed,
+               plan->nodes.count, replaced ? arena_printf(arena, ", replace %d", replaced) : "",
+               text_join(arena, &policies, ", "), plan->policies.version);
     if (plan->halt)
         print_line("Nodes are left alone: %s.", plan->halt);
     if (!plan->groups.count)
@@ -170,6 +191,7 @@ void plan_print_table(struct arena *arena, const struct plan *plan)
     print_sizings(arena, plan);
     print_scale_ups(arena, plan);
     print_scale_downs(arena, plan);
+    print_savings(arena, plan);
     print_pods(arena, plan);
     print_kept(arena, plan);
     print_errors(arena, plan);

@@ -80,8 +80,10 @@ static enum exit_status find_policies(const struct cluster *cluster, const struc
 {
     const struct config_map *config_map =
         cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
-    struct policy_sources sources = {
-        .config_map = config_map ? config_map->data : NULL, .paths = paths, .expanders = settings->expanders};
+    struct policy_sources sources = {.config_map = config_map ? config_map->data : NULL,
+                                     .paths = paths,
+                                     .expanders = settings->expanders,
+                                     .replacing = settings->replace_nodes};
     bool missing;
 
     *set = policy_set_gather(&sources, &missing, err);

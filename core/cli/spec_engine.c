@@ -93,7 +93,9 @@ static bool gather(struct trial *trial, struct error *err)
 {
     const struct policy_set *pool = trial->engine->set;
     const cJSON *params = json_member(trial->request, "params");
-    struct policy_sources sources = {.expanders = trial->options.settings.expanders, .without_disk = true};
+    struct policy_sources sources = {.expanders = trial->options.settings.expanders,
+                                     .replacing = trial->options.settings.replace_nodes,
+                                     .without_disk = true};
     cJSON *files = json_object(&scratch);
     bool missing;
 

@@ -82,6 +82,11 @@ struct settings {
     double unremovable_node_recheck_timeout, node_deletion_candidate_ttl;
     int max_scale_down_parallelism, max_empty_bulk_delete, max_drain_parallelism, max_bulk_soft_taint_count;
 
+    /* Savings */
+    bool replace_nodes, handle_interruptions;
+    double replace_delay;
+    string_list interruption_taints;
+
     /* Replicas */
     bool own_hpas, provision_ahead;
     double hpa_sync_period, hpa_tolerance, hpa_downscale_stabilization;

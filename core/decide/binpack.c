@@ -41,7 +41,7 @@ const char *growth_obstacle(struct decision *decision, const struct group *group
                   : NULL;
 }
 
-static void count_node(struct decision *decision, struct group *group, int count)
+void count_purchase(struct decision *decision, struct group *group, int count)
 {
     group->facts.size += count;
     limits_count(decision, group->facts.template, count);
@@ -57,7 +57,7 @@ struct slot *buy_node(struct decision *decision, struct group *group)
 {
     struct slot *slot = add_template_slot(decision, group);
 
-    count_node(decision, group, 1);
+    count_purchase(decision, group, 1);
     own_slot(decision, group, slot);
     return slot;
 }
@@ -112,7 +112,7 @@ static struct slot *open_node(struct packing *packing, struct crowd *crowd)
         struct slot *slot = add_template_slot(decision, *smallest);
         if (fit_quickly(decision->layout, crowd, slot) == FITS) {
             layout_keep(decision->layout);
-            count_node(decision, *smallest, 1);
+            count_purchase(decision, *smallest, 1);
             vec_push(&packing->slots, opened = slot);
             vec_push(&packing->slot_groups, *smallest);
         } else {
@@ -179,7 +179,7 @@ static struct option_facts try_packing(struct packing *packing)
 
     option.node_count = packing->slots.count;
     vec_each (owner, &packing->slot_groups) {
-        count_node(decision, *owner, -1);
+        count_purchase(decision, *owner, -1);
         resources_add(arena, &option.capacity, &(*owner)->facts.template->capacity, 1);
         resources_add(arena, &option.allocatable, &(*owner)->facts.template->allocatable, 1);
     }

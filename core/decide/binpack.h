@@ -8,6 +8,8 @@ void sort_largest_first(run_list *runs, const struct node *node);
 
 /* Why the group cannot have one more node now, or NULL. The text lives in the decision's arena. */
 const char *growth_obstacle(struct decision *decision, const struct group *group);
+/* Counts so many more nodes, or fewer, in the group's size and against the limits. */
+void count_purchase(struct decision *decision, struct group *group, int count);
 /* Adds one node to the group, for good. */
 struct slot *buy_node(struct decision *decision, struct group *group);
 

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/decide/decision.h"
+#include "core/decide/limits.h"
+#include "core/decide/swap.h"
 #include "core/policy/node_hooks.h"
 
 bool decision_reached(struct decision *decision, double instant)
@@ -29,7 +30,7 @@ const char *decision_text(struct decision *decision, const char *text)
     return arena_strdup(decision->out, text);
 }
 
-struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod)
+const char *decision_workload_of(struct decision *decision, const struct pod *pod)
 {
     const char *workload = map_get(&decision->workload_by_shape, &pod->shape->digest);
 
@@ -39,8 +40,13 @@ struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod
         workload = arena_printf(decision->out, "%s %s/%s", kind, pod->object.namespace, name);
         map_put(&decision->workload_by_shape, &pod->shape->digest, (void *)workload);
     }
+    return workload;
+}
+
+struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod)
+{
     return (struct pod_ref){decision_text(decision, pod->object.key), decision_text(decision, pod->object.uid),
-                            workload};
+                            decision_workload_of(decision, pod)};
 }
 
 struct gpu_kind decision_gpu_kind(struct decision *decision, const struct node *node)
@@ -82,6 +88,14 @@ static void take_stock(struct decision *decision)
     plan_replicas(decision);
 }
 
+static void shrink(struct decision *decision)
+{
+    follow_swaps(decision);
+    struct totals before = limits_copy(decision, decision->arena, &decision->totals);
+    plan_scale_down(decision);
+    find_swaps(decision, before);
+}
+
 static int compare_errors(const void *left, const void *right)
 {
     const struct policy_error *first = left, *second = right;
@@ -104,8 +118,7 @@ static void free_indexes(const void *thing)
 
 struct plan *decide(const struct decision_input *input, struct arena *out)
 {
-    static void (*const steps[PHASE_COUNT])(struct decision *) = {take_stock, place_pending, plan_scale_up,
-                                                                  plan_scale_down};
+    static void (*const steps[PHASE_COUNT])(struct decision *) = {take_stock, place_pending, plan_scale_up, shrink};
     struct plan *plan = arena_new(out, struct plan);
     struct arena *arena = input->working_arena ? input->working_arena : mem_zeroed(sizeof *arena);
     struct decision *decision = arena_new(arena, struct decision);

@@ -15,6 +15,9 @@ struct known_node {
     bool awaits_gpus;
     bool room_unknown;  /* it, or a pod on it, did not parse */
     bool machine_going; /* its deletion has been accepted, so it no longer counts towards the target */
+    bool doomed;        /* the cloud is about to take it, so it is no room */
+    bool interrupted;   /* it is doomed, and still has pods that need other places */
+    const struct replacement *replacement; /* NULL unless a swap is under way for it */
     struct slot *slot;
     const struct pod *claimed_by; /* a pod that is about to be placed here, or NULL */
     struct plan_node *verdict;
@@ -53,6 +56,7 @@ struct run {
     const struct group *promised; /* the group whose coming nodes were bought for them, or NULL */
     struct first_fit in_room;     /* its search of decision->room, which lasts for the whole decision */
     bool may_buy;                 /* its pods are old enough */
+    bool is_headroom;             /* its pods are imagined, and are left out of the plan */
     bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
     double size;                  /* a sort key */
     group_reason_list reasons;    /* why no group takes the rest */
@@ -100,7 +104,8 @@ struct decision {
     pod_list ahead;                /* stand-ins for new replicas */
     struct map inherited_promises; /* by pod: the group whose coming node was bought for its stand-in */
     run_list runs;
-    int nodes_left_to_buy; /* under --max-nodes-per-scaleup */
+    int nodes_left_to_buy;     /* under --max-nodes-per-scaleup */
+    struct headroom *headroom; /* NULL if none is kept */
 };
 
 void survey_cluster(struct decision *decision);
@@ -114,11 +119,17 @@ void plan_scale_down(struct decision *decision);
 void plan_sizes(struct decision *decision);
 void rehearse(struct decision *decision);
 
+/* Seats the runs and buys nodes for the rest, or notes why not. */
+void buy_for_runs(struct decision *decision);
+/* Puts in the plan what has been bought so far. */
+void list_orders(struct decision *decision);
+
 /* Whether an instant has come. If not, the plan notes that it will be due then. */
 bool decision_reached(struct decision *decision, double instant);
 double decision_stopwatch(const struct decision *decision);
 bool decision_is_expendable(const struct decision *decision, const struct pod *pod);
-/* These three make parts of the plan. */
+/* These make parts of the plan. */
+const char *decision_workload_of(struct decision *decision, const struct pod *pod);
 const char *decision_text(struct decision *decision, const char *text);
 struct pod_ref decision_pod_ref(struct decision *decision, const struct pod *pod);
 struct gpu_kind decision_gpu_kind(struct decision *decision, const struct node *node);

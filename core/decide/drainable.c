@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/cluster/names.h"
 #include "core/decide/first_fit.h"
+#include "core/decide/headroom.h"
 #include "core/policy/node_hooks.h"
 
 bool keep_node(struct decision *decision, const struct known_node *node, const char *reason, const char *format, ...)
@@ -76,14 +77,14 @@ static bool pod_may_go(struct decision *decision, struct drain *drain, const str
     return true;
 }
 
-bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain)
+bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain, const char *purpose)
 {
     pod_list pods = {0};
 
     *drain = (struct drain){.node = node};
-    if (!node_is_eligible(decision, node))
+    if (!node_is_eligible(decision, node) || !headroom_is_known(decision, node))
         return false;
-    struct objection objection = policies_can_remove(decision->host, &node->facts, "remove");
+    struct objection objection = policies_can_remove(decision->host, &node->facts, purpose);
     if (objection.policy) {
         node->verdict->policy = decision_text(decision, objection.policy);
         return keep_node(decision, node, objection.reason, "%s", objection.detail);
@@ -126,6 +127,19 @@ static bool keep_for_budget(struct decision *decision, const struct drain *drain
                      allowance->initial ? ", which other removals have a claim on" : "");
 }
 
+bool drain_has_budget(struct decision *decision, const struct drain *drain)
+{
+    const struct allowance *spent = find_spent_budget(decision, drain);
+    return !spent || keep_for_budget(decision, drain, spent);
+}
+
+void drain_spend_budgets(struct decision *decision, const struct drain *drain, int sign)
+{
+    vec_each (pod, &drain->evicted)
+        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
+            (*allowance)->left -= sign;
+}
+
 static int compare_movers(const void *left, const void *right)
 {
     const struct pod *first = ((const struct resident *)left)->pod, *second = ((const struct resident *)right)->pod;
@@ -136,23 +150,17 @@ static int compare_movers(const void *left, const void *right)
     return one->memory != other->memory ? COMPARE(other->memory, one->memory) : compare_object_keys(&first, &second);
 }
 
-typedef VEC(struct resident) mover_list;
-
-/* Lifts the node's own pods, and those that earlier drains moved there. Largest first. */
-static mover_list lift_all(struct layout *layout, const struct slot *slot)
+void drain_lift_all(struct layout *layout, const struct slot *slot, mover_list *movers)
 {
-    mover_list movers = {0};
-
     for (struct resident *resident = slot->residents, *next; resident; resident = next) {
         next = resident->next;
         if (pod_belongs_to_node(resident->pod))
             continue;
         if (resident->pod->deleted == 0)
-            vec_push(&movers, *resident);
+            vec_push(movers, *resident);
         layout_lift(layout, resident);
     }
-    vec_sort(&movers, compare_movers);
-    return movers;
+    vec_sort(movers, compare_movers);
 }
 
 /* Most nodes of a busy cluster have no room for even the smallest of the pods. */
@@ -203,10 +211,11 @@ static bool find_places(struct decision *decision, const struct drain *drain, co
                         struct map *moved_to)
 {
     struct slot *source = drain->node->slot;
+    mover_list movers = {0};
     int trial = layout_try(decision->layout);
 
     layout_close_slot(decision->layout, source);
-    mover_list movers = lift_all(decision->layout, source);
+    drain_lift_all(decision->layout, source, &movers);
     slot_list slots = shortlist(decision, destinations, &movers, source);
     const struct resident *stranded = move_all(decision, &movers, &slots);
 
@@ -227,14 +236,9 @@ static bool find_places(struct decision *decision, const struct drain *drain, co
 bool drain_simulate(struct decision *decision, const struct drain *drain, const slot_list *destinations,
                     struct map *moved_to)
 {
-    const struct allowance *spent = find_spent_budget(decision, drain);
-
-    if (spent)
-        return keep_for_budget(decision, drain, spent);
-    if (!find_places(decision, drain, destinations, moved_to))
+    if (!drain_has_budget(decision, drain) || !headroom_allows(decision, drain, destinations) ||
+        !find_places(decision, drain, destinations, moved_to))
         return false;
-    vec_each (pod, &drain->evicted)
-        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
-            (*allowance)->left--;
+    drain_spend_budgets(decision, drain, 1);
     return true;
 }

@@ -15,7 +15,17 @@ bool keep_node(struct decision *decision, const struct known_node *node, const c
     PRINTF_LIKE(4);
 
 /* Asks everything that does not depend on which other nodes go. If the node must stay, its verdict says why. */
-bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain);
+bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain, const char *purpose);
+
+/* Whether each budget over its pods has a disruption left. If not, the node's verdict says so. */
+bool drain_has_budget(struct decision *decision, const struct drain *drain);
+/* A `sign` of -1 gives them back. */
+void drain_spend_budgets(struct decision *decision, const struct drain *drain, int sign);
+
+typedef VEC(struct resident) mover_list;
+/* Lifts the slot's own pods, and those that earlier drains moved there. Adds them to `movers`, which is on the heap,
+ * and sorts that largest first. */
+void drain_lift_all(struct layout *layout, const struct slot *slot, mover_list *movers);
 
 /* Spends the disruption budgets and moves the pods to `destinations`, for good; or changes nothing, and says why in
  * the node's verdict. `moved_to` gets the slot of each pod, by its key. */

@@ -60,7 +60,9 @@ void history_begin_order(struct history *history, const struct plan_scale_up *or
 {
     struct group_history *group = history_group(history, order->group);
 
-    history->activity.scaled_up = group->activity.scaled_up = group->awaiting_since = now;
+    if (!order->for_swap)
+        history->activity.scaled_up = group->activity.scaled_up = now;
+    group->awaiting_since = now;
     group->failure_reported = false;
     group->orders_in_flight++;
     group->target_once_ordered = order->to;
@@ -190,6 +192,7 @@ static void absorb_timers(struct history *history, const struct plan *plan)
 
     forget_last_plan(history);
     history->has_plan = true;
+    history->swap_search = swap_search_copy(arena, &plan->savings.search);
     vec_each (node, &plan->nodes)
         if (node->unneeded)
             set_timer(history, &history->unneeded_since, node->name, node->unneeded_since);

@@ -60,6 +60,7 @@ struct history {
     struct arena arena;
     struct map unneeded_since, unregistered_since, failed_since; /* timers, by node and by provider id */
     struct map group_by_pod;                                     /* the group whose coming node was meant for a pod */
+    struct swap_search swap_search;
 
     struct map policy_states; /* JSON text, by policy */
     uint64_t state_revision;

@@ -32,7 +32,7 @@ static bool is_draining(const struct decision *decision, const struct known_node
 /* Expendable pods are left out: the scheduler would preempt them for any pod that matters, if that pod lets it. */
 static void place_residents(struct decision *decision, struct known_node *node)
 {
-    bool draining = is_draining(decision, node);
+    bool draining = is_draining(decision, node) || node->interrupted;
 
     for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
          pod = pod->next) {
@@ -44,7 +44,7 @@ static void place_residents(struct decision *decision, struct known_node *node)
             continue;
         }
         if (draining && !pod_belongs_to_node(pod)) {
-            if (pod->deleted == 0)
+            if (pod->deleted == 0 && (pod->shape->owner.kind || !node->interrupted))
                 vec_add(decision->arena, &decision->displaced, pod);
             continue;
         }
@@ -71,14 +71,14 @@ static void add_node(struct decision *decision, struct known_node *node)
     const struct node *real = node->facts.node;
 
     /* A member that is still starting counts as what it will be. */
-    if (node->state == NODE_NOT_STARTED && node->group && has_coming_left(node->group)) {
+    if (node->state == NODE_NOT_STARTED && !node->doomed && node->group && has_coming_left(node->group)) {
         node->slot = add_coming_slot(decision, node->group, node);
     } else {
         node->slot = layout_add_slot(decision->layout, real,
                                      cluster_get(decision->cluster, KIND_CSI_NODE, real->object.name), false);
-        set_slot_role(decision, node->slot, (struct slot_role){.node = node});
+        set_slot_role(decision, node->slot, (struct slot_role){.node = node, .emptied = node->doomed});
     }
-    if (node->state == NODE_LEAVING)
+    if (node->state == NODE_LEAVING || node->doomed)
         layout_close_slot(decision->layout, node->slot);
     node->room_unknown = real->object.problem != NULL;
     place_residents(decision, node);
@@ -93,7 +93,7 @@ static bool was_unneeded(const struct decision *decision, const struct node *nod
 static void offer_room(struct decision *decision, bool unneeded)
 {
     vec_each (node, &decision->nodes)
-        if ((*node)->state == NODE_READY && !(*node)->room_unknown &&
+        if ((*node)->state == NODE_READY && !(*node)->room_unknown && !(*node)->doomed &&
             was_unneeded(decision, (*node)->facts.node) == unneeded)
             vec_add(decision->arena, &decision->room, (*node)->slot);
 }

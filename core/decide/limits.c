@@ -31,6 +31,16 @@ void limits_count(struct decision *decision, const struct node *node, int count)
         add_times(&totals->gpus[i], gpus_of_type(decision, node, decision->settings->gpu_total.items[i].type), count);
 }
 
+struct totals limits_copy(const struct decision *decision, struct arena *arena, const struct totals *totals)
+{
+    struct totals copy = *totals;
+
+    copy.gpus = arena_array(arena, int64_t, decision->settings->gpu_total.count);
+    for (int i = 0; i < decision->settings->gpu_total.count; i++)
+        copy.gpus[i] = totals->gpus[i];
+    return copy;
+}
+
 const struct node *limits_size_of(const struct known_node *node)
 {
     const struct node *real = node->facts.node, *template = node->group ? node->group->facts.template : NULL;

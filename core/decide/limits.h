@@ -9,6 +9,7 @@ const struct node *limits_size_of(const struct known_node *node);
 void limits_count_cluster(struct decision *decision);
 /* Counts `count` more such nodes, or fewer. NULL is a node of unknown size. */
 void limits_count(struct decision *decision, const struct node *node, int count);
+struct totals limits_copy(const struct decision *decision, struct arena *arena, const struct totals *totals);
 
 /* The `enum limit` bits that one such node more, or one fewer, would break. */
 unsigned limits_against_adding(const struct decision *decision, const struct node *node);

@@ -41,6 +41,11 @@ void report_seated(struct decision *decision, struct run *run, const struct slot
     const struct pod *pod = run->pods.items[run->placed++];
     const struct slot_role *role = &decision->roles.items[slot->index];
 
+    if (run->is_headroom) {
+        if (role->bought)
+            role->group->order.for_headroom = true;
+        return;
+    }
     if (role->node && !role->node->claimed_by)
         role->node->claimed_by = pod;
     if (role->bought) {

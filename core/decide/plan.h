@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/json.h"
+#include "core/decide/plan_savings.h"
 #include "core/decide/plan_sizing.h"
 #include "core/decide/plan_workload.h"
 #include "core/policy/facts.h"
@@ -25,6 +26,8 @@ struct plan_scale_up {
     const char *group;
     int from, to, max_size;
     bool deferred; /* the cloud has asked us to wait. That is no reason to buy elsewhere, so a later plan orders it */
+    bool for_swap; /* and for nothing else, so the cluster is not growing */
+    bool for_headroom; /* at least in part */
     pod_ref_list pods;
     const char *policy, *why; /* who chose the group and on what grounds; either may be NULL */
     struct gpu_kind gpu;
@@ -75,6 +78,10 @@ struct plan_node {
     bool empty; /* nothing to evict or to wait for */
     VEC(struct plan_eviction) evictions;
     string_list judged_uids; /* with FATE_CONFIRM: every pod that the verdict took into account */
+
+    const struct plan_swap *swap; /* that it goes in, or NULL */
+    struct swap_obstacle unreplaced;
+    bool interrupted;
 };
 
 struct node_counts {
@@ -139,6 +146,7 @@ struct plan {
     VEC(struct plan_node) nodes;
     plan_workload_list workloads; /* given observations, in their order */
     plan_sizing_list sizings;
+    struct plan_savings savings;
 
     VEC(struct plan_group) groups;
     VEC(struct plan_failure) failures;

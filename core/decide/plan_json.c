@@ -34,7 +34,13 @@ static void add_pods(struct arena *arena, cJSON *root, const struct plan *plan)
 
 static void add_nodes(struct arena *arena, cJSON *root, const struct plan *plan)
 {
+    vec_each (swap, &plan->savings.swaps)
+        json_append(json_member(root, "replace"), plan_swap_to_json(arena, *swap));
+    vec_each (headroom, &plan->savings.headroom)
+        json_append(json_member(root, "headroom"), plan_headroom_to_json(arena, headroom));
     vec_each (node, &plan->nodes) {
+        if (node->swap)
+            continue;
         cJSON *entry =
             add_entry(arena, json_member(root, node->fate == FATE_REMOVE ? "scaleDown" : "kept"), "node", node->name);
 
@@ -42,6 +48,7 @@ static void add_nodes(struct arena *arena, cJSON *root, const struct plan *plan)
             json_put_text(arena, entry, "reason", node->reason);
             json_put_text(arena, entry, "detail", node->detail);
             json_put_text(arena, entry, "policy", node->policy ? node->policy : "");
+            json_put(arena, entry, "notReplaced", swap_obstacle_to_json(arena, node->unreplaced));
             continue;
         }
         json_put_text(arena, entry, "nodeGroup", node->group);
@@ -53,8 +60,8 @@ static void add_nodes(struct arena *arena, cJSON *root, const struct plan *plan)
 
 cJSON *plan_to_json(struct arena *arena, const struct plan *plan)
 {
-    static const char *const lists[] = {"scaleUp", "unhelped",  "waiting",      "scaleDown", "replace",
-                                        "kept",    "workloads", "policyErrors", "policies"};
+    static const char *const lists[] = {"scaleUp", "unhelped", "waiting",   "scaleDown",    "replace",
+                                        "kept",    "headroom", "workloads", "policyErrors", "policies"};
     cJSON *root = json_object(arena);
 
     for (size_t i = 0; i < COUNT_OF(lists); i++)

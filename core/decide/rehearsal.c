@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/decide/decision.h"
-#include "core/policy/node_hooks.h"
+#include "core/policy/saving_hooks.h"
 
 static const struct pod *make_up_pod(struct arena *arena)
 {
@@ -19,6 +19,16 @@ static const struct pod *make_up_pod(struct arena *arena)
     json_put_text(arena, container, "resources.requests.cpu", "100m");
     json_put_text(arena, container, "resources.requests.memory", "128Mi");
     return pod_read(&(struct reader){.root = json}, json);
+}
+
+/* As if a node like it were to be had at half the price. */
+static void rehearse_swap(struct decision *decision, const struct node_facts *node)
+{
+    struct swap_facts swap = {.price_before = node->group->price, .price_after = node->group->price / 2};
+
+    vec_add(decision->arena, &swap.remove, node);
+    vec_add(decision->arena, &swap.add, (struct addition_facts){node->group, 1});
+    policies_can_replace(decision->host, &swap);
 }
 
 void rehearse(struct decision *decision)
@@ -47,6 +57,11 @@ void rehearse(struct decision *decision)
         fresh->created = decision->now;
         policies_can_remove(decision->host, arena_copy(arena, &node, sizeof node), "remove");
     }
+    vec_each (node, &decision->nodes)
+        if ((*node)->group && (*node)->group->facts.template && (*node)->group->facts.price > 0) {
+            rehearse_swap(decision, &(*node)->facts);
+            break;
+        }
     if (options.count)
         policies_expand(decision->host, options.items, options.count);
 }

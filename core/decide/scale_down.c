@@ -5,6 +5,7 @@
 #include "core/cluster/names.h"
 #include "core/decide/drainable.h"
 #include "core/decide/limits.h"
+#include "core/decide/swap.h"
 
 struct candidate {
     struct drain drain;
@@ -55,8 +56,14 @@ static void consider(struct decision *decision, struct known_node *node, candida
                   timestamp_format(decision->arena, avoided_until, 0));
         return;
     }
-    if (!drain_is_allowed(decision, node, &candidate.drain))
+    if (node->interrupted) {
+        keep_node(decision, node, "Interrupted", "the cloud is about to take it, and its pods get room elsewhere");
         return;
+    }
+    if (node->replacement ? !node->replacement->due : !drain_is_allowed(decision, node, &candidate.drain, "remove"))
+        return;
+    if (node->replacement)
+        candidate = (struct candidate){.drain = node->replacement->drain, .since = node->replacement->since};
     /* It was let through as empty, so it has not waited for its turn to drain. */
     if (is_under_way(node) && node->removal->empty && candidate.drain.evicted.count) {
         keep_node(decision, node, "NotUnneededOtherReason", "it was empty, but %s has arrived",
@@ -69,7 +76,10 @@ static void consider(struct decision *decision, struct known_node *node, candida
         candidate.rank = RANK_EMPTY;
     else
         candidate.rank = candidate.since < decision->now ? RANK_UNNEEDED_BEFORE : RANK_NEW;
-    candidate.fullness = node->facts.ready ? fmax(node->facts.utilization.cpu, node->facts.utilization.memory) : -1;
+    /* Swaps were rehearsed in the order of the nodes' names. */
+    candidate.fullness = node->facts.ready && !node->replacement
+                             ? fmax(node->facts.utilization.cpu, node->facts.utilization.memory)
+                             : -1;
     vec_add(decision->arena, candidates, candidate);
 }
 
@@ -178,14 +188,15 @@ static bool has_waited(struct decision *decision, const struct candidate *candid
     double wait = node->facts.ready ? group->facts.options.unneeded_time : group->facts.options.unready_time;
     const char *cooldown = pace->cooldown;
 
-    if (!decision_reached(decision, candidate->since + wait))
+    /* A swap has waited before it bought its nodes, and from then on waiting costs double. */
+    if (!node->replacement && !decision_reached(decision, candidate->since + wait))
         return keep_node(decision, node, node->facts.ready ? "NotUnneededLongEnough" : "NotUnreadyLongEnough",
                          "unneeded since %s, and must stay so for %s",
                          timestamp_format(decision->arena, candidate->since, 0),
                          duration_format(decision->arena, wait));
     if (decision->settings->scale_down_delay_type_local)
         cooldown = find_cooldown(decision, group->past->activity, group->facts.size > group->status->target);
-    if (cooldown)
+    if (cooldown && !node->replacement)
         return keep_node(decision, node, "ScaleDownCooldown", "unneeded, but %s has not passed", cooldown);
     if (pace->removals <= 0 || (pace->drains <= 0 && !is_empty(&candidate->drain)))
         return keep_node(decision, node, "NodeGroupMaxDeletionCountReached",
@@ -253,7 +264,8 @@ void plan_scale_down(struct decision *decision)
 
     vec_each (candidate, &candidates) {
         const struct known_node *node = candidate->drain.node;
-        if (!within_limits(decision, node) || !drain_simulate(decision, &candidate->drain, &destinations, &moved_to))
+        if (!within_limits(decision, node) ||
+            (!node->replacement && !drain_simulate(decision, &candidate->drain, &destinations, &moved_to)))
             continue;
         node->group->staying--;
         limits_count(decision, limits_size_of(node), -1);
@@ -261,7 +273,8 @@ void plan_scale_down(struct decision *decision)
     }
     vec_each (candidate, &chosen) {
         schedule(decision, candidate, &pace);
-        list_evictions(decision, &candidate->drain, &moved_to);
+        if (!candidate->drain.node->replacement)
+            list_evictions(decision, &candidate->drain, &moved_to);
     }
     map_free(&moved_to);
 }

@@ -3,7 +3,9 @@
 #include <limits.h>
 
 #include "core/decide/binpack.h"
+#include "core/decide/headroom.h"
 #include "core/decide/limits.h"
+#include "core/decide/split.h"
 #include "core/policy/node_hooks.h"
 
 static bool has_pods_left(const struct run *run)
@@ -60,7 +62,9 @@ static void report_leftovers(struct decision *decision)
 
         if (decision->plan->halt && has_pods_left(run))
             run->reasons = reason_for_all(decision, decision->plan->halt);
-        for (int i = run->placed; i < run->pods.count; i++) {
+        if (run->is_headroom && run->has_prospect)
+            decision->plan->next_due = decision->now;
+        for (int i = run->placed; i < run->pods.count && !run->is_headroom; i++) {
             if (!run->may_buy) {
                 report_waiting(decision, run->pods.items[i], "TooYoung", "it is within its scale-up delay");
             } else if (run->has_prospect) {
@@ -93,7 +97,7 @@ static struct group *group_of(const struct decision *decision, const struct opti
 /* Returns whether it bought anything. */
 static bool play_round(struct decision *decision)
 {
-    VEC(struct option_facts) options = {0};
+    option_list options = {0};
     struct map estimates = {.key_size = sizeof(struct digest)};
     double started = decision_stopwatch(decision);
 
@@ -105,6 +109,7 @@ static bool play_round(struct decision *decision)
             vec_add(decision->arena, &options, option);
     }
     map_free(&estimates);
+    split_offer(decision, &options);
     decision->plan->estimate_seconds += decision_stopwatch(decision) - started;
     if (!options.count)
         return false;
@@ -118,8 +123,9 @@ static bool play_round(struct decision *decision)
             group_of(decision, option)->declined_by = who;
         return false;
     }
-    group_list grown =
-        binpack_commit(decision, group_of(decision, &options.items[expansion.chosen]), expansion.node_limit);
+    const struct option_facts *chosen = &options.items[expansion.chosen];
+    group_list grown = chosen->share ? split_commit(decision, chosen, expansion.node_limit)
+                                     : binpack_commit(decision, group_of(decision, chosen), expansion.node_limit);
     vec_each (group, &grown)
         if (!(*group)->order.policy) {
             (*group)->order.policy = decision_text(decision, expansion.policy);
@@ -130,9 +136,6 @@ static bool play_round(struct decision *decision)
 
 static void buy_for_pods(struct decision *decision)
 {
-    int most = decision->settings->max_nodes_per_scaleup;
-
-    decision->nodes_left_to_buy = decision->history && most > 0 ? most : INT_MAX;
     vec_each (group, &decision->groups)
         probe(decision, *group, note_prospect);
     do {
@@ -149,16 +152,18 @@ static bool any_pods_left(const struct decision *decision)
     return false;
 }
 
-void plan_scale_up(struct decision *decision)
+void buy_for_runs(struct decision *decision)
 {
-    if (!decision->plan->halt && decision->settings->enforce_node_group_min_size)
-        enforce_minimums(decision);
     if (!decision->plan->halt && any_pods_left(decision))
         buy_for_pods(decision);
     if (any_pods_left(decision))
         report_leftovers(decision);
     decision->host->views++;
+}
 
+void list_orders(struct decision *decision)
+{
+    decision->plan->scale_ups.count = 0;
     vec_each (each, &decision->groups) {
         struct group *group = *each;
         struct plan_scale_up *order = &group->order;
@@ -174,4 +179,16 @@ void plan_scale_up(struct decision *decision)
         vec_sort(&order->pods, compare_leading_strings);
         vec_add(decision->out, &decision->plan->scale_ups, *order);
     }
+}
+
+void plan_scale_up(struct decision *decision)
+{
+    int most = decision->settings->max_nodes_per_scaleup;
+
+    decision->nodes_left_to_buy = decision->history && most > 0 ? most : INT_MAX;
+    if (!decision->plan->halt && decision->settings->enforce_node_group_min_size)
+        enforce_minimums(decision);
+    buy_for_runs(decision);
+    keep_headroom(decision);
+    list_orders(decision);
 }

@@ -215,12 +215,24 @@ static struct utilization measure(struct decision *decision, const struct known_
     return utilization;
 }
 
+static void note_interruption(struct decision *decision, struct known_node *known)
+{
+    const struct node *node = known->facts.node;
+
+    known->doomed = node_is_interrupted(decision->settings, node);
+    for (const struct pod *pod = known->doomed ? cluster_pods_on(decision->cluster, node->object.name) : NULL; pod;
+         pod = pod->next)
+        known->interrupted |= !pod_belongs_to_node(pod) && !pod_finished(pod);
+    known->verdict->interrupted = known->interrupted;
+}
+
 static void survey_node(struct decision *decision, struct known_node *node)
 {
     for (int i = 0; !node->group && i < decision->groups.count; i++)
         if (selector_matches(&decision->groups.items[i]->facts.spec->members, node->facts.node->labels))
             node->group = decision->groups.items[i];
     node->state = find_state(decision, node);
+    note_interruption(decision, node);
     node->verdict->ready = node->facts.ready;
     node->verdict->utilization = node->facts.utilization = measure(decision, node);
     count_node(&decision->plan->counts, node);

@@ -15,7 +15,8 @@ static const double SETTLING_SECONDS = 60;
 
 static bool taint_is_passing(const struct settings *settings, const char *key)
 {
-    return taint_is_startup(settings, key) || taint_is_status(settings, key) || taint_is_well_known(key);
+    return taint_is_startup(settings, key) || taint_is_status(settings, key) || taint_is_well_known(key) ||
+           taint_is_interruption(settings, key);
 }
 
 /* Storage drivers and some distributions repeat a node's name under keys of their own. A copy that kept those would

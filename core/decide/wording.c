@@ -93,6 +93,6 @@ const char *describe_choice(struct arena *arena, const struct plan *plan, const 
 {
     if (!scale_up->policy)
         return scale_up->why ? scale_up->why : "first by name, as no policy had a preference";
-    return arena_printf(arena, "%s@%s%s%s", scale_up->policy, plan->policies.version, scale_up->why ? ": " : "",
-                        scale_up->why ? scale_up->why : "");
+    return arena_printf(arena, "%s@%s%s%s%s", scale_up->policy, plan->policies.version, scale_up->why ? ": " : "",
+                        scale_up->why ? scale_up->why : "", scale_up->for_headroom ? " (to keep headroom)" : "");
 }

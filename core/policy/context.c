@@ -181,6 +181,13 @@ void context_push(lua_State *lua)
     lua_getfield(lua, LUA_REGISTRYINDEX, CONTEXT_KEY);
 }
 
+void context_push_for(lua_State *lua, const char *purpose)
+{
+    context_push(lua);
+    lua_pushstring(lua, purpose);
+    lua_setfield(lua, -2, "purpose");
+}
+
 void context_refresh(lua_State *lua)
 {
     static const char *const changing[] = {"groups", "nodes", "cluster"};

@@ -34,7 +34,9 @@ struct option_facts {
     int node_count;
     pod_list pods;
     struct resources requested, capacity, allocatable; /* totals over the pods, and over the new nodes */
+    const int *share; /* of a split option: how many it takes of each kind of pod; else NULL */
 };
+typedef VEC(struct option_facts) option_list;
 
 struct cluster_facts {
     const struct cluster *cluster;

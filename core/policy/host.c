@@ -136,10 +136,10 @@ static void register_entry(lua_State *lua, struct policy *policy)
     int line = lua_isfunction(lua, -1) ? defined_at(lua, -1) : line_with(policy->file->text, key);
     string_list known = {0};
 
-    if (text_equal(key, "opt_in")) {
+    if (text_equal(key, "opt_in") || text_equal(key, "split_options")) {
         if (!lua_isboolean(lua, -1))
-            luaL_error(lua, "%s:%d: opt_in must be true or false", file, line);
-        policy->opt_in = lua_toboolean(lua, -1);
+            luaL_error(lua, "%s:%d: %s must be true or false", file, line, key);
+        *(text_equal(key, "opt_in") ? &policy->opt_in : &policy->split_options) = lua_toboolean(lua, -1);
         return;
     }
     for (enum hook hook = HOOK_OBSERVE; hook < HOOK_COUNT; hook++) {
@@ -154,6 +154,7 @@ static void register_entry(lua_State *lua, struct policy *policy)
         return;
     }
     vec_add(policy->host->arena, &known, "opt_in");
+    vec_add(policy->host->arena, &known, "split_options");
     luaL_error(lua, "%s:%d: \"%s\" is not a hook; did you mean %s? (Helpers must be local.)", file, line, key,
                text_nearest(key, &known));
 }

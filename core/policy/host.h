@@ -21,7 +21,7 @@ struct policy {
     const struct policy_file *file;
     lua_State *lua;
     unsigned hooks; /* a bit for each enum hook that it has */
-    bool opt_in;
+    bool opt_in, split_options;
     const char *failed[HOOK_COUNT]; /* why a hook is out for the whole decision, or NULL */
     struct guard_account accounts[HOOK_COUNT];
     int notes[4]; /* how many of each kind it has made */

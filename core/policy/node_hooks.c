@@ -10,7 +10,7 @@
 enum { MAX_DETAIL_BYTES = 500, MAX_REASON_BYTES = 63 };
 
 /* An opt-in policy is for the workloads that name it, and nodes name none. */
-static bool has_say(const struct policy *policy, enum hook hook)
+bool policy_has_say(const struct policy *policy, enum hook hook)
 {
     return policy_has_hook(policy, hook) && !policy->opt_in;
 }
@@ -25,7 +25,7 @@ static int push_context_alone(lua_State *lua, void *data)
 void policies_observe(struct host *host)
 {
     vec_each (policy, &host->policies)
-        if (has_say(*policy, HOOK_OBSERVE))
+        if (policy_has_say(*policy, HOOK_OBSERVE))
             policy_call(*policy, &(struct hook_call){HOOK_OBSERVE, push_context_alone, NULL, NULL});
 }
 
@@ -33,6 +33,7 @@ void policies_observe(struct host *host)
 struct contest {
     const struct option_facts *options;
     int count;
+    const char *purpose;
     int *limits, *answer;
     bool passed;
     const char *why;
@@ -56,7 +57,7 @@ static int push_options(lua_State *lua, void *data)
         lua_rawset(lua, INDEX_BY_VIEW);
         lua_rawseti(lua, -2, ++position);
     }
-    context_push(lua);
+    context_push_for(lua, contest->purpose);
     return 2;
 }
 
@@ -99,13 +100,22 @@ static void take_choice(lua_State *lua, void *data)
             hook_reject(lua, HOOK_EXPAND, choice, expected);
 }
 
-struct expansion policies_expand(struct host *host, const struct option_facts *options, int count)
+bool policies_want_splits(const struct host *host)
+{
+    vec_each (policy, &host->policies)
+        if ((*policy)->split_options && policy_has_say(*policy, HOOK_EXPAND))
+            return true;
+    return false;
+}
+
+struct shortlist policies_narrow(struct host *host, const struct option_facts *options, int count, const char *purpose)
 {
     struct contest contest = {.options = options,
                               .count = count,
+                              .purpose = purpose,
                               .limits = arena_array(host->arena, int, count),
                               .answer = arena_array(host->arena, int, count)};
-    struct expansion expansion = {.chosen = -1};
+    struct shortlist shortlist = {.limits = contest.limits};
     int left = count;
 
     for (int i = 0; i < count; i++)
@@ -114,69 +124,86 @@ struct expansion policies_expand(struct host *host, const struct option_facts *o
         struct policy *policy = host->policies.items[p];
 
         memset(contest.answer, 0, (size_t)count * sizeof *contest.answer);
-        if (!has_say(policy, HOOK_EXPAND) ||
-            policy_call(policy, &(struct hook_call){HOOK_EXPAND, push_options, take_choice, &contest}) ||
-            contest.passed)
+        if (!policy_has_say(policy, HOOK_EXPAND))
+            continue;
+        const char *failure =
+            policy_call(policy, &(struct hook_call){HOOK_EXPAND, push_options, take_choice, &contest});
+        if (failure && !shortlist.failure) {
+            shortlist.failure = failure;
+            shortlist.failed_policy = policy->file->name;
+        }
+        if (failure || contest.passed)
             continue;
         int before = left;
         left = 0;
         for (int i = 0; i < count; i++)
             left += (contest.limits[i] = contest.answer[i]) != 0;
-        if (left < before || !expansion.policy) {
-            expansion.policy = policy->file->name;
-            expansion.why = contest.why;
+        if (left < before || !shortlist.policy) {
+            shortlist.policy = policy->file->name;
+            shortlist.why = contest.why;
         }
     }
+    shortlist.narrowed = left < count;
+    return shortlist;
+}
+
+struct expansion policies_expand(struct host *host, const struct option_facts *options, int count)
+{
+    struct shortlist shortlist = policies_narrow(host, options, count, NULL);
+    struct expansion expansion = {.chosen = -1, .policy = shortlist.policy, .why = shortlist.why};
+
     for (int i = count - 1; i >= 0; i--)
-        if (contest.limits[i]) {
+        if (shortlist.limits[i]) {
             expansion.chosen = i;
-            expansion.node_limit = contest.limits[i];
+            expansion.node_limit = shortlist.limits[i];
         }
     return expansion;
 }
 
-struct removal_question {
-    const struct node_facts *node;
+struct question {
+    enum hook hook;
+    void (*push_subject)(lua_State *lua, const void *subject);
+    const void *subject;
     const char *purpose;
     bool refused;
     struct objection objection;
 };
 
-static int push_node(lua_State *lua, void *data)
+static int push_question(lua_State *lua, void *data)
 {
-    const struct removal_question *question = data;
+    const struct question *question = data;
 
-    view_push_node(lua, question->node);
-    context_push(lua);
-    view_set_text(lua, "purpose", question->purpose);
+    question->push_subject(lua, question->subject);
+    context_push_for(lua, question->purpose);
     return 2;
 }
 
 static void take_verdict(lua_State *lua, void *data)
 {
-    struct removal_question *question = data;
+    struct question *question = data;
     int verdict = lua_gettop(lua) - HOOK_RESULTS + 1;
 
     if (!lua_isnil(lua, verdict) && !lua_isboolean(lua, verdict))
-        hook_reject(lua, HOOK_CAN_REMOVE, verdict, "true, false or nil");
+        hook_reject(lua, question->hook, verdict, "true, false or nil");
     if (lua_isnil(lua, verdict) || lua_toboolean(lua, verdict))
         return;
-    const char *detail = hook_take_text(lua, HOOK_CAN_REMOVE, verdict + 1, MAX_DETAIL_BYTES);
-    const char *reason = hook_take_text(lua, HOOK_CAN_REMOVE, verdict + 2, MAX_REASON_BYTES);
+    const char *detail = hook_take_text(lua, question->hook, verdict + 1, MAX_DETAIL_BYTES);
+    const char *reason = hook_take_text(lua, question->hook, verdict + 2, MAX_REASON_BYTES);
     question->refused = true;
     question->objection = (struct objection){.reason = reason ? reason : "Policy", .detail = detail};
 }
 
-struct objection policies_can_remove(struct host *host, const struct node_facts *node, const char *purpose)
+struct objection policies_object(struct host *host, enum hook hook,
+                                 void (*push_subject)(lua_State *lua, const void *subject), const void *subject,
+                                 const char *purpose)
 {
     vec_each (policy, &host->policies) {
-        struct removal_question question = {.node = node, .purpose = purpose};
+        struct question question = {.hook = hook, .push_subject = push_subject, .subject = subject, .purpose = purpose};
         const char *name = (*policy)->file->name;
 
-        if (!has_say(*policy, HOOK_CAN_REMOVE))
+        if (!policy_has_say(*policy, hook))
             continue;
-        const char *failure =
-            policy_call(*policy, &(struct hook_call){HOOK_CAN_REMOVE, push_node, take_verdict, &question});
+        const char *failure = policy_call(*policy, &(struct hook_call){hook, push_question, take_verdict, &question});
         if (failure)
             return (struct objection){name, "PolicyError", failure};
         if (question.refused) {
@@ -186,4 +213,14 @@ struct objection policies_can_remove(struct host *host, const struct node_facts 
         }
     }
     return (struct objection){0};
+}
+
+static void push_node(lua_State *lua, const void *node)
+{
+    view_push_node(lua, node);
+}
+
+struct objection policies_can_remove(struct host *host, const struct node_facts *node, const char *purpose)
+{
+    return policies_object(host, HOOK_CAN_REMOVE, push_node, node, purpose);
 }

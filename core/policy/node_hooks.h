@@ -3,6 +3,8 @@
 
 #include "core/policy/host.h"
 
+bool policy_has_say(const struct policy *policy, enum hook hook);
+
 /* Once in every decision, before any other hook. */
 void policies_observe(struct host *host);
 
@@ -13,7 +15,18 @@ struct expansion {
     const char *why;    /* its second result, or NULL */
 };
 
-/* `options` is sorted by group name, and must last as long as the host. A hook that fails is skipped. */
+/* What is left of the options once every `expand` has been asked. */
+struct shortlist {
+    int *limits; /* by option: the most nodes that it may buy; 0 if it is out */
+    bool narrowed;
+    const char *policy, *why;            /* as in an expansion */
+    const char *failure, *failed_policy; /* the first hook that failed, or NULL */
+};
+
+bool policies_want_splits(const struct host *host);
+/* `purpose` is NULL for pending pods. */
+struct shortlist policies_narrow(struct host *host, const struct option_facts *options, int count, const char *purpose);
+/* A tie goes to the first of `options`, which must last as long as the host. A hook that fails is skipped. */
 struct expansion policies_expand(struct host *host, const struct option_facts *options, int count);
 
 struct objection {
@@ -21,5 +34,8 @@ struct objection {
     const char *reason, *detail;
 };
 
-/* A hook that fails is an objection. */
+/* A hook that fails is an objection. `push_subject` pushes its first argument. */
+struct objection policies_object(struct host *host, enum hook hook,
+                                 void (*push_subject)(lua_State *lua, const void *subject), const void *subject,
+                                 const char *purpose);
 struct objection policies_can_remove(struct host *host, const struct node_facts *node, const char *purpose);

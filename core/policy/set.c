@@ -137,6 +137,8 @@ static bool add_path(struct policy_set *set, const char *path, bool on_disk, str
     if (on_disk && input_is_folder(path))
         return add_folder(set, text_ends_with(path, "/") ? path : arena_printf(arena, "%s/", path), NULL, mentioned,
                           err);
+    if (on_disk && policy_role_of(path) == ROLE_PARAMS && access(path, F_OK) == 0)
+        return add_from_disk(set, path, slash ? slash + 1 : path, ROLE_PARAMS, err);
     vec_add(arena, mentioned, name);
     if (policy_role_of(name) != ROLE_POLICY) {
         *missing = true;
@@ -234,6 +236,10 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
         vec_add(&set->arena, &mentioned, expander_file_name(&set->arena, *expander));
     for (const char *const *name = default_names; *name && !sources->without_defaults; name++)
         vec_add(&set->arena, &mentioned, *name);
+    if (sources->replacing || find(set, "replace" PARAMS_SUFFIX))
+        vec_add(&set->arena, &mentioned, "replace.lua");
+    if (find(set, "headroom" PARAMS_SUFFIX))
+        vec_add(&set->arena, &mentioned, "headroom.lua");
 
     for (int i = 0; data && i < data->count; i++)
         if (policy_role_of(data->items[i].key) == ROLE_POLICY && !string_list_has(&mentioned, data->items[i].key))

@@ -33,6 +33,7 @@ struct policy_sources {
     const struct labels *config_map; /* its data */
     string_list paths;               /* each a file, a folder or the name of a bundled policy */
     string_list expanders;
+    bool replacing; /* --replace-nodes, which asks replace.lua */
     bool without_defaults;
     bool without_disk; /* `paths` name only what is in the ConfigMap or bundled */
 };

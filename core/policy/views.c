@@ -253,6 +253,7 @@ void view_push_option(lua_State *lua, const struct option_facts *option)
     view_push_group(lua, option->group);
     lua_setfield(lua, -2, "group");
     view_set_number(lua, "node_count", option->node_count);
+    view_set_bool(lua, "split", option->share != NULL);
     view_set_resources(lua, "requested", &option->requested);
     view_set_resources(lua, "capacity", &option->capacity);
     view_set_resources(lua, "allocatable", &option->allocatable);

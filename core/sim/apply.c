@@ -6,6 +6,7 @@
 #include "core/sim/cloud.h"
 #include "core/sim/player.h"
 #include "core/sim/pods.h"
+#include "core/sim/swaps.h"
 
 enum { MOST_NAMES = 4 };
 
@@ -109,7 +110,7 @@ static void report_verdicts(struct player *player, const struct plan *plan)
             player_say(player, TOPIC_NO_HELP, why, "no group can take the pods of %s", who);
     }
     vec_each (node, &plan->nodes) {
-        if (!player_has_news(player, node->name, node->unneeded ? "unneeded" : node->reason) ||
+        if (node->swap || !player_has_news(player, node->name, node->unneeded ? "unneeded" : node->reason) ||
             node->fate == FATE_SPARE ||
             text_is_any(node->reason, "NotUnderutilized", "CurrentlyBeingDeleted", "NotUnneededOtherReason"))
             continue;
@@ -132,6 +133,7 @@ void apply_plan(struct player *player, const struct plan *plan)
         if (node->fate != FATE_KEEP)
             apply_fate(player, node, map_get(&player->world->machine_by_name, node->name));
     apply_soft_taints(player, plan);
+    apply_swaps(player, plan);
 }
 
 static void fail_drain(struct player *player, struct machine *machine, const struct sim_budget *refusal)

@@ -85,7 +85,32 @@
 ---@field requested autoscaler.Resources # by those pods
 ---@field capacity autoscaler.Resources # of all the new nodes
 ---@field allocatable autoscaler.Resources
+---@field split boolean # it is one group's part in a mix of groups
 ---@field limit integer? # set it to buy at most so many nodes before `expand` is asked again
+
+---@class autoscaler.Addition
+---@field group autoscaler.Group
+---@field count integer
+
+--- Nodes that could go, and the cheaper ones that would take their pods.
+---@class autoscaler.Swap
+---@field remove autoscaler.Node[]
+---@field add autoscaler.Addition[] # empty if the nodes that stay have room
+---@field price_before number # of the nodes that go
+---@field price_after number # of those that come
+---@field saving number
+---@field evictions integer
+---@field moving integer # nodes in the swaps that would run beside this one
+
+--- Room to keep: for pods with these `requests`, or for more pods of a `workload`.
+---@class autoscaler.Reserve
+---@field name string
+---@field count integer?
+---@field requests table<string, number|string>?
+---@field node_selector autoscaler.Labels?
+---@field tolerations table[]? # as in a pod's spec
+---@field workload string? # NAMESPACE/NAME
+---@field share number? # of the workload's pods; the larger of this and `count` stands
 
 ---@class autoscaler.Cluster
 ---@field node_count integer
@@ -98,7 +123,7 @@
 
 ---@class autoscaler.Context
 ---@field now number
----@field purpose "remove"|"replace"|nil # in can_remove
+---@field purpose "remove"|"replace"|nil # in can_remove; "replace" also in can_replace, and in expand for a swap
 ---@field params table # from NAME.params.yaml
 ---@field state table # this policy's own, kept between decisions; at most 16 KiB
 ---@field flags table<string, any> # by name, with _ or -; durations are seconds
@@ -113,6 +138,9 @@
 
 ---@class autoscaler.Policy
 ---@field opt_in boolean? # true: only for the workloads that name it
+---@field split_options boolean? # true: `expand` is also offered split options
 ---@field observe? fun(ctx: autoscaler.Context)
 ---@field expand? fun(options: autoscaler.Option[], ctx: autoscaler.Context): autoscaler.Option|autoscaler.Option[]|nil, string?
 ---@field can_remove? fun(node: autoscaler.Node, ctx: autoscaler.Context): boolean?, string?, string?
+---@field can_replace? fun(swap: autoscaler.Swap, ctx: autoscaler.Context): boolean?, string?, string?
+---@field headroom? fun(ctx: autoscaler.Context): autoscaler.Reserve[]?

@@ -153,7 +153,10 @@ describe("docs/policies.md", function()
     local hooks, entries = documented("Policy"), {}
     assert.same(sorted_keys(typed("lua/autoscaler/types.lua", "Policy")), sorted_keys(hooks))
     for name in pairs(hooks) do
-      table.insert(entries, name .. (name == "opt_in" and " = false" or " = function() end"))
+      table.insert(
+        entries,
+        name .. ((name == "opt_in" or name == "split_options") and " = false" or " = function() end")
+      )
     end
     assert.equal(0, policies.plan({ ["all.lua"] = "return {" .. table.concat(entries, ",") .. "}" }).status)
   end)

@@ -24,7 +24,7 @@ local QUICK_FLAGS = {
   "--node-delete-delay-after-taint=200ms",
 }
 
--- `group` is { name, cpu, memory } with optional `min`, `max`, `ready` and `taints`.
+-- `group` is { name, cpu, memory } with optional `min`, `max`, `ready`, `price` and `taints`.
 function kwok.node(group, name)
   local resources = { cpu = tostring(group.cpu), memory = group.memory, pods = "110" }
   return {
@@ -37,6 +37,7 @@ function kwok.node(group, name)
         ["kwok.x-k8s.io/node"] = "fake",
         [ANNOTATION .. "min-count"] = tostring(group.min or 0),
         [ANNOTATION .. "max-count"] = tostring(group.max or 50),
+        ["autoscaler.lua/price-per-hour"] = group.price and tostring(group.price),
       },
     },
     spec = { providerID = "kwok:" .. name, taints = group.taints },

@@ -52,7 +52,8 @@ static inline void rig_start(const char *flags)
     arena_defer(test_arena, rig_free, &rig);
     if (!options_parse(&rig.options, words.count, (char *const *)words.items, &err))
         rig_give_up(&err);
-    struct policy_sources sources = {.expanders = rig.options.settings.expanders};
+    struct policy_sources sources = {.expanders = rig.options.settings.expanders,
+                                     .replacing = rig.options.settings.replace_nodes};
     if (!(rig.policies = policy_set_gather(&sources, &missing, &err)))
         rig_give_up(&err);
     rig.cluster.owners_omitted = true;

@@ -4,6 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/times.h"
 #include "core/cli/daemon/daemon.h"
+#include "core/cluster/taints.h"
 #include "core/kube/lease.h"
 
 bool leader_may_write(const struct daemon *daemon)
@@ -162,6 +163,8 @@ void leader_note_change(struct daemon *daemon, enum kind kind, const void *objec
         !mirror_blind(daemon->connection.mirror))
         batcher_note(&daemon->batcher, object);
     if (kind == KIND_CONFIG_MAP ? object != NULL : kind == KIND_NODE_GROUP && object && reports_failure(object))
+        leader_wake(daemon);
+    if (kind == KIND_NODE && object && node_is_interrupted(daemon->settings, object))
         leader_wake(daemon);
     /* A wish that could not be met may now be. */
     if (!object && daemon->wanted)

@@ -45,10 +45,11 @@ static void reject(struct policy_feed *feed, const char *why)
     error_set(&kept, "%s", why);
     stop_judging(feed);
     if (!feed->set)
-        switch_to(
-            feed,
-            policy_set_gather(&(struct policy_sources){.expanders = settings_of(feed)->expanders}, &missing, &ignored),
-            true);
+        switch_to(feed,
+                  policy_set_gather(&(struct policy_sources){.expanders = settings_of(feed)->expanders,
+                                                             .replacing = settings_of(feed)->replace_nodes},
+                                    &missing, &ignored),
+                  true);
     feed->handlers->rejected(feed->context, feed, kept.message);
 }
 
@@ -169,7 +170,8 @@ static void replace(char **text, const char *with)
 /* Returns whether it saw a change that it has yet to see again. */
 static bool look(struct policy_feed *feed, bool needs_confirming)
 {
-    struct policy_sources sources = {.paths = feed->paths, .expanders = settings_of(feed)->expanders};
+    struct policy_sources sources = {
+        .paths = feed->paths, .expanders = settings_of(feed)->expanders, .replacing = settings_of(feed)->replace_nodes};
     struct error err;
 
     feed->path_missing = false;

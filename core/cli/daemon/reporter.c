@@ -142,6 +142,8 @@ static void log_dry_run(struct reporter *reporter, struct arena *arena, const st
             vec_add(arena, &lines,
                     arena_printf(arena, "would remove node %s of group %s, and evict %s", node->name, node->group,
                                  node->evictions.count ? describe_evictions(arena, node, 3) : "nothing"));
+    vec_each (swap, &plan->savings.swaps)
+        vec_add(arena, &lines, arena_printf(arena, "would replace %s", describe_swap(arena, *swap)));
     vec_each (line, &lines)
         if (repeats_is_new(&reporter->said, *line))
             log_info("dry run: %s", *line);

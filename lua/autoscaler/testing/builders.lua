@@ -180,7 +180,7 @@ end
 ---@param fields table? # any of autoscaler.Option's; `group` may be a name or fields
 ---@return autoscaler.Option
 function builders.option(fields)
-  local defaults = { group = {}, node_count = 1, pods = { builders.pod() } }
+  local defaults = { group = {}, node_count = 1, split = false, pods = { builders.pod() } }
   local option = fill("option", defaults, fields or {}, "requested capacity allocatable limit")
   option.group = to_group(option.group)
   option.requested = resources({}, option.requested, builders.total(option.pods, "requests"))

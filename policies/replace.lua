@@ -1,0 +1,76 @@
+-- Judges the swaps of --replace-nodes: the saving must be worth the moves, young nodes stay, and only a part of the
+-- cluster moves at once. replace.params.yaml may set any of the DEFAULTS.
+local autoscaler = require("autoscaler")
+local params = require("_workload_params")
+
+local policy = {}
+
+local DEFAULTS = {
+  minSavingPercent = 10, -- of what the old nodes cost
+  minSavingPerEviction = 0, -- an hour, for each pod that must move
+  minNodeAge = "10m",
+  maxMovingPercent = 20, -- of the cluster's nodes
+  maxMovingNodes = 10,
+  loneSwapNodes = 4, -- one swap may take so many whatever the percentage, or a small cluster could never merge nodes
+}
+
+---@param ctx autoscaler.Context
+---@return table<string, number>
+local function read_settings(ctx)
+  local names, read = {}, {}
+  for name in pairs(DEFAULTS) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  params.mapping("", ctx.params, names)
+  for _, name in ipairs(names) do
+    local value = ctx.params[name]
+    if value == nil then
+      value = DEFAULTS[name]
+    end
+    read[name] = name == "minNodeAge" and params.parsed(name, autoscaler.duration, value) or params.amount(name, value)
+  end
+  return read
+end
+
+--- Age is judged node by node, so that one young node does not spoil the sets that it would be tried in.
+---@param node autoscaler.Node
+---@param ctx autoscaler.Context
+---@return boolean? removable
+---@return string? detail
+---@return string? reason
+function policy.can_remove(node, ctx)
+  if ctx.purpose ~= "replace" or not node.created then
+    return nil
+  end
+  local least = read_settings(ctx).minNodeAge
+  if least > 0 and ctx.now - node.created < least then
+    return false, ("it is less than %s old"):format(autoscaler.format_duration(least)), "TooYoung"
+  end
+end
+
+---@param swap autoscaler.Swap
+---@param ctx autoscaler.Context
+---@return boolean? worthwhile
+---@return string? detail
+---@return string? reason
+function policy.can_replace(swap, ctx)
+  local limits = read_settings(ctx)
+  local percent = 100 * swap.saving / swap.price_before
+  if percent < limits.minSavingPercent - 1e-9 then
+    local detail = "a swap would save %.3g%%, and must save %g%%"
+    return false, detail:format(percent, limits.minSavingPercent), "SavingTooSmall"
+  elseif swap.saving < limits.minSavingPerEviction * swap.evictions then
+    local detail = "a swap would evict %d pods to save %g an hour, and must save %g for each"
+    return false, detail:format(swap.evictions, swap.saving, limits.minSavingPerEviction), "SavingTooSmall"
+  end
+
+  local most = math.floor(ctx.cluster.node_count * limits.maxMovingPercent / 100)
+  most = math.min(swap.moving == 0 and math.max(most, limits.loneSwapNodes) or most, limits.maxMovingNodes)
+  if swap.moving + #swap.remove > most then
+    local detail = "%d nodes would be moving at once, and at most %d may"
+    return false, detail:format(swap.moving + #swap.remove, most), "TooMuchMoving"
+  end
+end
+
+return policy

@@ -1,0 +1,177 @@
+local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
+local relay = require("spec.support.relay")
+local wait_for = require("spec.support.wait_for")
+
+local LARGE = { name = "large", cpu = 16, memory = "64Gi", price = 0.8 }
+local SMALL = { name = "small", cpu = 4, memory = "16Gi", price = 0.2 }
+local SLOW = { name = "small", cpu = 4, memory = "16Gi", price = 0.2, ready = false }
+local MARK, HARD_TAINT = "autoscaler.lua/replacement", "ToBeDeletedByClusterAutoscaler"
+
+describe("spending less", function()
+  local cluster
+
+  setup(function()
+    cluster = kwok.start()
+  end)
+
+  -- The node "big", half used by eight pods, and groups of which `small` is the cheaper.
+  local function half_used(small)
+    cluster:reset({ LARGE, small })
+    cluster:put_config_map("autoscaler-policies", { ["replace.params.yaml"] = "minNodeAge: 0s" })
+    cluster:create(kwok.node(LARGE, "big"))
+    cluster:deploy("web", 8, { cpu = "1" })
+    local pods = cluster:wait_running("web", 8)
+    cluster:delete(("/api/v1/namespaces/%s/events"):format(cluster.namespace))
+    return pods
+  end
+
+  -- Nothing is unneeded for long enough, so whatever goes has gone in a swap.
+  local function run(...)
+    return cluster:run({ "--replace-nodes", "--replace-delay=300ms", "--scale-down-unneeded-time=1h", ... })
+  end
+
+  local function mark_of(name)
+    local text = cluster:node(name).metadata.annotations[MARK]
+    return text and json.decode(text)
+  end
+
+  local function make_ready(nodes)
+    for _, node in ipairs(nodes) do
+      local ready = { status = { conditions = { { type = "Ready", status = "True" } } } }
+      cluster:patch(("/api/v1/nodes/%s/status"):format(node.metadata.name), ready)
+    end
+  end
+
+  local function uids(pods)
+    local set = {}
+    for _, pod in ipairs(pods) do
+      set[pod.metadata.uid] = pod.spec.nodeName
+    end
+    return set
+  end
+
+  local function assert_swapped_with_no_wait(running)
+    cluster:wait_for_nodes(running, 0, "large")
+    cluster:wait_running("web", 8)
+    kwok.let_run(running)
+    assert.equal(2, #cluster:nodes())
+    assert.same({}, cluster:events("FailedScheduling"))
+    assert.same({}, cluster:events("TriggeredScaleUp"))
+  end
+
+  it("swaps a large, half-used node for small ones, and no pod waits for a node", function()
+    half_used(SMALL)
+    local running = run()
+    assert_swapped_with_no_wait(running)
+    cluster:wait_for_event(running, "Replacing", "replacing big with 2 of small, which saves 0.4 an hour")
+    cluster:wait_for_event(running, "Replaced", "Node big is gone")
+    for step, count in pairs({ started = 1, finished = 1, undone = 0 }) do
+      assert.equal(count, running:metric("autoscaler_replaced_nodes_total", { step = step }))
+    end
+
+    -- The same look does see a pod that waits.
+    running:stop()
+    cluster:scale("web", 9)
+    wait_for("the scheduler's complaint", function()
+      return cluster:events("FailedScheduling")[1]
+    end)
+  end)
+
+  it("drains nothing until every new node is ready, and goes on after a kill without ordering twice", function()
+    local pods = half_used(SLOW)
+    local running = run()
+    local new = cluster:wait_for_nodes(running, 2, "small")
+    running:signal("KILL")
+    running:wait()
+    make_ready({ new[1] })
+
+    running = run()
+    kwok.wait_for_metric(running, "autoscaler_savings_replacing_nodes", { step = "wait" }, 1)
+    kwok.let_run(running)
+    assert.same({ { nodeGroup = "small", count = 2, to = 2 } }, mark_of("big").add)
+    assert.is_nil(kwok.taint_of(cluster:node("big"), HARD_TAINT))
+    assert.same(uids(pods), uids(cluster:pods("web")))
+    assert.equal(2, #cluster:nodes("small"))
+
+    make_ready({ new[2] })
+    assert_swapped_with_no_wait(running)
+  end)
+
+  it("undoes a swap whose nodes never come", function()
+    local pods = half_used(SLOW)
+    local running = run("--max-node-provision-time=2s")
+    cluster:wait_for_event(running, "ReplacementUndone", "the nodes of small did not come")
+    kwok.let_run(running)
+    assert.is_true(mark_of("big").undone)
+    assert.is_nil(kwok.taint_of(cluster:node("big"), HARD_TAINT))
+    assert.same(uids(pods), uids(cluster:pods("web")))
+    assert.equal(1, running:metric("autoscaler_replaced_nodes_total", { step = "started" }))
+  end)
+
+  it("undoes a swap whose drain is blocked, and removes the nodes that it bought", function()
+    local pods = half_used(SMALL)
+    local proxy = relay.start(cluster)
+    proxy:set_rules({ { match = "^POST .*/eviction", status = 429, body = json.encode({ kind = "Status" }) } })
+    local running = run(
+      "--kubeconfig=" .. proxy.kubeconfig,
+      "--max-pod-eviction-time=1s",
+      "--scale-down-unneeded-time=500ms",
+      "--scale-down-delay-after-failure=0s"
+    )
+    cluster:wait_for_event(running, "ReplacementUndone", "its removal failed")
+    cluster:wait_for_nodes(running, 0, "small")
+    assert.same({ true, 1 }, { mark_of("big").undone, mark_of("big").failures })
+    running:wait_until("the node to be as it was", function()
+      local spec = cluster:node("big").spec
+      return not spec.taints and not spec.unschedulable
+    end)
+    assert.same(uids(pods), uids(cluster:pods("web")))
+  end)
+
+  it("takes its marks off once the flag is dropped", function()
+    half_used(SLOW)
+    local running = run()
+    cluster:wait_for_nodes(running, 2, "small")
+    running:stop()
+    assert.is_table(mark_of("big"))
+    cluster:run():wait_until("the mark to go", function()
+      return not mark_of("big")
+    end)
+  end)
+
+  it("orders room for the pods of an interrupted node at once, and evicts none", function()
+    local pods = half_used(SMALL)
+    local running = cluster:run({ "--handle-interruptions", "--expander=cheapest", "--scan-interval=1h" })
+    running:wait_until("a first decision", function()
+      return running:metric("autoscaler_savings_interrupted_nodes") == 0
+    end)
+    local notice = { key = "aws-node-termination-handler/spot-itn", effect = "NoSchedule" }
+    cluster:patch("/api/v1/nodes/big", { spec = { taints = { notice } } })
+    cluster:wait_for_nodes(running, 2, "small")
+    cluster:wait_for_event(running, "Interrupted", "Node big is about to be taken away")
+    assert.same(uids(pods), uids(cluster:pods("web")))
+
+    cluster:delete(("/api/v1/namespaces/%s/pods"):format(cluster.namespace))
+    cluster:wait_running("web", 8)
+    assert.same({}, cluster:events("FailedScheduling"))
+  end)
+
+  it("keeps headroom with no pod of its own, refills it, and gives it up with its policy", function()
+    cluster:reset({ SMALL })
+    local reserves = "reserves: [{name: burst, pods: 2, requests: {cpu: 2}}]"
+    cluster:put_config_map("autoscaler-policies", { ["headroom.params.yaml"] = reserves })
+    local running = cluster:run()
+    kwok.wait_for_metric(running, "autoscaler_savings_headroom_pods", { name = "burst", state = "ready" }, 2)
+    kwok.let_run(running)
+    assert.same({ 1, 0 }, { #cluster:nodes(), #cluster:pods() })
+
+    cluster:deploy("web", 2, { cpu = "2" })
+    cluster:wait_running("web", 2)
+    cluster:wait_for_nodes(running, 2)
+    assert.same({}, cluster:events("FailedScheduling"))
+
+    cluster:put_config_map("autoscaler-policies", { ["headroom.params.yaml"] = "reserves: []" })
+    cluster:wait_for_nodes(running, 1)
+  end)
+end)
