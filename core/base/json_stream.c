@@ -101,7 +101,9 @@ static bool take_between(struct json_stream *stream, const char *place, struct e
     }
     if (byte != '{') {
         stream->other_text = stream->list ? NULL : place;
-        return error_set(err, "line %d: expected an object, which starts with {", line);
+        return error_set(err, "line %d: %s", line,
+                         byte == '/' ? "not valid JSON: it cannot hold a comment"
+                                     : "expected an object, which starts with {");
     }
     *(stream->list ? &stream->item_line : &stream->outer_line) = line;
     buffer_add_char(stream->list ? &stream->item : &stream->outer, byte);
@@ -116,6 +118,8 @@ static bool take_halt(struct json_stream *stream, char bracket, struct error *er
     if (stream->depth > DOCUMENT_MAX_DEPTH)
         return !stream->is_file ||
                error_set(err, "line %d: nested more than %d deep", stream->newlines + 1, DOCUMENT_MAX_DEPTH);
+    if (stream->depth > ITEMS_DEPTH) /* a dropped value has ended */
+        return true;
     if (stream->list)
         return emit(stream, &stream->item, stream->item_line, err);
     if (stream->depth == 0)

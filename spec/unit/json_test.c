@@ -133,6 +133,10 @@ TEST(a_stream_drops_what_lies_too_deep_and_goes_on)
 
     for (size_t cut = 0; cut < strlen(text); cut++)
         CHECK_TEXT(stream_in_pieces(text, cut, cut + 1), expected);
+
+    text = arena_printf(test_arena, "{\"kind\":\"L\",\"items\":[{\"a\":%s},{}]}", nested(300, "1"));
+    CHECK_CONTAINS(stream_in_pieces(text, 0, 0),
+                   arena_printf(test_arena, "1L{\"a\":%s} 1L{} ", nested(DOCUMENT_MAX_DEPTH - 2, "")));
 }
 
 TEST(a_stream_limits_size)
