@@ -171,7 +171,8 @@ static bool read_documents(FILE *file, document_sink *sink, void *context, struc
 
     struct decoder decoder = {.file = file};
     bool ok = decode_more(&decoder, err);
-    if (ok && looks_like_json(skip_comments(buffer_text(&decoder.text))))
+    const char *start = skip_comments(buffer_text(&decoder.text));
+    if (ok && (looks_like_json(start) || text_starts_with(start, "//") || text_starts_with(start, "/*")))
         ok = read_json(&decoder, sink, context, err);
     else if (ok)
         ok = yaml_read_stream(read_decoded, &decoder, 1, sink, context, err);
@@ -252,6 +253,11 @@ cJSON *input_load_value(struct arena *arena, const char *path, struct error *err
     if (text && !value)
         error_prefix(err, "%s", path);
     return value;
+}
+
+bool input_has_extension(const char *name, const char *extension)
+{
+    return strlen(name) >= strlen(extension) && strcasecmp(name + strlen(name) - strlen(extension), extension) == 0;
 }
 
 bool input_is_folder(const char *path)

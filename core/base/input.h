@@ -19,6 +19,8 @@
 [[nodiscard]] cJSON *input_parse(struct arena *arena, const char *text, struct error *err);
 [[nodiscard]] cJSON *input_load_value(struct arena *arena, const char *path, struct error *err);
 
+/* In any case, as Windows has it. */
+bool input_has_extension(const char *name, const char *extension);
 bool input_is_folder(const char *path);
 /* The names in a folder that do not start with a dot, sorted. */
 [[nodiscard]] bool input_list_folder(struct arena *arena, const char *path, string_list *names, struct error *err);

@@ -36,6 +36,8 @@ static const char *describe_fault(const char *text, const char *stop, const char
             return "not valid JSON: a comma comes before a closing bracket";
         if (*at == '#' || *at == '/')
             return "not valid JSON: it cannot hold a comment";
+        if (*at == 'N' || *at == 'I')
+            return "not valid JSON: it has no NaN, None or Infinity";
         if (*at == '\'' || *at == '\xE2')
             return "not valid JSON: only straight double quotes will do";
     }

@@ -78,9 +78,10 @@ bool quantity_parse(const char *text, enum quantity_scale scale, int64_t *value,
     const char *suffix = read_digits(text + (negative || *text == '+'), &number);
 
     if (!suffix)
-        return error_set(err, "\"%s\" is not a quantity such as 500m, 2 or 4Gi", text);
+        return error_set(err, "\"%.80s\" is not a quantity such as 500m, 2 or 4Gi", text);
     if (!read_suffix(suffix, &number))
-        return error_set(err, "\"%s\" is not a quantity: the unit must be one of m, k, M, G, T, Ki, Mi, Gi, Ti", text);
+        return error_set(err, "\"%.80s\" is not a quantity: the unit must be one of m, k, M, G, T, Ki, Mi, Gi, Ti",
+                         text);
     *value = negative ? -round_up(number) : round_up(number);
     return true;
 }

@@ -51,7 +51,7 @@ bool duration_parse(const char *text, double *seconds, struct error *err)
             next = read_decimal(next, &amount);
             next = next ? read_unit(next, &unit) : NULL;
             if (!next || !((total += amount * unit) <= longest))
-                return error_set(err, "\"%s\" is not a duration such as 30s, 10m or 1h30m", text);
+                return error_set(err, "\"%.80s\" is not a duration such as 30s, 10m or 1h30m", text);
         } while (*next);
     *seconds = *text == '-' ? -total : total;
     return true;
@@ -126,7 +126,7 @@ bool timestamp_parse(const char *text, double *instant, struct error *err)
     bool real_day =
         month >= 1 && month <= 12 && day >= 1 && days < days_since_epoch(year + month / 12, month % 12 + 1, 1);
     if (!next || !read_offset(next, &offset) || !real_day || hour > 23 || minute > 59 || second > 60 || !(fraction < 1))
-        return error_set(err, "\"%s\" is not a time such as 2026-01-02T15:04:05Z", text);
+        return error_set(err, "\"%.80s\" is not a time such as 2026-01-02T15:04:05Z", text);
     *instant = (double)(days * 86400 + hour * 3600L + minute * 60L + second - offset) + fraction;
     return true;
 }

@@ -12,6 +12,8 @@ enum { MAX_VALUES = 1000000 }; /* in one object, with its aliases expanded */
 enum { ALIAS_ALLOWANCE = 128 << 20, ALIAS_RATIO = 64 };
 enum { READ_AHEAD = 64 << 10 }; /* more than libyaml asks for before it needs it */
 
+static const char KEY_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+
 struct anchor {
     const cJSON *value;
     int size, height;
@@ -54,6 +56,16 @@ static size_t line_of_bad_character(const yaml_parser_t *parser)
     return line;
 }
 
+/* The usual slips, by what the scanner has just met. */
+static const char *name_slip(const yaml_parser_t *parser)
+{
+    if (*parser->buffer.pointer == '\t')
+        return "a tab is used to indent; use spaces";
+    if (*parser->buffer.pointer == '`')
+        return "a backquote cannot start a value; take away any Markdown fence";
+    return NULL;
+}
+
 static bool report_syntax(struct builder *builder)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -67,8 +79,8 @@ static bool report_syntax(struct builder *builder)
     size_t line = parser->problem_mark.line + 1;
     if (parser->error == YAML_MEMORY_ERROR)
         mem_exhausted();
-    if (*parser->buffer.pointer == '\t')
-        return error_set(builder->err, "line %zu: not valid YAML: a tab is used to indent; use spaces", line);
+    if (name_slip(parser))
+        return error_set(builder->err, "line %zu: not valid YAML: %s", line, name_slip(parser));
     error_set(builder->err, "line %zu: not valid YAML: %s", line, parser->problem);
     if (parser->context)
         error_set(builder->err, "%s %s that starts on line %zu", builder->err->message, parser->context,
@@ -113,6 +125,11 @@ static cJSON *build_scalar(struct builder *builder)
 
     if (strlen(text) != builder->event.data.scalar.length) {
         error_set(builder->err, "line %d: a value holds a NUL character", line_of(builder));
+        return NULL;
+    }
+    /* Only a key would be written so, and its field would be lost. */
+    if (typed && text_starts_with(text + strspn(text, KEY_CHARACTERS), ":\u00A0")) {
+        error_set(builder->err, "line %d: a no-break space follows a colon; use a plain space", line_of(builder));
         return NULL;
     }
     builder->bytes += builder->event.data.scalar.length;

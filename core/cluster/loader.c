@@ -90,10 +90,19 @@ static bool hold_if_manifest(struct loader *loader, enum kind kind, const cJSON 
     return waits;
 }
 
+static bool is_ascii(const char *text)
+{
+    while (*text && !(*text & 0x80))
+        text++;
+    return !*text;
+}
+
 static void warn_if_misspelt(struct loader *loader, const char *api_version, const char *name, int line)
 {
     enum kind meant = kind_meant(api_version, name);
 
+    if (meant == KIND_COUNT && !is_ascii(name))
+        log_warning("%s: line %d: skipping \"%.60s\": the name of a kind is plain ASCII", loader->source, line, name);
     if (meant == KIND_COUNT || loader->warned[meant])
         return;
     loader->warned[meant] = true;
@@ -106,6 +115,10 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
 {
     const char *list_kind = json_text(list, "kind");
 
+    if (!cJSON_IsObject(json))
+        return error_set(err, "line %d: not a Kubernetes object: %s", line,
+                         cJSON_IsArray(json) ? "put a bare list under the items of a List"
+                                             : "expected a mapping with apiVersion and kind");
     if (!json_at(json, "kind") && text_ends_with(list_kind, "List") && !text_equal(list_kind, "List")) {
         json_put_text(scratch, json, "kind", arena_strndup(scratch, list_kind, strlen(list_kind) - strlen("List")));
         json_put_text(scratch, json, "apiVersion", json_text(list, "apiVersion"));
@@ -113,8 +126,14 @@ static bool take_object(struct loader *loader, cJSON *json, const cJSON *list, s
     const char *name = json_text(json, "kind"), *api_version = json_text(json, "apiVersion");
     enum kind kind = kind_find(api_version, name);
 
+    /* kubectl prints a list's kind after its items. */
     if (!name)
-        return error_set(err, "line %d: not a Kubernetes object: it has no kind", line);
+        return error_set(err, "line %d: not a Kubernetes object: it has no kind%s", line,
+                         json_at(json, "items") ? "; was this list cut short?" : "");
+    if (text_ends_with(name, "List") && !readings_take(name))
+        json_each (item, json_at(json, "items")) /* of a list inside a list; the others have been handed out */
+            if (!take_object(loader, item, json, scratch, line, err))
+                return false;
     note_times(loader, json);
     if (admission_reads(name)) {
         if (!loader->admission_objects)
@@ -149,8 +168,7 @@ static bool take_document(void *context, const struct document *document, struct
 
     loader->documents++;
     if (!cJSON_IsObject(json))
-        return error_set(err, "line %d: not a Kubernetes object: expected a mapping with apiVersion and kind",
-                         document->line);
+        return take_object(loader, json, NULL, document->arena, document->line, err);
     if (document->list && !json_at(json, "kind") && !json_at(document->list, "kind")) {
         struct held_object item = {.json = json_copy(&loader->arena, json), .line = document->line};
         vec_add(&loader->arena, &loader->unlabelled, item);
@@ -193,7 +211,8 @@ bool loader_read_path(struct loader *loader, const char *path, struct error *err
     if (!input_list_folder(&loader->arena, path, &names, err))
         return false;
     vec_each (name, &names) {
-        if (!text_is_any(strrchr(*name, '.'), ".yaml", ".yml", ".json"))
+        if (!input_has_extension(*name, ".yaml") && !input_has_extension(*name, ".yml") &&
+            !input_has_extension(*name, ".json"))
             continue;
         any = true;
         if (!read_file(loader,

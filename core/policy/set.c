@@ -76,14 +76,38 @@ const struct policy_file *policy_set_find(const struct policy_set *set, const ch
     return find(set, name);
 }
 
-/* The first source of a name stands. */
+/* Passing over such a file would drop a guard, or its settings, in silence. */
+static bool check_name(const char *name, struct error *err)
+{
+    if (policy_role_of(name) != ROLE_NONE)
+        return true;
+    if (input_has_extension(name, ".lua") || input_has_extension(name, ".lua.txt"))
+        return error_set(err, "%s: rename it to end in .lua, in lower case", name);
+    if (input_has_extension(name, PARAMS_SUFFIX) || input_has_extension(name, ".params.yml"))
+        return error_set(err, "%s: rename it to end in " PARAMS_SUFFIX ", in lower case", name);
+    return true;
+}
+
+/* So that a set has one version, on whichever system its files were saved. */
+static const char *with_plain_line_ends(struct arena *arena, const char *text)
+{
+    char *plain = arena_alloc(arena, strlen(text) + 1), *end = plain;
+
+    for (text += text_starts_with(text, "\uFEFF") ? strlen("\uFEFF") : 0; *text; text++)
+        if (text[0] != '\r' || text[1] != '\n')
+            *end++ = *text;
+    return plain;
+}
+
+/* Copies the text. The first source of a name stands. */
 static void add_file(struct policy_set *set, const char *name, const char *text, const char *origin,
                      enum policy_role role)
 {
     if (find(set, name))
         return;
     struct policy_file *file = arena_new(&set->arena, struct policy_file);
-    *file = (struct policy_file){arena_strdup(&set->arena, name), text, origin, role, NULL};
+    *file = (struct policy_file){arena_strdup(&set->arena, name), with_plain_line_ends(&set->arena, text), origin, role,
+                                 NULL};
     vec_add(&set->arena, &set->files, file);
 }
 
@@ -99,7 +123,7 @@ static bool add_from_disk(struct policy_set *set, const char *path, const char *
 
 static const char *with_suffix(struct arena *arena, const char *name, const char *suffix)
 {
-    size_t stem = strlen(name) - (text_ends_with(name, ".lua") ? strlen(".lua") : 0);
+    size_t stem = strlen(name) - (input_has_extension(name, ".lua") ? strlen(".lua") : 0);
     return arena_printf(arena, "%.*s%s", (int)stem, name, suffix);
 }
 
@@ -118,6 +142,8 @@ static bool add_folder(struct policy_set *set, const char *prefix, const char *o
             !only_for || role == ROLE_MODULE ||
             text_is_any(*name, with_suffix(arena, only_for, "_spec.lua"), with_suffix(arena, only_for, PARAMS_SUFFIX));
 
+        if (!only_for && !check_name(*name, err))
+            return false;
         if (role == ROLE_NONE || !wanted)
             continue;
         if (!add_from_disk(set, arena_printf(arena, "%s%s", prefix, *name), *name, role, err))
@@ -223,11 +249,13 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
     for (int i = 0; data && i < data->count; i++) {
         const struct label *entry = &data->items[i];
 
+        if (!check_name(entry->key, err))
+            return false;
         if (policy_role_of(entry->key) == ROLE_NONE)
             continue;
         if (strlen(entry->value) > POLICY_MAX_BYTES)
             return error_set(err, "%s: larger than the limit of %d KiB", entry->key, POLICY_MAX_BYTES >> 10);
-        add_file(set, entry->key, arena_strdup(&set->arena, entry->value), "ConfigMap", policy_role_of(entry->key));
+        add_file(set, entry->key, entry->value, "ConfigMap", policy_role_of(entry->key));
     }
     vec_each (path, &sources->paths)
         if (!add_path(set, *path, !sources->without_disk, &mentioned, missing, err))

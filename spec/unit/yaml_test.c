@@ -65,6 +65,8 @@ TEST(common_mistakes_are_named)
     CHECK_CONTAINS(converted("a: \"\\0\""), "a value holds a NUL");
     CHECK_CONTAINS(converted("a: 1\n\n# caf\xE9 au lait\n"), "line 3: invalid trailing UTF-8 octet; save the file as");
     CHECK_CONTAINS(converted("a:\n\u00A0\u00A0b: 1"), "line 2: a no-break, wide or zero-width space is used to indent");
+    CHECK_CONTAINS(converted("a:\n  b:\u00A01"), "line 2: a no-break space follows a colon");
+    CHECK_CONTAINS(converted("```yaml\na: 1\n```"), "line 1: not valid YAML: a backquote");
     CHECK_CONTAINS(converted("a: 'b\n\n"), "that starts on line 1; was the text cut short?");
     CHECK_CONTAINS(converted("a: {b: 1,\n  c: [2"), "that starts on line 2; was the text cut short?");
     CHECK_TEXT(converted("---\n# nothing\n---\n"), "null");
