@@ -17,6 +17,11 @@ static bool is_unknown(struct spend spend)
     return spend.unpriced && !spend.priced;
 }
 
+static bool is_kept(const struct plan_node *node)
+{
+    return node->fate == FATE_KEEP && !node->swap;
+}
+
 static double net_saving(const struct ledger *ledger)
 {
     if (ledger->removed.unpriced || ledger->added.unpriced)
@@ -80,7 +85,7 @@ static cJSON *ledger_to_json(struct arena *arena, const struct ledger *ledger)
     vec_each (node, &ledger->idle) {
         cJSON *entry = json_append(idle, account_to_json(arena, &node->account));
         json_put_text(arena, entry, "nodeGroup", node->verdict->group);
-        json_put_text(arena, entry, "keptFor", node->verdict->fate == FATE_KEEP ? node->verdict->reason : NULL);
+        json_put_text(arena, entry, "keptFor", is_kept(node->verdict) ? node->verdict->reason : NULL);
     }
     json_put(arena, root, "plan.removed", spend_to_json(arena, ledger->removed));
     json_put(arena, root, "plan.added", spend_to_json(arena, ledger->added));
@@ -198,7 +203,9 @@ static void print_idle(struct arena *arena, const struct ledger *ledger)
 
         table_add(&table, node->name, word_spend(arena, node->spend, 1), word_shares(arena, node, &node->requested),
                   word_shares(arena, node, &node->used),
-                  verdict->fate == FATE_KEEP ? arena_printf(arena, "keeps it: %s", verdict->reason) : "removes it");
+                  is_kept(verdict) ? arena_printf(arena, "keeps it: %s", verdict->reason)
+                  : verdict->swap  ? "replaces it"
+                                   : "removes it");
     }
     if (ledger->idle.count)
         print_section(&table, ledger->idle.count - MOST_ROWS);

@@ -31,7 +31,9 @@ static bool examine_access(struct checkup *checkup)
     if (!check_connection(checkup))
         return false;
     bool readable = check_view(checkup);
-    if (readable && !prices_load(&checkup->source.cluster, &checkup->given->settings, &err))
+    struct settings pricing = checkup->daemon->settings;
+    pricing.price_table = checkup->given->settings.price_table; /* a pod's file is not here */
+    if (readable && !prices_load(&checkup->source.cluster, &pricing, &err))
         checkup_add(checkup, GRADE_PROBLEM, "mend the price table; the daemon does not start without it", "%s",
                     err.message);
     run_check(checkup, "permissions", check_permissions);

@@ -103,7 +103,7 @@ static cJSON *usage_to_json(struct arena *arena, const char *pod, const struct p
 
 static void gather_usage(struct map *usage, const struct readings *readings)
 {
-    if (readings && !readings->problem)
+    if (readings)
         map_each (entry, &readings->pods)
             map_put(usage, entry->key, entry->value);
 }

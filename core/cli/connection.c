@@ -234,6 +234,17 @@ bool connection_load(struct connection *connection, struct error *err)
     return true;
 }
 
+/* Sizing may have read some namespaces already, and a role may allow no more than those. */
+static void widen_usage(const struct connection *connection)
+{
+    struct readings *all = kube_await_usage(connection->kube, &connection->options->settings);
+    struct readings *some = connection->cluster->readings;
+    bool better = !some || (all && !all->problem);
+
+    connection->cluster->readings = better ? all : some;
+    readings_release(better ? some : all);
+}
+
 enum exit_status connection_read_once(struct cluster *cluster, struct options *options, bool with_usage,
                                       const char **hold, observation_list *observations)
 {
@@ -252,8 +263,8 @@ enum exit_status connection_read_once(struct cluster *cluster, struct options *o
         status = fail_with(EXIT_USAGE, &err);
     else
         *hold = arena_strdup(&options->arena, mirror_stale(connection.mirror));
-    if (status == EXIT_DONE && with_usage && !cluster->readings)
-        cluster->readings = kube_await_usage(connection.kube, &options->settings);
+    if (status == EXIT_DONE && with_usage)
+        widen_usage(&connection);
     connection_close(&connection);
     return status;
 }

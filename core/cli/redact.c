@@ -88,6 +88,7 @@ static const struct field *const fields_by_kind[KIND_COUNT] = {
     [KIND_VPA] = spec_and_status,
     [KIND_CHECKPOINT] = spec_and_status,
     [KIND_LIMIT_RANGE] = spec_and_status,
+    [KIND_WEBHOOK_LEASE] = FIELDS({"spec", FIELDS(WHOLE("renewTime"))}),
 };
 
 static void add_fields(struct arena *arena, cJSON *into, const cJSON *json, const struct field *fields)

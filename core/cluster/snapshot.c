@@ -18,14 +18,25 @@ static cJSON *new_object(struct arena *arena, const char *kind)
     return json;
 }
 
+static struct readings *readings_of_files(struct cluster *cluster)
+{
+    if (!cluster->readings)
+        cluster->readings = readings_new();
+    return cluster->readings;
+}
+
 static void read_header(struct reader *reader, const cJSON *json, struct cluster *cluster, struct snapshot *snapshot)
 {
     read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "writtenBy", "hold", "gpuLabels", "hasOwners",
-                     "unreadable");
+                     "unreadable", "usageProblem");
     read_timestamp(reader, json, "metadata.creationTimestamp");
     *snapshot = (struct snapshot){.hold = read_name(reader, json, "hold", NULL),
                                   .gpu_labels = read_names(reader, json, "gpuLabels"),
                                   .has_owners = read_bool(reader, json, "hasOwners", true)};
+    if (json_at(json, "usageProblem")) {
+        struct readings *all = readings_of_files(cluster);
+        all->problem = arena_strdup(&all->arena, read_borrowed(reader, json, "usageProblem"));
+    }
     json_each (entry, read_object(reader, json, "unreadable")) {
         enum kind kind = kind_find(NULL, entry->string);
         if (kind != KIND_COUNT)
@@ -41,6 +52,7 @@ cJSON *snapshot_to_json(struct arena *arena, const struct snapshot *snapshot, co
     json_put_text(arena, json, "metadata.creationTimestamp", timestamp_format(arena, taken_at, 3));
     json_put_text(arena, json, "writtenBy", "autoscaler " AUTOSCALER_VERSION);
     json_put_text(arena, json, "hold", snapshot->hold);
+    json_put_text(arena, json, "usageProblem", cluster->readings ? cluster->readings->problem : NULL);
     json_put_bool(arena, json, "hasOwners", snapshot->has_owners);
     vec_each (label, &snapshot->gpu_labels)
         json_append(json_ensure_array(arena, json, "gpuLabels"), json_from_text(arena, *label));
@@ -121,7 +133,12 @@ const struct readings *snapshot_readings(struct arena *arena, const struct clust
     if (all && all->answers.count)
         answer = map_get(&all->answers,
                          arena_printf(arena, "%s %s", hpa->object.namespace, word_question(arena, hpa, metric)));
-    return answer ? answer : all;
+    if (answer || !all || !all->problem)
+        return answer ? answer : all;
+    /* That was the trouble of a wider list than this autoscaler's own. */
+    struct readings *own = arena_copy(arena, all, sizeof *all);
+    own->problem = NULL;
+    return own;
 }
 
 bool snapshot_read(struct arena *arena, const cJSON *json, struct cluster *cluster, struct snapshot *snapshot,
@@ -132,12 +149,9 @@ bool snapshot_read(struct arena *arena, const cJSON *json, struct cluster *clust
     if (!text_equal(json_text(json, "apiVersion"), OUR_API_VERSION))
         return error_set(err, "this autoscaler reads " OUR_API_VERSION ", not %s; use the version that wrote the file",
                          json_text(json, "apiVersion"));
-    if (text_equal(json_text(json, "kind"), SNAPSHOT_KIND)) {
+    if (text_equal(json_text(json, "kind"), SNAPSHOT_KIND))
         read_header(&reader, json, cluster, snapshot);
-    } else {
-        if (!cluster->readings)
-            cluster->readings = readings_new();
-        read_answer(&reader, json, cluster->readings);
-    }
+    else
+        read_answer(&reader, json, readings_of_files(cluster));
     return !reader.failed || error_set(err, "%s", reader.error.message);
 }

@@ -66,6 +66,17 @@ describe("cost", function()
     assert.same({ 1, 0, -2 }, { cost.namespaces[1].perHour, cost.unrequested.perHour, cost.plan.savesPerHour })
   end)
 
+  it("counts a swap once", function()
+    local objects = {
+      p.group("a", { spec = { pricePerHour = 1 } }),
+      p.group("b", { cpu = 1, spec = { pricePerHour = 0.25 } }),
+      p.node("a-1"),
+      p.pod("web-1", { node = "a-1", cpu = "500m", age = 86400 }),
+    }
+    assert.equal(0.75, p.json("cost", objects, "--replace-nodes").plan.savesPerHour)
+    assert.matches("a%-1 .* replaces it", p.run("cost", objects, "--replace-nodes").stdout)
+  end)
+
   it("shows an unknown price as unknown, never as free", function()
     local objects = { CLUSTER, p.group("c"), p.node("c-1") }
     local cost = p.json("cost", objects)

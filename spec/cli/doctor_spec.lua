@@ -1,6 +1,8 @@
+local autoscalers = require("spec.support.autoscalers")
 local files = require("spec.support.files")
 local findings = require("spec.support.findings")
 local p = require("spec.support.planning")
+local sizing = require("spec.support.sizing")
 
 local SAFE = p.CA .. "safe-to-evict"
 local PRIORITIES = "cluster-autoscaler-priority-expander"
@@ -153,6 +155,12 @@ nodeGroups:
     local karpenter =
       p.pod("k-1", { node = "a-1", metadata = { labels = { ["app.kubernetes.io/name"] = "karpenter" } } })
     doctor({ BUSY, karpenter }):expect("warning", "leader", "Karpenter")
+  end)
+
+  it("reports autoscalers of pods that cannot work", function()
+    local report = doctor({ BUSY, autoscalers.hpa("absent"), sizing.vpa("absent", "Off") })
+    report:expect("problem", "metrics", "default/absent is stuck with FailedGetScale")
+    report:expect("warning", "metrics", "default/absent has NoPodsMatched")
   end)
 
   it("prints each remedy under its finding, and refuses a wrong call", function()

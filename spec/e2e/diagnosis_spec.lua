@@ -1,5 +1,6 @@
 -- snapshot, cost and doctor on a live cluster.
 local a = require("spec.support.autoscalers")
+local api = require("spec.support.api")
 local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
 local findings = require("spec.support.findings")
@@ -7,6 +8,7 @@ local free_port = require("spec.support.free_port")
 local json = require("spec.support.json")
 local kwok = require("spec.support.kwok")
 local replica_cluster = require("spec.support.replica_cluster")
+local sizing = require("spec.support.sizing")
 local wait_for = require("spec.support.wait_for")
 local yaml = require("lyaml")
 
@@ -100,6 +102,11 @@ describe("on a live cluster", function()
     for app, count in pairs({ web = 2, worker = 1, api = 1, blind = 1, careless = 1 }) do
       cluster:wait_running(app, count)
     end
+    local sized = sizing.vpa("careless", "Recreate")
+    for _, object in ipairs({ sized, sizing.checkpoint("careless", "app", 0.5, 2 ^ 27, os.time()) }) do
+      object.metadata.namespace = cluster.namespace
+      cluster:request("POST", api.collection_of(object), object)
+    end
     cluster:budget("web", { minAvailable = 2 })
     cluster:put_config_map(
       "autoscaler-policies",
@@ -125,6 +132,7 @@ describe("on a live cluster", function()
         replicas[workload.autoscaler:match("/(.*)")] = workload.to
       end
       assert.same({ web = 3, worker = 4, api = 3, blind = 1, orphan = 0 }, replicas)
+      assert.equal("587m", plan.resources[1].containers[1].target.cpu)
       assert.same({ 1, 1, "keep.lua" }, { #plan.scaleUp, #plan.unhelped, plan.kept[1].policy })
 
       assert.matches(SECRET, cluster:get_text("/api/v1/pods"))
@@ -138,7 +146,11 @@ describe("on a live cluster", function()
       local rules = {
         READER[1],
         { apiGroups = { "" }, resources = { "configmaps" }, verbs = { "get" } },
-        { apiGroups = { "autoscaler.lua", "autoscaling" }, resources = { "*" }, verbs = { "list", "watch" } },
+        {
+          apiGroups = { "autoscaler.lua", "autoscaling", "autoscaling.k8s.io" },
+          resources = { "*" },
+          verbs = { "list", "watch" },
+        },
         { apiGroups = { "apps" }, resources = { "deployments/scale" }, verbs = { "get" } },
       }
       local limited = "--kubeconfig=" .. cluster:service_account("limited", rules).kubeconfig
@@ -187,6 +199,7 @@ describe("on a live cluster", function()
       local report = doctor("--service-account=kube-system/weak")
       report:expect("problem", "permissions", "kube%-system/weak may not create pods/eviction")
       report:expect("problem", "permissions", "get, update deployments/scale")
+      report:expect("problem", "permissions", "patch verticalpodautoscalers/status")
       report:expect("warning", "permissions", "create, patch events")
       doctor("--kubeconfig=" .. account.kubeconfig):expect("problem", "permissions", "present user may not .* leases")
 

@@ -182,10 +182,10 @@ void check_pods(struct checkup *checkup)
 /* The other reasons are the autoscaler working as it should, or are told of by another check. */
 static bool is_blocked(const struct plan_node *node)
 {
-    return node->fate == FATE_KEEP && node->reason &&
+    return node->fate == FATE_KEEP && node->reason && !node->swap &&
            !text_is_any(node->reason, "NotUnderutilized", "NodeGroupMinSizeReached", "NotAutoscaled",
                         "ScaleDownDisabled", "CurrentlyBeingDeleted", "NotUnreadyLongEnough", "NotUnneededOtherReason",
-                        "ClusterUnhealthy");
+                        "ClusterUnhealthy", "BeingReplaced", "Interrupted", "Headroom");
 }
 
 void check_scale_down(struct checkup *checkup)

@@ -1,4 +1,4 @@
-/* The metrics APIs, and the horizontal autoscalers that cannot do their work. */
+/* The metrics APIs, and the autoscalers of pods that cannot do their work. */
 #include "core/base/text.h"
 #include "core/cli/doctor/checkup.h"
 #include "core/kube/await.h"
@@ -23,6 +23,10 @@ static string_list users_of(struct checkup *checkup, const struct api *api)
                 vec_add(checkup->arena, &users, (*hpa)->object.key);
                 break;
             }
+    object_list sizers = cluster_list(checkup->arena, &checkup->source.cluster, KIND_VPA);
+    vec_each (vpa, &sizers)
+        if (api->first == SOURCE_RESOURCE)
+            vec_add(checkup->arena, &users, ((const struct object *)*vpa)->key);
     return users;
 }
 
@@ -73,10 +77,25 @@ static void check_autoscaler(struct checkup *checkup, const struct plan_workload
                     "%s wants more than its maximum of %d replicas", hpa->id, hpa->max_replicas);
 }
 
+static void check_sizing(struct checkup *checkup, const struct plan_sizing *sizing)
+{
+    static const enum vpa_condition_type faults[] = {CONFIG_UNSUPPORTED, NO_PODS_MATCHED, RESOURCE_LEFT_ALONE};
+
+    for (size_t i = 0; sizing->ours && i < COUNT_OF(faults); i++)
+        if (sizing->conditions[faults[i]].holds)
+            checkup_add(
+                checkup, faults[i] == CONFIG_UNSUPPORTED ? GRADE_PROBLEM : GRADE_WARNING,
+                arena_printf(checkup->arena, "edit its spec; see `autoscaler explain vpa %s`", sizing->autoscaler),
+                "VerticalPodAutoscaler %s has %s: %s", sizing->autoscaler, vpa_condition_names[faults[i]],
+                sizing->conditions[faults[i]].message);
+}
+
 void check_metrics(struct checkup *checkup)
 {
     const struct plan *plan = checkup->verdict.plan;
 
+    for (int i = 0; plan && i < plan->sizings.count; i++)
+        check_sizing(checkup, &plan->sizings.items[i]);
     if (plan && plan->workloads.count) {
         vec_each (workload, &plan->workloads)
             check_autoscaler(checkup, workload);

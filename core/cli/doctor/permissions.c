@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/cli/doctor/checkup.h"
 #include "core/cluster/names.h"
+#include "core/cluster/webhook_lease.h"
 #include "core/kube/await.h"
 
 struct need {
@@ -133,6 +134,38 @@ static void need_replicas(struct asker *asker)
     }
 }
 
+static void need_sizes(struct asker *asker)
+{
+    const struct settings *settings = asker->settings;
+    const struct cluster *cluster = &asker->checkup->source.cluster;
+    const char *group = kinds[KIND_VPA].group, *checkpoints = kinds[KIND_CHECKPOINT].resource;
+
+    if (!vpa_any_ours(cluster, settings->own_vpas, MODE_OFF))
+        return;
+    NEED(PROBLEM, TO(group, kinds[KIND_VPA].resource, "list,watch", "they are not served"));
+    NEED(PROBLEM, TO(group, checkpoints, "list,watch", "no history of use is read"));
+    NEED(PROBLEM, TO("metrics.k8s.io", "pods", "list", "those metrics are not read"));
+    if (settings->dry_run)
+        return;
+    NEED(PROBLEM, TO(group, "verticalpodautoscalers/status", "patch", "no size is recommended"));
+    NEED(PROBLEM, TO(group, checkpoints, "create,patch", "no history of use is kept"));
+    if (!vpa_any_ours(cluster, settings->own_vpas, MODE_INITIAL))
+        return;
+    NEED(PROBLEM, TO("autoscaling", kinds[KIND_HPA].resource, "list,watch", "no pod is resized"));
+    NEED(PROBLEM, TO("", "limitranges", "list,watch", "no pod is resized"));
+    NEED(PROBLEM, TO("coordination.k8s.io", "leases", "list,watch", "no pod is resized"), NULL, RIVAL_WEBHOOK_LEASE);
+    NEED(PROBLEM,
+         TO("admissionregistration.k8s.io", "mutatingwebhookconfigurations", "get,update", "no new pod is sized"), NULL,
+         settings->webhook_service);
+    if (!options_given(asker->checkup->daemon, "tls-cert-file"))
+        NEED(PROBLEM, TO("", "secrets", "get,list,watch,update", "the webhook has no certificate"), settings->namespace,
+             settings->webhook_secret);
+    if (vpa_any_ours(cluster, settings->own_vpas, MODE_RECREATE))
+        NEED(PROBLEM, TO("", "pods/eviction", "create", "no running pod is given a new size"));
+    if (vpa_any_ours(cluster, settings->own_vpas, MODE_IN_PLACE_OR_RECREATE))
+        NEED(PROBLEM, TO("", "pods/resize", "patch", "no pod is resized in place"));
+}
+
 /* `account` is NAMESPACE/NAME, or NULL for whoever is asking. */
 static struct kube_exchange word_review(struct arena *arena, const char *account, const struct need *need,
                                         const char *verb)
@@ -211,6 +244,7 @@ void check_permissions(struct checkup *checkup)
     if (!asker.settings->dry_run)
         need_writes(&asker);
     need_replicas(&asker);
+    need_sizes(&asker);
     /* In the daemon's own pod, it may ask only about itself. */
     if (!*account && checkup->subject && !review(checkup, &asker.needs, checkup->subject->service_account))
         return;

@@ -3,6 +3,7 @@
 #include "core/cli/doctor/checkup.h"
 #include "core/kube/await.h"
 #include "core/kube/observer.h"
+#include "core/kube/pod_usage.h"
 
 #define CLOUD_REMEDY \
     "give this process the daemon's credentials and region; docs/providers has each cloud's settings and permissions"
@@ -95,7 +96,8 @@ bool check_view(struct checkup *checkup)
         checkup_add(checkup, GRADE_PROBLEM, "try again, and look at the API server's health", "%s", err.message);
     if (!observe_once(&(struct observer_env){connection->kube, &source->cluster, connection->mirror,
                                              &checkup->given->settings, .all_hpas = true},
-                      &source->observations, &err))
+                      &source->observations, &err) ||
+        !read_sizing_once(connection->kube, &source->cluster, &checkup->given->settings, &err))
         checkup_add(checkup, GRADE_PROBLEM, "mend that flag", "%s", err.message);
     source->hold = arena_strdup(checkup->arena, mirror_stale(connection->mirror));
     if (source->hold)

@@ -63,9 +63,13 @@ static void check_against_groups(struct checkup *checkup, const struct plan *pla
     if (settings->max_nodes_total && least >= settings->max_nodes_total)
         checkup_add(checkup, GRADE_WARNING, "raise it", "the groups' minimums use up all of --max-nodes-total=%d",
                     settings->max_nodes_total);
-    if (unpriced.count && string_list_has(&settings->expanders, "price"))
+    const char *needs_prices = string_list_has(&settings->expanders, "price")      ? "--expander=price"
+                               : string_list_has(&settings->expanders, "cheapest") ? "--expander=cheapest"
+                               : settings->replace_nodes                           ? "--replace-nodes"
+                                                                                   : NULL;
+    if (unpriced.count && needs_prices)
         checkup_add(checkup, GRADE_WARNING, "give each group a price, or pass --price-table",
-                    "--expander=price knows no price for %s", checkup_names(checkup, &unpriced));
+                    "%s knows no price for %s", needs_prices, checkup_names(checkup, &unpriced));
 }
 
 void check_settings(struct checkup *checkup)

@@ -15,7 +15,8 @@ static string_list command_line_of(struct arena *arena, const cJSON *container)
 {
     string_list words = {0};
 
-    if (!json_first(json_at(container, "command")))
+    if (!json_first(json_at(container, "command")) &&
+        text_starts_with(cJSON_GetStringValue(json_first(json_at(container, "args"))), "-"))
         vec_add(arena, &words, "");
     for (int i = 0; i < 2; i++)
         json_each (word, json_at(container, i ? "args" : "command"))
@@ -28,12 +29,12 @@ static string_list command_line_of(struct arena *arena, const cJSON *container)
 static bool is_node_autoscaler(const cJSON *container)
 {
     const char *image = last_part(json_text(container, "image"));
-    const cJSON *command = json_first(json_at(container, "command"));
+    const char *program = last_part(cJSON_GetStringValue(json_first(json_at(container, "command"))));
+    bool may_be_ours = text_starts_with(image, "autoscaler") || text_equal(program, "autoscaler");
 
-    if (text_starts_with(image, "cluster-autoscaler") ||
-        text_equal(last_part(cJSON_GetStringValue(command)), "cluster-autoscaler"))
+    if (text_starts_with(image, "cluster-autoscaler") || text_equal(program, "cluster-autoscaler"))
         return true;
-    json_each (word, text_starts_with(image, "autoscaler") ? json_at(container, "args") : NULL)
+    json_each (word, may_be_ours ? json_at(container, "args") : NULL)
         if (text_starts_with(cJSON_GetStringValue(word), "--cloud-provider"))
             return true;
     return false;
