@@ -18,7 +18,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 
 find = $(sort $(shell find $(wildcard $(1)) /dev/null -type f $(2)))
 SOURCES := $(call find,core providers,-name '*.c')
-EMBEDDED := $(call find,policies lua examples/demo.yaml examples/shop.yaml examples/template,! -name '*.md')
+EMBEDDED := $(call find,policies lua examples/demo.yaml examples/shop.yaml examples/template deploy/completions,! -name '*.md')
 OBJECTS := $(SOURCES:%.c=%.o) build/embedded_files.o
 UNIT_TESTS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/unit/*_test.c))
 TOOLS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/tools/*.c))
@@ -26,15 +26,12 @@ TOOLS := $(patsubst %.c,build/sanitized/%,$(wildcard spec/tools/*.c))
 # `make V=1` shows the commands.
 step = $(if $(V),,@echo '$(1)';) mkdir -p $(@D);
 
-.PHONY: all demo install clean build-packages test-packages lint-packages always
+.PHONY: all demo clean build-packages test-packages lint-packages always
 .DELETE_ON_ERROR:
 all: build/autoscaler
 
 demo: build/autoscaler
 	@build/autoscaler demo
-
-install: build/autoscaler
-	install -D -m 755 build/autoscaler "$(DESTDIR)$(PREFIX)/bin/autoscaler"
 
 clean:
 	rm -rf build

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "core/base/colour.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
@@ -36,8 +37,11 @@ static void write_line(const char *level, int verbosity, const char *format, va_
     } else {
         if (chosen_format == LOG_FORMAT_TEXT)
             buffer_printf(&line, "%s %-7s ", timestamp_format(&arena, clock_wall(), 3), level);
+        else if (text_equal(level, "warning"))
+            buffer_printf(&line, "autoscaler: %swarning:%s ", colour_code(stderr, COLOUR_YELLOW),
+                          colour_code(stderr, COLOUR_PLAIN));
         else
-            buffer_add_text(&line, text_equal(level, "warning") ? "autoscaler: warning: " : "autoscaler: ");
+            buffer_add_text(&line, "autoscaler: ");
         buffer_add_printable(&line, message);
     }
     buffer_add_char(&line, '\n');

@@ -6,30 +6,40 @@
 #include "core/cli/flag_table.h"
 #include "core/cli/table.h"
 
-static const char *spell(struct arena *arena, const struct flag *flag)
-{
-    const char *placeholder = flag_placeholder(flag->type);
-    return arena_printf(arena, "--%s%s%s", flag->name, *placeholder ? "=" : "", placeholder);
-}
-
 static void print_flag(struct arena *arena, const struct flag *flag)
 {
     bool shows_default = flag->fallback && !text_equal(flag->fallback, "false");
-    printf("  %s%s\n      %s\n", spell(arena, flag),
+    printf("  %s%s\n      %s\n", flag_synopsis(arena, flag),
            shows_default ? arena_printf(arena, " (default %s)", flag->fallback) : "", flag->help);
 }
 
-static void print_commands(struct arena *arena)
+/* Prints the examples with the name that the program was called by. */
+static void print_examples(const struct command *command)
 {
-    struct table table = {.arena = arena};
+    static const char name[] = "autoscaler ";
+    const char *rest = command->examples;
 
-    for (const struct command *command = commands; command->name; command++)
-        table_add(&table,
-                  text_trim(arena, arena_printf(arena, "autoscaler %s%s%s", command->name, *command->name ? " " : "",
-                                                command->usage)),
-                  command->summary);
-    puts("Scales a Kubernetes cluster, by policies written in Lua.\n\nUsage:");
+    puts("\nExamples:");
+    for (const char *found; (found = strstr(rest, name)); rest = found + strlen(name))
+        printf("%.*s%s ", (int)(found - rest), rest, program_name);
+    fputs(rest, stdout);
+}
+
+void print_overview(void)
+{
+    struct arena arena = {0};
+    struct table table = {.arena = &arena};
+
+    printf("Scales a Kubernetes cluster, by policies written in Lua.\n\nUsage:\n  %s COMMAND [FLAG]...\n  %s %s "
+           "[FLAG]...   %s\n\nCommands:\n",
+           program_name, program_name, commands->usage, commands->summary);
+    for (const struct command *command = commands + 1; command->name; command++)
+        table_add(&table, command->name, command->summary);
     table_print(&table, "  ");
+    print_examples(commands);
+    printf("\n`%s help COMMAND` has a command's examples and flags, and `%s --help` the daemon's flags.\n",
+           program_name, program_name);
+    arena_free(&arena);
 }
 
 static void print_daemon_flags(struct arena *arena)
@@ -50,15 +60,15 @@ void print_help(const struct command *command)
     struct arena arena = {0};
 
     if (!*command->name) {
-        print_commands(&arena);
-        printf("\nExamples:\n%s", command->examples);
+        print_overview();
         print_daemon_flags(&arena);
     } else {
-        printf("%s\n\nUsage:\n  autoscaler %s %s\n\nExamples:\n%s\nFlags:\n", command->summary, command->name,
-               command->usage, command->examples);
-        flags_each(flag) if (flag->commands && strstr(flag->commands, arena_printf(&arena, " %s ", command->name)))
-            print_flag(&arena, flag);
-        puts("  Every flag of the daemon: see `autoscaler --help`.");
+        printf("%s\n\nUsage:\n  %s %s%s%s\n", command->summary, program_name, command->name, *command->usage ? " " : "",
+               command->usage);
+        print_examples(command);
+        puts("\nFlags:");
+        flags_each(flag) if (flag->commands && flag_suits(flag, command->name)) print_flag(&arena, flag);
+        printf("  Every flag of the daemon, such as --context and --policy: see `%s --help`.\n", program_name);
     }
     arena_free(&arena);
 }
@@ -81,7 +91,7 @@ static void print_reference(struct arena *arena)
         else if (unused)
             printf("| `--%s` | %s |\n", flag->name, flag->help);
         else
-            printf("| `%s` | %s | %s |\n", spell(arena, flag),
+            printf("| `%s` | %s | %s |\n", flag_synopsis(arena, flag),
                    flag->fallback ? arena_printf(arena, "`%s`", flag->fallback) : "", flag->help);
     }
 }
@@ -93,11 +103,22 @@ enum exit_status command_help(struct options *options)
 
     if (text_equal(topic, "flags")) {
         print_reference(&options->arena);
+    } else if (text_equal(topic, "man")) {
+        print_man_page(&options->arena);
+    } else if (!*topic) {
+        print_overview();
     } else if (command_find(topic)) {
         print_help(command_find(topic));
     } else {
-        error_set(&err, "there is no command \"%s\"; see `autoscaler --help`", topic);
+        error_set(&err, "there is no command \"%s\"; see `%s help`", topic, program_name);
         return fail_with(EXIT_USAGE, &err);
     }
+    return EXIT_DONE;
+}
+
+enum exit_status command_version(struct options *options)
+{
+    (void)options;
+    puts("autoscaler " AUTOSCALER_VERSION);
     return EXIT_DONE;
 }

@@ -51,10 +51,19 @@ const struct command commands[] = {
      "  autoscaler policy new keep_batch\n"
      "  autoscaler policy library .lua    # for an editor, or plain busted\n",
      2, command_policy},
-    {"help", "[COMMAND | flags]", "Print help; with `flags`, the reference page in Markdown.",
-     "  autoscaler help plan\n", 1, command_help},
+    {"completion", "bash | zsh | fish", "Print the completion script for a shell.",
+     "  source <(autoscaler completion bash)\n"
+     "  autoscaler completion fish | source\n",
+     1, command_completion},
+    {"version", "", "Print the version.", "  autoscaler version\n", 0, command_version},
+    {"help", "[COMMAND | flags | man]", "Print help, the reference of flags in Markdown, or the man page.",
+     "  autoscaler help plan\n"
+     "  autoscaler help man | man -l -\n",
+     1, command_help},
     {0},
 };
+
+const char *program_name = "autoscaler";
 
 const struct command *command_find(const char *name)
 {

@@ -1,5 +1,7 @@
 #include "core/cli/flag_table.h"
 
+#include <string.h>
+
 #include "core/cli/options.h"
 
 #define SECTION(title)                                   \
@@ -467,4 +469,19 @@ const char *flag_placeholder(enum flag_type type)
         [FLAG_DRAIN_BANDS] = "PRIORITY:SECONDS,...",
     };
     return placeholders[type];
+}
+
+const char *flag_synopsis(struct arena *arena, const struct flag *flag)
+{
+    const char *placeholder = flag_placeholder(flag->type);
+    return arena_printf(arena, "--%s%s%s", flag->name, *placeholder ? "=" : "", placeholder);
+}
+
+bool flag_suits(const struct flag *flag, const char *command)
+{
+    struct arena scratch = {0};
+    bool suits = !flag->commands || strstr(flag->commands, arena_printf(&scratch, " %s ", command));
+
+    arena_free(&scratch);
+    return suits;
 }

@@ -1,7 +1,7 @@
 /* Every flag. This one table gives the parser, --help, docs/flags.md and ctx.flags. */
 #pragma once
 
-#include <stddef.h>
+#include "core/base/arena.h"
 
 enum flag_type {
     FLAG_SECTION, /* not a flag: a heading, whose text is in `help` */
@@ -42,3 +42,9 @@ extern const struct flag flag_table[];
 
 /* What --help shows for the value: "DURATION". */
 const char *flag_placeholder(enum flag_type type);
+/* "--scan-interval=DURATION" */
+const char *flag_synopsis(struct arena *arena, const struct flag *flag);
+/* Whether that command takes it; "" is the daemon. */
+bool flag_suits(const struct flag *flag, const char *command);
+/* The flag that "--name" or "-f" stands for, or NULL. */
+const struct flag *flag_spelt(const char *word);

@@ -33,12 +33,15 @@ static enum exit_status run(struct options *options, int count, char **arguments
 
     if (!options_parse(options, count, arguments, &err) || !(command = choose_command(options, &err)))
         return fail_with(EXIT_USAGE, &err);
-    if (options->version) {
-        puts("autoscaler " AUTOSCALER_VERSION);
-        return EXIT_DONE;
-    }
+    if (options->version)
+        return command_version(options);
     if (options->help) {
         print_help(command);
+        return EXIT_DONE;
+    }
+    /* A plugin that is given no command must not start to scale, even in a pod. */
+    if (!*command->name && text_starts_with(program_name, "kubectl") && !*options->settings.cloud_provider) {
+        print_overview();
         return EXIT_DONE;
     }
     if (!options_suit(options, command->name, &err))
@@ -53,9 +56,18 @@ static enum exit_status run(struct options *options, int count, char **arguments
 
 int main(int argc, char **argv)
 {
-    struct options options;
-    enum exit_status status = run(&options, argc - 1, argv + 1);
+    const char *called = argc ? basename(argv[0]) : "";
+    struct options options = {0};
+    enum exit_status status = EXIT_DONE;
 
+    if (text_equal(called, "kubectl-autoscaler"))
+        program_name = "kubectl autoscaler";
+    if (text_equal(called, "kubectl_complete-autoscaler"))
+        print_completions(argc - 1, argv + 1);
+    else if (argc > 1 && text_equal(argv[1], "__complete"))
+        print_completions(argc - 2, argv + 2);
+    else
+        status = run(&options, argc - 1, argv + 1);
     options_free(&options);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_error("cannot write the output: %s", strerror(errno));

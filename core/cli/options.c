@@ -65,6 +65,17 @@ static const struct flag *read_name_and_value(struct arena *arena, const char *a
     return NULL;
 }
 
+const struct flag *flag_spelt(const char *word)
+{
+    struct arena scratch = {0};
+    struct error ignored;
+    const char *value = NULL;
+    const struct flag *flag = word[0] == '-' && word[1] ? read_name_and_value(&scratch, word, &value, &ignored) : NULL;
+
+    arena_free(&scratch);
+    return value ? NULL : flag;
+}
+
 static bool take_flag(struct parser *parser, const char *argument, struct error *err)
 {
     struct options *options = parser->options;
@@ -92,10 +103,15 @@ static bool take_flag(struct parser *parser, const char *argument, struct error 
            error_prefix(err, "--%s", flag->name);
 }
 
+string_list expander_names(void)
+{
+    static const char *names[] = {"least-waste", "most-pods", "least-nodes", "random", "price", "priority", "cheapest"};
+    return (string_list){names, COUNT_OF(names), 0};
+}
+
 static bool check_expanders(struct options *options, struct error *err)
 {
-    const char *known_names[] = {"least-waste", "most-pods", "least-nodes", "random", "price", "priority", "cheapest"};
-    string_list known = {known_names, COUNT_OF(known_names), 0}, earlier = {0};
+    string_list known = expander_names(), earlier = {0};
 
     vec_each (name, &options->settings.expanders) {
         if (text_equal(*name, "grpc"))
@@ -214,7 +230,7 @@ bool options_suit(const struct options *options, const char *command, struct err
 
     vec_each (name, &options->given) {
         const char *commands = find_flag(*name)->commands;
-        if (suits && commands && !strstr(commands, arena_printf(&scratch, " %s ", command)))
+        if (suits && !flag_suits(find_flag(*name), command))
             suits = error_set(err, "--%s is not for %s; it goes with: %s", *name, *command ? command : "the daemon",
                               text_trim(&scratch, commands));
     }

@@ -34,4 +34,6 @@ struct options {
 void options_warn_of_unused(const struct options *options);
 bool options_given(const struct options *options, const char *flag);
 bool options_want_json(const struct options *options);
+/* What --expander takes. */
+string_list expander_names(void);
 void options_free(struct options *options);

@@ -108,7 +108,7 @@ end)
 
 describe("help", function()
   it("lists the commands and flags, and a command's own", function()
-    assert.matches("autoscaler plan .*%-%-scan%-interval=DURATION %(default 10s%)", autoscaler.run({ "--help" }).stdout)
+    assert.matches("\n  plan .*%-%-scan%-interval=DURATION %(default 10s%)", autoscaler.run({ "--help" }).stdout)
     assert.matches("--strict", autoscaler.run({ "plan", "-h" }).stdout, 1, true)
   end)
 

@@ -1,0 +1,147 @@
+{{- $name := include "autoscaler.name" . }}
+{{- $provider := .Values.cloudProvider }}
+{{- $flags := .Values.extraArgs }}
+{{- $writes := not .Values.dryRun }}
+{{- $nodes := ne $provider "none" }}
+{{- $removes := and $nodes (or .Values.scaleDown .Values.replaceNodes) }}
+{{- $replicas := .Values.podAutoscalers.enabled }}
+{{- $sizes := .Values.verticalPodAutoscalers.enabled }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "autoscaler.metadata" (list . (include "autoscaler.serviceAccount" .)) | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "autoscaler.selector" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - {apiGroups: [autoscaler.lua], resources: [podautoscalers], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list, watch]}
+  {{- if $writes }}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- end }}
+  {{- if and $writes $nodes }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, update{{ if eq $provider "kwok" }}, create, delete{{ end }}]}
+  {{- end }}
+  {{- if and $writes (or $removes $sizes) }}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
+  {{- if eq $provider "clusterapi" }}
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machinesets, machinepools, machines]
+    verbs: [get, list]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments/scale, machinesets/scale, machinepools/scale, machines]
+    verbs: [get{{ if $writes }}, update{{ end }}]
+  - {apiGroups: [infrastructure.cluster.x-k8s.io], resources: ["*"], verbs: [get]}
+  {{- end }}
+  {{- if or $replicas $sizes }}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  {{- end }}
+  {{- if $replicas }}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io], resources: ["*"], verbs: [get, list]}
+  {{- range .Values.podAutoscalers.targets }}
+  - apiGroups: [{{ quote .apiGroup }}]
+    resources: [{{ join "/scale, " .resources }}/scale]
+    verbs: [get{{ if $writes }}, update{{ end }}]
+  {{- end }}
+  {{- if $writes }}
+  - {apiGroups: [autoscaler.lua], resources: [podautoscalers/status], verbs: [patch]}
+  {{- end }}
+  {{- if and $writes .Values.podAutoscalers.ownHPAs }}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
+  {{- end }}
+  {{- end }}
+  {{- if $sizes }}
+  - {apiGroups: [""], resources: [limitranges], verbs: [list, watch]}
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalercheckpoints]
+    verbs: [list, watch{{ if $writes }}, create, patch{{ end }}]
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [vpa-admission-controller], verbs: [list, watch]}
+  {{- if $writes }}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ $name }}-webhook]
+    verbs: [get, update]
+  {{- end }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "autoscaler.metadata" (list . $name) | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - {{ include "autoscaler.policyConfigMap" . }}
+      - cluster-autoscaler-priority-expander
+      {{- if .Values.prices }}
+      - {{ $name }}-prices
+      {{- end }}
+      {{- with get $flags "shadow-policy-configmap" }}
+      - {{ . }}
+      {{- end }}
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames:
+      - {{ $name }}-policy-state
+      {{- if $nodes }}
+      - {{ get $flags "status-config-map-name" | default "cluster-autoscaler-status" }}
+      {{- end }}
+    verbs: [get{{ if $writes }}, update{{ end }}]
+  {{- if eq $provider "kwok" }}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kwok-provider-config, kwok-provider-templates], verbs: [get]}
+  {{- end }}
+  {{- if $writes }}
+  # RBAC cannot narrow "create" to a name.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ get $flags "leader-elect-resource-name" | default (ternary "cluster-autoscaler" "autoscaler-lua" $nodes) }}]
+    verbs: [get, update]
+  {{- end }}
+  {{- if and $writes $sizes (not (hasKey $flags "tls-cert-file")) }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-webhook], verbs: [get, list, watch, update]}
+  {{- end }}
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ $name }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.Release.Namespace }}
+  {{- end }}
+  labels:
+    {{- include "autoscaler.selector" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ $.Release.Namespace }}, name: {{ include "autoscaler.serviceAccount" $ }}}
+{{- end }}
+{{- end }}

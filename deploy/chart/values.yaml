@@ -1,0 +1,76 @@
+image:
+  # Build it with deploy/Dockerfile, and push it to a registry of your own.
+  repository: autoscaler
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# aws, gce, azure, alicloud, clusterapi or kwok. With none it scales no nodes, and can run beside Cluster Autoscaler.
+cloudProvider: none
+# [{name: workers, minSize: 1, maxSize: 10}]
+nodeGroups: []
+# Each is a --node-group-auto-discovery, such as "asg:tag=k8s.io/cluster-autoscaler/enabled".
+autoDiscovery: []
+scaleDown: true
+# Swap nodes for cheaper ones. It needs prices.
+replaceNodes: false
+# Decide and log. The role then allows no write.
+dryRun: false
+# Any other flag: {expander: "priority,least-waste", startup-taint: [a, b]}
+extraArgs: {}
+
+# Lua source by file name; ".lua" may be left off, as in --set-file policies.keep_batch=keep_batch.lua.
+# A change takes effect without a restart.
+policies: {}
+# A ConfigMap of policies that you keep yourself, in place of those.
+existingPolicyConfigMap: ""
+# For the priority expander, where the highest wins: {50: [".*spot.*"], 10: [".*"]}
+priorities: {}
+# By instance type: {m5.xlarge: {onDemand: 0.192, spot: 0.07}}
+prices: {}
+
+podAutoscalers:
+  enabled: true
+  # Act on HorizontalPodAutoscalers too. Only for a cluster whose built-in controller is off.
+  ownHPAs: false
+  # The kinds that it may scale.
+  targets:
+    - apiGroup: apps
+      resources: [deployments, statefulsets, replicasets]
+
+verticalPodAutoscalers:
+  # It needs the VPA's definitions, or deploy/crds/verticalpodautoscaler.yaml.
+  enabled: false
+  # Act on all of them, and not only on those that name autoscaler.lua as their recommender.
+  ownAll: false
+  webhookPort: 8000
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+rbac:
+  create: true
+serviceAccount:
+  create: true
+  name: "" # the release's
+  # Where the cloud's workload identity goes, such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+replicaCount: 2
+port: 8085
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 1Gi}
+priorityClassName: system-cluster-critical
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# As in a container: for the cloud's region and credentials, and the file of a --cloud-config.
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []

@@ -1,0 +1,109 @@
+local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
+local helm = require("spec.support.helm")
+local p = require("spec.support.planning")
+local process = require("spec.support.process")
+local yaml = require("lyaml")
+
+if not helm.installed then
+  return pending("the chart (needs helm)")
+end
+
+-- "VERB RESOURCE" for all that the roles allow.
+local function rights(values)
+  local objects, allowed = helm.render(values), {}
+  for _, role in ipairs({ objects["ClusterRole autoscaler"], objects["Role autoscaler"] }) do
+    for _, rule in ipairs(role.rules) do
+      for _, resource in ipairs(rule.resources) do
+        for _, verb in ipairs(rule.verbs) do
+          allowed[verb .. " " .. resource] = true
+        end
+      end
+    end
+  end
+  return allowed
+end
+
+describe("the chart", function()
+  it("renders with no values: two guarded replicas that scale no nodes", function()
+    local objects = helm.render()
+    local deployment = objects["Deployment autoscaler"]
+    local pod = deployment.spec.template.spec
+    assert.same({ 2, 1 }, { deployment.spec.replicas, objects["PodDisruptionBudget autoscaler"].spec.maxUnavailable })
+    assert.is_true(pod.securityContext.runAsNonRoot and pod.containers[1].securityContext.readOnlyRootFilesystem)
+    assert.matches("--cloud-provider=none", table.concat(pod.containers[1].args, " "), 1, true)
+    assert.is_nil(objects["ServiceMonitor autoscaler"])
+  end)
+
+  it("grants only what the features that are on need", function()
+    local plain, nodes = rights(), rights({ cloudProvider = "aws", podAutoscalers = { enabled = false } })
+    assert.same({ true }, { plain["update deployments/scale"], nodes["update deployments/scale"] })
+    for _, right in ipairs({ "update nodes", "create pods/eviction" }) do
+      assert.same({ true }, { nodes[right], plain[right] }, right)
+    end
+    for _, right in ipairs({
+      "get secrets",
+      "delete nodes",
+      "patch horizontalpodautoscalers/status",
+      "patch pods/resize",
+    }) do
+      assert.is_nil(plain[right] or nodes[right], right)
+    end
+    for right in
+      pairs(rights({ cloudProvider = "clusterapi", dryRun = true, verticalPodAutoscalers = { enabled = true } }))
+    do
+      assert.matches(right:match("%S+"), "get list watch")
+    end
+  end)
+
+  it("turns values into flags and ConfigMaps that the program reads", function()
+    local objects = helm.render({
+      cloudProvider = "aws",
+      nodeGroups = { { name = "a", minSize = 0, maxSize = 3 } },
+      replaceNodes = true,
+      priorities = { ["50"] = { "b" }, ["10"] = { ".*" } },
+      verticalPodAutoscalers = { enabled = true, ownAll = true },
+      serviceMonitor = { enabled = true },
+      extraArgs = {
+        expander = "priority",
+        ["max-nodes-total"] = 2000000,
+        ["startup-taint"] = { "x", "y" },
+        ["force-ds"] = true,
+      },
+    }, "--set=prices.large.onDemand=0.25", "--set-file=policies.mine=examples/policies/long_jobs.lua")
+    local input =
+      { p.group("a"), p.group("b", { labels = { ["node.kubernetes.io/instance-type"] = "large" } }), p.pod("web-1") }
+    for _, object in pairs(objects) do
+      table.insert(input, object.kind == "ConfigMap" and object or nil)
+    end
+    local flags = table.concat(objects["Deployment autoscaler"].spec.template.spec.containers[1].args, " ")
+    local plan = p.plan(input, flags)
+    assert.same({ b = 1 }, plan.added)
+    assert.equal("mine.lua", plan.json.policies[1])
+    assert.equal(0.25, p.json("cost", input, flags).plan.added.perHour)
+    assert.equal(
+      objects["Service autoscaler"].spec.ports[1].name,
+      objects["ServiceMonitor autoscaler"].spec.endpoints[1].port
+    )
+  end)
+
+  it("refuses values that are misspelt or at odds", function()
+    for setting, message in pairs({
+      ["cloudprovider=aws"] = "cloudprovider",
+      ["cloudProvider=amazon"] = "cloudProvider",
+      ["autoDiscovery={asg:tag=x}"] = "need a cloudProvider",
+      ["extraArgs.own-hpas=true"] = "the chart sets this flag",
+      ["extraArgs.leader-elect=false"] = "set replicaCount to 1",
+    }) do
+      local result = helm.run("template", nil, "--set=" .. setting)
+      assert.equal(1, result.status, setting)
+      assert.matches(message, result.stderr, 1, true)
+    end
+  end)
+
+  it("is what deploy/manifests.yaml was made from; else run `make manifests`", function()
+    local rendered = process.output({ "scripts/render-manifests" })
+    assert.same(yaml.load(rendered, { all = true }), yaml.load(files.read("deploy/manifests.yaml"), { all = true }))
+    assert.matches("0 problems, 0 warnings", autoscaler.run({ "doctor", "-f", "deploy/manifests.yaml" }).stdout)
+  end)
+end)
