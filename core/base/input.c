@@ -155,7 +155,7 @@ static bool read_json(struct decoder *decoder, document_sink *sink, void *contex
     }
     if (stream.other_text && (*stream.other_text == '-' || isalpha((unsigned char)*stream.other_text))) {
         decoder->text_offset = (size_t)(stream.other_text - decoder->text.bytes);
-        ok = yaml_read_stream(read_decoded, decoder, stream.newlines + 1, sink, context, err);
+        ok = yaml_read_stream(read_decoded, decoder, stream.scan.newlines + 1, sink, context, err);
     } else {
         ok = ok && json_stream_finish(&stream, err);
     }

@@ -74,13 +74,22 @@ cJSON *json_parse(struct arena *arena, const char *text, size_t length, struct e
     return json_parse_at(arena, text, length, 1, err);
 }
 
+/* Most keys differ at once, and sooner than a call to strncmp returns. */
+static bool is_key(const char *text, const char *key, size_t length)
+{
+    size_t same = 0;
+
+    while (same < length && text[same] == key[same])
+        same++;
+    return same == length && !text[same];
+}
+
 static cJSON *find_member(const cJSON *object, const char *key, size_t length)
 {
     if (!object || (object->type & 0xFF) != cJSON_Object)
         return NULL;
     json_each (member, object)
-        if ((!length || member->string[0] == key[0]) && strncmp(member->string, key, length) == 0 &&
-            !member->string[length])
+        if (is_key(member->string, key, length))
             return member;
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "core/base/json_stream.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 enum { ITEMS_DEPTH = 2 }; /* inside the top-level object and its "items" array */
@@ -49,53 +50,36 @@ static bool begin_items(struct json_stream *stream, struct error *err)
     return stream->list != NULL;
 }
 
-/* Advances through a value until just after a bracket at or outside `floor` or a line break in a string, or else to
- * `end`. Returns where it stopped. */
-static const char *scan(struct json_stream *stream, const char *next, const char *end, int floor, bool *halted)
+/* Whether the text ends with `"KEY":` and a bracket, as an API server writes it, for a key to pass over. */
+static bool opens_unwanted(const struct json_stream *stream, const struct buffer *text)
 {
-    static const bool notable[256] = {['"'] = 1, ['\\'] = 1, ['\n'] = 1, ['{'] = 1, ['}'] = 1, ['['] = 1, [']'] = 1};
+    const char *end = text->bytes + text->length - strlen("\":{");
 
-    if (stream->escaped && next < end) {
-        stream->escaped = false;
-        next++;
-    }
-    while (next < end) {
-        char byte = *next++;
-        if (!notable[(unsigned char)byte])
-            continue;
-        if (byte == '"') {
-            stream->in_string = !stream->in_string;
-        } else if (byte == '\n') {
-            if ((*halted = stream->in_string))
-                break;
-            stream->newlines++;
-        } else if (byte == '\\') {
-            stream->escaped = next == end;
-            next += !stream->escaped;
-        } else if (!stream->in_string) {
-            stream->depth += byte == '{' || byte == '[' ? 1 : -1;
-            if (stream->depth <= floor || stream->depth > DOCUMENT_MAX_DEPTH) {
-                *halted = true;
-                break;
-            }
-        }
-    }
-    return next;
+    if (text->length < sizeof "{\"\":{" || end[0] != '"' || end[1] != ':')
+        return false;
+    const char *quote = memrchr(text->bytes, '"', (size_t)(end - text->bytes));
+    if (!quote || quote[-1] == '\\')
+        return false;
+    size_t length = (size_t)(end - ++quote);
+    for (const char *const *key = stream->unwanted; *key; key++)
+        if (**key == *quote && strncmp(*key, quote, length) == 0 && !(*key)[length])
+            return true;
+    return false;
 }
 
 /* Handles one byte between top-level values or between items. */
 static bool take_between(struct json_stream *stream, const char *place, struct error *err)
 {
-    int line = stream->newlines + 1;
+    int line = stream->scan.newlines + 1;
     char byte = *place;
 
-    stream->newlines += byte == '\n';
+    stream->scan.newlines += byte == '\n';
     stream->in_comment = stream->in_comment ? byte != '\n' : stream->is_file && byte == '#';
     if (stream->in_comment || isspace((unsigned char)byte) || (stream->list && byte == ','))
         return true;
     if (stream->list && byte == ']') {
         stream->list = NULL;
-        stream->depth--;
+        stream->scan.depth--;
         buffer_add_char(&stream->outer, byte);
         return true;
     }
@@ -107,24 +91,32 @@ static bool take_between(struct json_stream *stream, const char *place, struct e
     }
     *(stream->list ? &stream->item_line : &stream->outer_line) = line;
     buffer_add_char(stream->list ? &stream->item : &stream->outer, byte);
-    stream->depth++;
+    stream->scan.depth++;
     return true;
 }
 
-static bool take_halt(struct json_stream *stream, char bracket, struct error *err)
+static bool take_halt(struct json_stream *stream, const struct buffer *text, char bracket, struct error *err)
 {
-    if (stream->in_string)
-        return error_set(err, "line %d: not valid JSON: a quote is not closed", stream->newlines + 1);
-    if (stream->depth > DOCUMENT_MAX_DEPTH)
-        return !stream->is_file ||
-               error_set(err, "line %d: nested more than %d deep", stream->newlines + 1, DOCUMENT_MAX_DEPTH);
-    if (stream->depth > ITEMS_DEPTH) /* a dropped value has ended */
+    int depth = stream->scan.depth;
+
+    if (stream->scan.in_string)
+        return error_set(err, "line %d: not valid JSON: a quote is not closed", stream->scan.newlines + 1);
+    if (stream->dropping_from) {
+        stream->dropping_from = 0;
         return true;
+    }
+    if (depth > DOCUMENT_MAX_DEPTH && stream->is_file)
+        return error_set(err, "line %d: nested more than %d deep", stream->scan.newlines + 1, DOCUMENT_MAX_DEPTH);
+    if (depth > ITEMS_DEPTH) {
+        if (depth > DOCUMENT_MAX_DEPTH || opens_unwanted(stream, text))
+            stream->dropping_from = depth;
+        return true;
+    }
     if (stream->list)
         return emit(stream, &stream->item, stream->item_line, err);
-    if (stream->depth == 0)
+    if (depth == 0)
         return emit(stream, &stream->outer, stream->outer_line, err);
-    if (stream->depth == ITEMS_DEPTH && bracket == '[' && opens_items(&stream->outer))
+    if (depth == ITEMS_DEPTH && bracket == '[' && opens_items(&stream->outer))
         return begin_items(stream, err);
     return true;
 }
@@ -132,16 +124,18 @@ static bool take_halt(struct json_stream *stream, char bracket, struct error *er
 bool json_stream_feed(struct json_stream *stream, const char *bytes, size_t length, struct error *err)
 {
     for (const char *end = bytes + length; bytes < end;) {
-        if (stream->depth == (stream->list ? ITEMS_DEPTH : 0)) {
+        if (stream->scan.depth == (stream->list ? ITEMS_DEPTH : 0)) {
             if (!take_between(stream, bytes++, err))
                 return false;
             continue;
         }
         struct buffer *text = stream->list ? &stream->item : &stream->outer;
-        bool halted = false, dropping = stream->depth > DOCUMENT_MAX_DEPTH;
-        const char *stop = scan(stream, bytes, end, dropping ? DOCUMENT_MAX_DEPTH : ITEMS_DEPTH, &halted);
+        bool halted, dropping = stream->dropping_from;
+        int ceiling = stream->unwanted ? 0 : DOCUMENT_MAX_DEPTH;
+        const char *stop = dropping ? json_scan(&stream->scan, bytes, end, stream->dropping_from - 1, INT_MAX, &halted)
+                                    : json_scan(&stream->scan, bytes, end, ITEMS_DEPTH, ceiling, &halted);
         /* Of a value that is dropped, only its own two brackets stay. */
-        const char *kept = dropping ? stop - (stream->depth == DOCUMENT_MAX_DEPTH) : bytes;
+        const char *kept = dropping ? stop - halted : bytes;
 
         buffer_add(text, kept, (size_t)(stop - kept));
         stream->dropped += (size_t)(kept - bytes);
@@ -149,7 +143,7 @@ bool json_stream_feed(struct json_stream *stream, const char *bytes, size_t leng
         if (text->length + stream->dropped > DOCUMENT_MAX_BYTES)
             return error_set(err, "line %d: an object is larger than %d MiB",
                              stream->list ? stream->item_line : stream->outer_line, DOCUMENT_MAX_BYTES >> 20);
-        if (halted && !take_halt(stream, stop[-1], err))
+        if (halted && !take_halt(stream, text, stop[-1], err))
             return false;
     }
     return true;
@@ -157,10 +151,10 @@ bool json_stream_feed(struct json_stream *stream, const char *bytes, size_t leng
 
 bool json_stream_finish(const struct json_stream *stream, struct error *err)
 {
-    if (stream->depth == 0)
+    if (stream->scan.depth == 0)
         return true;
     return error_set(err, "line %d: the text ends inside the object that starts on line %d; was it cut short?",
-                     stream->newlines + 1, stream->item.length ? stream->item_line : stream->outer_line);
+                     stream->scan.newlines + 1, stream->item.length ? stream->item_line : stream->outer_line);
 }
 
 void json_stream_free(struct json_stream *stream)
@@ -169,5 +163,6 @@ void json_stream_free(struct json_stream *stream)
     buffer_free(&stream->item);
     arena_free(&stream->scratch);
     arena_free(&stream->list_arena);
-    *stream = (struct json_stream){.sink = stream->sink, .context = stream->context, .is_file = stream->is_file};
+    *stream = (struct json_stream){
+        .sink = stream->sink, .context = stream->context, .is_file = stream->is_file, .unwanted = stream->unwanted};
 }

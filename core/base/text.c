@@ -31,7 +31,7 @@ bool text_ends_with(const char *text, const char *suffix)
 bool text_among(const char *text, const char *const *list)
 {
     for (; text && *list; list++)
-        if (strcmp(text, *list) == 0)
+        if (*text == **list && strcmp(text, *list) == 0)
             return true;
     return false;
 }

@@ -68,6 +68,32 @@ const struct kind_info kinds[KIND_COUNT] = {
                             AS(webhook_lease, webhook_lease_decode)},
 };
 
+const char *const *kind_unread_keys(enum kind kind)
+{
+    static const char *const keys[] = {"managedFields",
+                                       "env",
+                                       "envFrom",
+                                       "args",
+                                       "command",
+                                       "volumeMounts",
+                                       "livenessProbe",
+                                       "readinessProbe",
+                                       "startupProbe",
+                                       "lifecycle",
+                                       "securityContext",
+                                       "projected",
+                                       "configMap",
+                                       "hostIPs",
+                                       "podIPs",
+                                       "running",
+                                       "images",
+                                       "nodeInfo",
+                                       NULL};
+
+    /* Other kinds may hold keys of their users' choosing. */
+    return kind == KIND_POD || kind == KIND_NODE || (kind >= KIND_DAEMON_SET && kind <= KIND_DEPLOYMENT) ? keys : NULL;
+}
+
 static bool in_group(const char *api_version, const char *group)
 {
     const char *slash = strchr(api_version, '/');

@@ -46,6 +46,9 @@ struct kind_info {
 
 extern const struct kind_info kinds[KIND_COUNT];
 
+/* Keys, up to a NULL, that no decoder looks into wherever they stand in such an object. They are over half of a pod. */
+const char *const *kind_unread_keys(enum kind kind);
+
 /* An `api_version` that is NULL or "" matches any group. */
 enum kind kind_find(const char *api_version, const char *name);
 /* For an object that kind_find does not know: the kind that was probably meant, or KIND_COUNT. */

@@ -36,6 +36,23 @@ const struct field *const shape_fields =
 
 static struct map shapes = {.key_size = sizeof(struct digest)};
 
+/* Bytes that differ for any two trees that do. Printing takes much longer. */
+static void flatten(struct buffer *out, const cJSON *value)
+{
+    buffer_add_char(out, (char)value->type);
+    if (value->valuestring)
+        buffer_add(out, value->valuestring, strlen(value->valuestring) + 1);
+    else if (value->type & cJSON_Number)
+        buffer_add(out, &value->valuedouble, sizeof value->valuedouble);
+    json_each (child, value) {
+        flatten(out, child);
+        if (value->type & cJSON_Object)
+            buffer_add(out, child->string, strlen(child->string) + 1);
+    }
+    if (value->type & (cJSON_Array | cJSON_Object))
+        buffer_add_char(out, '\0');
+}
+
 static bool resize_is_infeasible(const cJSON *pod)
 {
     json_each (condition, json_at(pod, "status.conditions"))
@@ -91,7 +108,7 @@ const struct shape *shape_read(struct reader *reader, const cJSON *pod, const ch
     int fault_line = 0;
 
     buffer_truncate(&text, 0);
-    json_print(&text, cut);
+    flatten(&text, cut);
     struct digest digest = digest_of(text.bytes, text.length);
     const struct shape *shape = map_get(&shapes, &digest);
     if (!shape)

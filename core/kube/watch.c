@@ -278,6 +278,7 @@ struct watch *watch_start(struct kube *kube, const char *path, const char *field
         watch->length = WATCH_LENGTH;
     watch->patience = fmin(PATIENCE, 2 * watch->length);
     watch->stream.context = watch;
+    watch->stream.unwanted = handlers->unwanted;
     timer_prepare(&watch->next_request, kube_loop(kube), send_request, watch);
     timer_prepare(&watch->overdue, kube_loop(kube), on_overdue, watch);
     send_request(watch);

@@ -22,6 +22,7 @@ struct watch_handlers {
     void (*removed)(void *context, const cJSON *object);
     /* Only when the state changes. `cause` is one line, for every state but WATCH_CURRENT. */
     void (*state_changed)(void *context, enum watch_state state, const char *cause);
+    const char *const *unwanted; /* keys whose values need not be read, as in json_stream.h; may be NULL */
 };
 
 /* `path` is a collection such as "/api/v1/pods". Both strings are copied; `field_selector` may be NULL. */

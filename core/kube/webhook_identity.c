@@ -99,7 +99,8 @@ static void on_state_changed(void *context, enum watch_state state, const char *
 
 void webhook_identity_open(struct webhook_identity *identity, struct kube *kube, const struct settings *settings)
 {
-    static const struct watch_handlers handlers = {on_list_begun, on_list_done, on_put, on_removed, on_state_changed};
+    static const struct watch_handlers handlers = {on_list_begun, on_list_done,     on_put,
+                                                   on_removed,    on_state_changed, NULL};
     struct arena scratch = {0};
 
     *identity = (struct webhook_identity){.settings = settings};

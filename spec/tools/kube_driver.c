@@ -166,7 +166,7 @@ static void report_when_flushed(void *context)
 
 static bool obey(void *context, const struct document *document, struct error *err)
 {
-    static const struct watch_handlers handlers = {on_list_begun, on_list_done, on_put, on_removed, on_state};
+    static const struct watch_handlers handlers = {on_list_begun, on_list_done, on_put, on_removed, on_state, NULL};
     const cJSON *command = document->value;
     const char *verb = json_text(command, "do");
 

@@ -105,6 +105,28 @@ TEST(a_stream_gives_the_same_documents_wherever_it_is_cut)
                 return;
 }
 
+TEST(a_stream_empties_unwanted_values_wherever_it_is_cut)
+{
+    static const char *const unwanted[] = {"env", "fields", NULL};
+    static const char text[] = "{\"kind\":\"L\",\"items\":[{\"fields\":{\"k:{\\\"}\":[{},\"\\\\\"],\"env\":{}},"
+                               "\"labels\":{\"env\":\"kept\"},\"x\\\"env\":[1],\"en\":[2],\"envy\":[3],"
+                               "\"spec\":[{\"env\":[{\"a\":\"]\"}]}]}]}";
+    const char *expected = "1L{\"fields\":{},\"labels\":{\"env\":\"kept\"},\"x\\\"env\":[1],\"en\":[2],\"envy\":[3],"
+                           "\"spec\":[{\"env\":[]}]} 1{\"kind\":\"L\",\"items\":[]} ";
+
+    for (size_t cut = 0; cut < sizeof text; cut++) {
+        struct buffer seen = {0};
+        struct json_stream stream = {.sink = transcribe, .context = &seen, .unwanted = unwanted};
+        struct error err;
+
+        CHECK(json_stream_feed(&stream, text, cut, &err) &&
+              json_stream_feed(&stream, text + cut, strlen(text + cut), &err));
+        json_stream_free(&stream);
+        if (!CHECK_TEXT(buffer_finish(&seen, test_arena), expected))
+            return;
+    }
+}
+
 TEST(a_list_that_stops_anywhere_is_cut_short)
 {
     for (size_t length = 1; length < strlen(LIST); length++)

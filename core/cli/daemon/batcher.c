@@ -1,6 +1,7 @@
 #include "core/cli/daemon/batcher.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/cluster/workload.h"
 
@@ -56,10 +57,15 @@ static void on_quiet(void *context)
 
 void batcher_note(struct batcher *batcher, const struct pod *pod)
 {
-    bool in_burst = batcher_is_open(batcher);
-
     if (!asks_for_node(batcher->settings, pod))
         return;
+    uint64_t key_hash = hash_bytes(pod->object.key, strlen(pod->object.key));
+    bool in_burst = batcher_is_open(batcher);
+
+    /* A second change to one pod, such as the scheduler's verdict on it, is no sign of a burst. */
+    if (in_burst && key_hash == batcher->latest_key_hash)
+        return;
+    batcher->latest_key_hash = key_hash;
     if (!in_burst) {
         timer_prepare(&batcher->timer, batcher->loop, on_quiet, batcher);
         batcher->opened_at = ev_now(batcher->loop);

@@ -17,6 +17,7 @@ struct batcher {
     struct timer timer;
     double opened_at;           /* on the loop's clock */
     const struct shape *latest; /* of the last pod; held */
+    uint64_t latest_key_hash;
 };
 
 /* Takes every pod that changes, and ignores those that ask for no node. */

@@ -1,0 +1,101 @@
+/* Every byte of every list passes through here, so it works on blocks, with one bit of a mask for each byte. */
+#include "core/base/json_scan.h"
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { LANES = 16, BLOCK = 2 * LANES };
+
+typedef char lanes __attribute__((vector_size(LANES)));
+
+static uint64_t mask_of(lanes matches)
+{
+#ifdef __SSE2__
+    return (unsigned)__builtin_ia32_pmovmskb128(matches);
+#else
+    uint64_t halves[2], mask = 0;
+
+    memcpy(halves, &matches, sizeof halves);
+    for (int i = 0; i < 2; i++)
+        mask |= (le64toh(halves[i]) & 0x8040201008040201U) * 0x0101010101010101U >> 56 << (8 * i);
+    return mask;
+#endif
+}
+
+static uint64_t find(lanes low, lanes high, char byte)
+{
+    return mask_of((lanes)(low == byte)) | mask_of((lanes)(high == byte)) << LANES;
+}
+
+/* The bytes that follow a backslash which is not itself escaped. The first may be one, and so may one past the block.
+ */
+static uint64_t find_escaped(uint64_t backslashes, uint64_t escaped)
+{
+    while ((backslashes &= ~escaped)) {
+        uint64_t first = backslashes & -backslashes;
+        escaped |= first << 1;
+        backslashes ^= first;
+    }
+    return escaped;
+}
+
+/* The bytes that have an odd number of quotes at or before them. */
+static uint64_t find_quoted(uint64_t quotes)
+{
+    quotes ^= quotes << 1;
+    quotes ^= quotes << 2;
+    quotes ^= quotes << 4;
+    quotes ^= quotes << 8;
+    return quotes ^ quotes << 16;
+}
+
+/* Takes the first `length` bytes of a block that has zeros after them. Returns how many it passed. */
+static int scan_block(struct json_scan *scan, const char *bytes, int length, int floor, int ceiling, bool *halted)
+{
+    lanes low, high;
+
+    memcpy(&low, bytes, LANES);
+    memcpy(&high, bytes + LANES, LANES);
+    uint64_t escaped = find_escaped(find(low, high, '\\'), scan->escaped);
+    uint64_t quoted = find_quoted(find(low, high, '"') & ~escaped) ^ -(uint64_t)scan->in_string;
+    uint64_t breaks = find(low, high, '\n');
+    /* One bit tells a square bracket from a curly one. */
+    uint64_t openings = find(low | 0x20, high | 0x20, '{'), closings = find(low | 0x20, high | 0x20, '}');
+
+    for (uint64_t left = (((openings | closings) & ~quoted) | breaks) & ~escaped; left; left &= left - 1) {
+        int place = __builtin_ctzll(left), opens = (int)(openings >> place & 1);
+
+        if (breaks >> place & 1) {
+            *halted = quoted >> place & 1;
+            scan->newlines += !*halted;
+        } else {
+            scan->depth += 2 * opens - 1;
+            *halted = (opens & (scan->depth > ceiling)) | (scan->depth <= floor);
+        }
+        if (*halted) {
+            length = place + 1;
+            break;
+        }
+    }
+    scan->in_string = quoted >> (length - 1) & 1;
+    scan->escaped = escaped >> length & 1;
+    return length;
+}
+
+const char *json_scan(struct json_scan *scan, const char *next, const char *end, int floor, int ceiling, bool *halted)
+{
+    struct json_scan own = *scan; /* so that it can stay in registers */
+    bool stopped = false;
+
+    while (!stopped && next < end) {
+        char padded[BLOCK];
+        int length = end - next < BLOCK ? (int)(end - next) : BLOCK;
+        const char *block = length < BLOCK ? memcpy(memset(padded, 0, BLOCK), next, (size_t)length) : next;
+
+        next += scan_block(&own, block, length, floor, ceiling, &stopped);
+    }
+    *scan = own;
+    *halted = stopped;
+    return next;
+}
