@@ -54,6 +54,7 @@ struct provider_result {
     enum provider_outcome outcome;
     const char *code;    /* unless OK: the cloud's error code, or NULL */
     const char *message; /* unless OK: the call, the cloud's own words and the remedy; never a secret */
+    bool maybe_done;     /* with FAILED: the write was sent, and what came of it is not known */
 };
 
 typedef void provider_done(void *context, const struct provider_result *result);

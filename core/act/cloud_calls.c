@@ -2,6 +2,7 @@
 
 #include "core/act/announce.h"
 #include "core/act/gauges.h"
+#include "core/act/roll_call.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
@@ -18,6 +19,7 @@ struct cloud_call {
     struct plan_scale_up order;
     const char *credit;
     struct plan_repair repair;
+    bool awaits_roll_call, is_a_node; /* the machine to be removed */
 };
 
 static struct cloud_call *add_call(struct actor *actor, const char *group)
@@ -75,6 +77,7 @@ static void on_grown(void *context, const struct provider_result *result)
         log_warning("group %s cannot grow just now, and will be asked again: %s", call->group, result->message);
         past->retry_at = clock_wall() + RETRY_SECONDS;
     } else {
+        past->order_in_doubt = result->maybe_done;
         history_back_off(past, env->settings, result->code ? result->code : "cloudProviderError", result->message,
                          clock_wall());
         announce(env->recorder, env->settings, WARNING, "FailedToScaleUpGroup",
@@ -134,30 +137,66 @@ static void on_repaired(void *context, const struct provider_result *result)
     end_call(call, false);
 }
 
-static bool has_registered(const struct cluster *cluster, const char *provider_id)
+static void on_node_present(void *context, const char *provider_id)
 {
-    map_each (entry, &cluster->objects[KIND_NODE])
-        if (text_equal(((const struct node *)entry->value)->provider_id, provider_id))
-            return true;
-    return false;
+    const struct actor *actor = context;
+
+    vec_each (call, &actor->cloud_calls)
+        (*call)->is_a_node |= text_equal((*call)->repair.provider_id, provider_id);
+}
+
+static void on_roll_call_done(void *context, const char *failure)
+{
+    struct actor *actor = context;
+    const struct actor_env *env = &actor->env;
+    const char *hold = failure ? failure : env->find_hold(env->context);
+
+    /* Backwards, as a call that ends gives its place to the last. */
+    for (int i = actor->cloud_calls.count - 1; i >= 0; i--) {
+        struct cloud_call *call = actor->cloud_calls.items[i];
+
+        if (!call->awaits_roll_call)
+            continue;
+        call->awaits_roll_call = false;
+        if (!hold && !call->is_a_node) {
+            env->provider->type->remove(env->provider, call->group, call->repair.provider_id, on_repaired, call);
+            continue;
+        }
+        struct group_history *past = history_group(env->history, call->group);
+        log_info("%s of group %s is not removed: %s", call->repair.provider_id, call->group,
+                 hold ? hold : "it is a node after all");
+        past->repairs_in_flight--;
+        past->retry_at = clock_wall() + RETRY_SECONDS;
+        end_call(call, false);
+    }
+    roll_call_free(actor->roll_call);
+    actor->roll_call = NULL;
+}
+
+/* One that is under way may have passed the node of a machine that has only now come to wait, so it starts again. */
+static void call_the_roll(struct actor *actor)
+{
+    static const struct roll_call_handlers handlers = {on_node_present, on_roll_call_done};
+
+    roll_call_free(actor->roll_call);
+    actor->roll_call = roll_call_start(actor->env.kube, &handlers, actor);
 }
 
 static void start_repair(struct actor *actor, const struct plan_repair *repair)
 {
     const struct actor_env *env = &actor->env;
 
-    /* The plan is a moment old, and the machine may have just made it. */
-    if (env->find_hold(env->context) ||
-        (repair->kind != REPAIR_CANCEL && has_registered(env->cluster, repair->provider_id)))
+    if (env->find_hold(env->context))
         return;
     struct cloud_call *call = add_call(actor, repair->group);
     call->repair =
         (struct plan_repair){repair->kind, call->group, arena_strdup(&call->arena, repair->provider_id), repair->count};
     history_group(env->history, repair->group)->repairs_in_flight++;
-    if (repair->kind == REPAIR_CANCEL)
-        env->provider->type->cancel(env->provider, repair->group, repair->count, on_repaired, call);
+    call->awaits_roll_call = repair->kind != REPAIR_CANCEL;
+    if (call->awaits_roll_call)
+        call_the_roll(actor);
     else
-        env->provider->type->remove(env->provider, repair->group, repair->provider_id, on_repaired, call);
+        env->provider->type->cancel(env->provider, repair->group, repair->count, on_repaired, call);
 }
 
 static void report_failure(const struct actor_env *env, const struct plan_failure *failure)
@@ -185,6 +224,7 @@ void cloud_calls_start(struct actor *actor, const struct plan *plan)
 
 void cloud_calls_free(struct actor *actor)
 {
+    roll_call_free(actor->roll_call);
     vec_each (call, &actor->cloud_calls)
         free_call(*call);
     vec_free(&actor->cloud_calls);

@@ -24,6 +24,7 @@ struct removal {
     struct removal_record *record;
     enum step step;
     double started, drained_at, held_since; /* steady clock */
+    bool maybe_deleted; /* so the node must not be given back in haste: pods would land on a dying machine */
 
     string_list judged_uids;
     struct eviction *eviction;
@@ -108,21 +109,11 @@ PRINTF_LIKE(3) static void drop(struct removal *removal, bool failed, const char
     removal->update = node_edit(env->kube, node->name, node_release, KUBE_LANE_NORMAL, on_released, removal);
 }
 
-static void on_deleted(void *context, const struct provider_result *result)
+static void end_deleted(struct removal *removal)
 {
-    struct removal *removal = context;
     const struct actor_env *env = &removal->actor->env;
     const struct plan_node *node = &removal->node;
 
-    if (result->outcome == PROVIDER_LATER && clock_steady() - removal->drained_at < PATIENCE_SECONDS) {
-        log_detail(1, "node %s cannot be deleted just now: %s", node->name, result->message);
-        wait_in(removal, LAST_LOOK, CLOUD_RETRY_SECONDS);
-        return;
-    }
-    if (result->outcome != PROVIDER_OK) {
-        drop(removal, true, "the cloud did not delete it: %s", result->message);
-        return;
-    }
     removal->record->phase = REMOVAL_DELETED;
     removal->record->deleted_at = clock_wall();
     if (node->empty)
@@ -135,6 +126,22 @@ static void on_deleted(void *context, const struct provider_result *result)
     count_scale_down(node);
     observe_duration("scaleDown:nodeDeletion", clock_steady() - removal->started);
     end(removal);
+}
+
+static void on_deleted(void *context, const struct provider_result *result)
+{
+    struct removal *removal = context;
+
+    removal->maybe_deleted |= result->maybe_done;
+    if (result->outcome == PROVIDER_OK) {
+        end_deleted(removal);
+    } else if ((result->outcome == PROVIDER_LATER || removal->maybe_deleted) &&
+               clock_steady() - removal->drained_at < PATIENCE_SECONDS) {
+        log_detail(1, "node %s cannot be deleted just now: %s", removal->node.name, result->message);
+        wait_in(removal, LAST_LOOK, CLOUD_RETRY_SECONDS);
+    } else {
+        drop(removal, true, "the cloud did not delete it: %s", result->message);
+    }
 }
 
 static bool would_pass_minimum(const struct removal *removal)
@@ -173,7 +180,8 @@ static void delete_machine(struct removal *removal)
 
     if (held_back(removal, LAST_LOOK))
         return;
-    if (would_pass_minimum(removal)) {
+    /* The target may show this very deletion by now. The provider keeps to the minimum too. */
+    if (!removal->maybe_deleted && would_pass_minimum(removal)) {
         drop(removal, false, "group %s is now at its minimum size, or gone", removal->node.group);
         return;
     }
@@ -270,6 +278,10 @@ static void on_node_read(void *context, const struct kube_reply *reply)
     struct removal *removal = context;
 
     removal->call = NULL;
+    if (reply->status == 404 && removal->maybe_deleted) {
+        end_deleted(removal);
+        return;
+    }
     if (!reply->ok) {
         drop(removal, false, "it could not be read: %s", reply->message);
         return;

@@ -55,7 +55,8 @@ struct run {
     int placed;
     const struct group *promised; /* the group whose coming nodes were bought for them, or NULL */
     struct first_fit in_room;     /* its search of decision->room, which lasts for the whole decision */
-    bool may_buy;                 /* its pods are old enough */
+    bool may_buy;                 /* its pods are old enough, and have not been failed */
+    const char *failed_by;        /* the group whose new nodes have lately not helped them, or NULL */
     bool is_headroom;             /* its pods are imagined, and are left out of the plan */
     bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
     double size;                  /* a sort key */

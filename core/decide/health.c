@@ -105,7 +105,7 @@ static void check_group(struct decision *decision, struct group *group)
     vec_each (member, &group->members)
         registered += !(*member)->machine_going;
     int target = spec->target_size >= 0 ? spec->target_size : registered;
-    if (past->orders_in_flight)
+    if (past->orders_in_flight || (past->order_in_doubt && spec->cloud_problem))
         target = MAX_OF(target, past->target_once_ordered);
     status->target = group->facts.size = target;
     group->unregistered = MAX_OF(0, target - registered);

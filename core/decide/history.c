@@ -156,7 +156,9 @@ static void absorb_groups(struct history *history, const struct plan *plan, cons
 {
     vec_each (status, &plan->groups) {
         struct group_history *group = history_group(history, status->name);
+        const struct node_group *spec = cluster_get(cluster, KIND_NODE_GROUP, status->name);
 
+        group->order_in_doubt &= spec && spec->cloud_problem;
         if (!status->awaiting && !group->orders_in_flight) {
             group->awaiting_since = 0;
             group->failure_reported = false;
@@ -249,7 +251,47 @@ void history_absorb(struct history *history, const struct plan *plan, const stru
     absorb_timers(history, plan);
     vec_each (state, &plan->policies.states)
         history_set_policy_state(history, state->policy, state->json);
+    purchases_absorb(&history->purchases, plan, cluster);
     forget_what_is_gone(history, cluster, plan->now);
+}
+
+static void shift(double *instant, double seconds)
+{
+    if (*instant != 0)
+        *instant += seconds;
+}
+
+static void shift_activity(struct activity *activity, double seconds)
+{
+    shift(&activity->scaled_up, seconds);
+    shift(&activity->scaled_down, seconds);
+    shift(&activity->scale_down_failed, seconds);
+}
+
+void history_shift(struct history *history, double seconds)
+{
+    const struct map *timers[] = {&history->avoid_until, &history->unneeded_since, &history->unregistered_since,
+                                  &history->failed_since};
+
+    shift_activity(&history->activity, seconds);
+    map_each (entry, &history->groups) {
+        struct group_history *group = entry->value;
+        shift_activity(&group->activity, seconds);
+        shift(&group->awaiting_since, seconds);
+        shift(&group->retry_at, seconds);
+        shift(&group->backoff_until, seconds);
+        shift(&group->last_failure, seconds);
+        shift(&group->template.at, seconds);
+    }
+    map_each (entry, &history->removals)
+        shift(&((struct removal_record *)entry->value)->deleted_at, seconds);
+    for (size_t i = 0; i < COUNT_OF(timers); i++)
+        map_each (entry, timers[i])
+            shift(entry->value, seconds);
+    shift(&history->swap_search.at, seconds);
+    vec_each (timer, &history->swap_search.timers)
+        shift(&timer->since, seconds);
+    purchases_shift(&history->purchases, seconds);
 }
 
 void history_free(struct history *history)
@@ -260,5 +302,6 @@ void history_free(struct history *history)
     map_free(&history->groups);
     map_free_values(&history->removals);
     map_free_values(&history->avoid_until);
+    purchases_free(&history->purchases);
     map_free_values(&history->policy_states);
 }

@@ -2,7 +2,7 @@
  * A zeroed struct is an empty history. A decision only reads it. */
 #pragma once
 
-#include "core/decide/plan.h"
+#include "core/decide/purchases.h"
 
 /* When each kind of change last happened; 0 for never. */
 struct activity {
@@ -25,6 +25,7 @@ struct group_history {
     double awaiting_since; /* when nodes were last ordered or first missed; 0 if none are awaited */
     bool failure_reported; /* for the nodes now awaited */
     int orders_in_flight, target_once_ordered;
+    bool order_in_doubt; /* its answer was lost, and the group has not been read since */
     int repairs_in_flight;
     double retry_at; /* the cloud asked us to wait, or a repair failed */
 
@@ -54,6 +55,7 @@ struct history {
     struct map groups;      /* struct group_history */
     struct map removals;    /* struct removal_record, by node */
     struct map avoid_until; /* a timer for each node whose removal failed */
+    struct purchases purchases;
 
     /* Replaced by each plan: */
     bool has_plan;
@@ -88,4 +90,6 @@ policy_state_list history_policy_states(struct arena *arena, const struct histor
 /* Takes from a plan what the next decision needs: timers, backoffs, templates and policy state. */
 void history_absorb(struct history *history, const struct plan *plan, const struct cluster *cluster,
                     const struct settings *settings);
+/* Moves every instant by as much as the clock has been set, so that no wait is cut short or drawn out. */
+void history_shift(struct history *history, double seconds);
 void history_free(struct history *history);

@@ -126,6 +126,15 @@ static bool old_enough(struct decision *decision, const struct pod *pod)
     return delay <= 0 || pod->created == 0 || decision_reached(decision, nextafter(pod->created + delay, INFINITY));
 }
 
+/* The group whose new nodes have not helped the pod, for as long as nothing more is bought for it. Otherwise NULL. */
+static const char *find_failed_group(struct decision *decision, const struct pod *pod)
+{
+    const char *group = NULL;
+    double at = decision->history ? purchases_failed_at(&decision->history->purchases, pod->object.key, &group) : 0;
+
+    return group && !decision_reached(decision, at + decision->settings->max_backoff) ? group : NULL;
+}
+
 static void add_to_run(struct decision *decision, struct map *runs, const struct pod *pod)
 {
     const char *promise = decision->history ? map_get(&decision->history->group_by_pod, pod->object.key) : NULL;
@@ -134,15 +143,19 @@ static void add_to_run(struct decision *decision, struct map *runs, const struct
     struct run_key {
         struct crowd *crowd;
         const struct group *promised;
+        const char *failed_by;
         intptr_t may_buy;
     } key = {layout_crowd(decision->layout, pod), map_get(&decision->group_by_name, promise),
-             old_enough(decision, pod)};
+             find_failed_group(decision, pod), old_enough(decision, pod)};
 
     runs->key_size = sizeof key;
     struct run *run = map_get(runs, &key);
     if (!run) {
         run = arena_new(decision->arena, struct run);
-        *run = (struct run){.crowd = key.crowd, .promised = key.promised, .may_buy = key.may_buy};
+        *run = (struct run){.crowd = key.crowd,
+                            .promised = key.promised,
+                            .may_buy = key.may_buy && !key.failed_by,
+                            .failed_by = key.failed_by};
         run->in_room.stretches = &decision->room_stretches;
         first_fit_start(&run->in_room, decision->layout, run->crowd, &decision->room);
         map_put(runs, arena_copy(decision->arena, &key, sizeof key), run);

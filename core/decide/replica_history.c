@@ -155,6 +155,24 @@ void replica_history_note_change(struct replica_history *history, const struct h
            (struct expectation){replicas > before->replicas ? before : NULL, replicas, now + EXPECTATION_SECONDS});
 }
 
+void replica_history_shift(struct replica_history *history, double seconds)
+{
+    map_each (entry, &history->pasts) {
+        struct hpa_past *past = entry->value;
+
+        vec_each (proposal, &past->proposals)
+            proposal->at += seconds;
+        vec_each (change, &past->changes)
+            change->at += seconds;
+        vec_each (samples, &past->samples)
+            vec_each (sample, samples)
+                sample->at += seconds;
+        if (past->failing_since != 0)
+            past->failing_since += seconds;
+        past->expected.until += seconds;
+    }
+}
+
 void replica_history_prune(struct replica_history *history, const struct cluster *cluster)
 {
     string_list gone = {0};

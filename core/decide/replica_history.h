@@ -45,6 +45,8 @@ void replica_history_absorb(struct replica_history *history, const struct observ
 /* Notes a change once it has been made. */
 void replica_history_note_change(struct replica_history *history, const struct hpa *hpa, const struct workload *before,
                                  int32_t replicas, double now);
+/* As history_shift. */
+void replica_history_shift(struct replica_history *history, double seconds);
 /* Forgets the autoscalers that are gone. */
 void replica_history_prune(struct replica_history *history, const struct cluster *cluster);
 void replica_history_free(struct replica_history *history);

@@ -62,12 +62,16 @@ static void report_leftovers(struct decision *decision)
 
         if (decision->plan->halt && has_pods_left(run))
             run->reasons = reason_for_all(decision, decision->plan->halt);
+        else if (run->failed_by && has_pods_left(run))
+            run->reasons =
+                reason_for_all(decision, arena_printf(decision->arena, "paused, as new nodes of %s have not helped it",
+                                                      run->failed_by));
         if (run->is_headroom && run->has_prospect)
             decision->plan->next_due = decision->now;
         for (int i = run->placed; i < run->pods.count && !run->is_headroom; i++) {
-            if (!run->may_buy) {
+            if (!run->may_buy && !run->failed_by) {
                 report_waiting(decision, run->pods.items[i], "TooYoung", "it is within its scale-up delay");
-            } else if (run->has_prospect) {
+            } else if (run->has_prospect && !run->failed_by) {
                 report_waiting(decision, run->pods.items[i], "NextScaleUp",
                                "this decision has reached --max-nodes-per-scaleup");
                 decision->plan->next_due = decision->now;

@@ -26,6 +26,7 @@ struct lease {
 
     struct kube_call *call;
     struct timer next_attempt, deadline, announcement;
+    ev_check first_in_turn;
     double sent_at, renewed_at;
     bool leading, announced_leading;
     bool lost_unannounced; /* the caller hears of every gap, however short */
@@ -49,7 +50,7 @@ bool lease_held(const struct lease *lease)
     return lease->leading && uptime() - lease->renewed_at < lease->settings.renew_deadline;
 }
 
-/* From its own timer, so that the callback may release or free the lease. */
+/* From its own watchers, so that the callback may release or free the lease. */
 static void announce(void *context)
 {
     struct lease *lease = context;
@@ -81,6 +82,18 @@ static void check_deadline(void *context)
         timer_start(&lease->deadline, lease->renewed_at + lease->settings.renew_deadline - uptime());
     else
         set_leading(lease, false);
+}
+
+/* A process that was frozen wakes to answers and timers that would each go on to write, so this runs before them. */
+static void on_turn(struct ev_loop *loop, ev_check *check, int events)
+{
+    struct lease *lease = check->data;
+
+    (void)loop, (void)events;
+    if (lease->leading && !lease_held(lease))
+        set_leading(lease, false);
+    if (lease->lost_unannounced)
+        announce(lease);
 }
 
 static const char *holder_of(const cJSON *record)
@@ -238,6 +251,10 @@ struct lease *lease_start(struct kube *kube, const struct lease_settings *settin
     timer_prepare(&lease->next_attempt, kube_loop(kube), attempt, lease);
     timer_prepare(&lease->deadline, kube_loop(kube), check_deadline, lease);
     timer_prepare(&lease->announcement, kube_loop(kube), announce, lease);
+    ev_check_init(&lease->first_in_turn, on_turn);
+    ev_set_priority(&lease->first_in_turn, EV_MAXPRI);
+    lease->first_in_turn.data = lease;
+    ev_check_start(kube_loop(kube), &lease->first_in_turn);
     attempt(lease);
     return lease;
 }
@@ -250,6 +267,7 @@ static void leave_election(struct lease *lease)
     timer_stop(&lease->next_attempt);
     timer_stop(&lease->deadline);
     timer_stop(&lease->announcement);
+    ev_check_stop(kube_loop(lease->kube), &lease->first_in_turn);
 }
 
 static void finish_release(void *context)

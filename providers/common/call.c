@@ -40,7 +40,9 @@ const char *call_content_type(const struct call *call)
 
 static void explain_refusal(struct job *job, int status, const cJSON *body)
 {
-    struct fault fault = {fault_kind_of_status(status), json_text(body, "error"), json_text(body, "error_description")};
+    struct fault fault = {.kind = fault_kind_of_status(status),
+                          .code = json_text(body, "error"),
+                          .message = json_text(body, "error_description")};
 
     /* OAuth's token endpoints all answer alike; anything else is the cloud's own. */
     if (!fault.code)

@@ -20,6 +20,7 @@ struct fault {
     enum fault_kind kind;
     const char *code; /* the cloud's, or NULL */
     const char *message;
+    bool maybe_done; /* see struct provider_result */
 };
 
 struct job {

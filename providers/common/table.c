@@ -140,8 +140,8 @@ void table_report(struct table *table, struct callback callback, const struct fa
     report->callback = callback;
     if (fault) {
         struct fault copy = fault_copy(&report->arena, fault);
-        report->result =
-            (struct provider_result){fault_is_delay(fault) ? PROVIDER_LATER : PROVIDER_FAILED, copy.code, copy.message};
+        report->result = (struct provider_result){fault_is_delay(fault) ? PROVIDER_LATER : PROVIDER_FAILED, copy.code,
+                                                  copy.message, copy.maybe_done};
     }
     while (*link)
         link = &(*link)->next;

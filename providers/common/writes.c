@@ -65,7 +65,8 @@ static enum verdict check_lost_write(struct job *job, struct entry *entry, enum 
         read = read_group(job, entry, after);
         verdict = read ? judge(kind, change, before, after) : UNCLEAR;
     }
-    if (verdict == UNCLEAR)
+    lost.maybe_done = verdict == UNCLEAR;
+    if (lost.maybe_done)
         lost.message = arena_printf(job->arena, "%s; it may have been done, so it is not repeated", lost.message);
     if (!read) {
         entry_distrust(entry, lost.message);

@@ -274,7 +274,7 @@ static struct fault first_error(struct job *job, const cJSON *errors)
     const char *words = job_quote(job, json_text(json_first(errors), "message"));
     bool passing = text_is_any(code, "RATE_LIMIT_EXCEEDED", "RESOURCE_OPERATION_RATE_EXCEEDED", "RESOURCE_NOT_READY");
 
-    return (struct fault){passing ? FAULT_BUSY : FAULT_REFUSED, code, words ? words : code};
+    return (struct fault){.kind = passing ? FAULT_BUSY : FAULT_REFUSED, .code = code, .message = words ? words : code};
 }
 
 static bool add_machine(struct job *job, struct group *group, const cJSON *instance)

@@ -113,6 +113,34 @@ describe("an autoscaler", function()
     assert.matches("external.target.value: is required", select(2, a.condition(valueless_one, "ScalingActive")))
   end)
 
+  it("takes a null behavior, or a null part of one, as the default", function()
+    for _, behavior in ipairs({ json.null, { scaleUp = json.null }, { scaleUp = { policies = json.null } } }) do
+      local spec = p.merge(CPU, { behavior = behavior })
+      assert.same({ 4, "True ValidMetricFound" }, outcome(decide({ deployment("web", 2, "1"), a.hpa("web", spec) })))
+    end
+  end)
+
+  it("leaves the count alone during an idle rollout, whatever its surge pods show", function()
+    for _, surge_cpu in ipairs({ false, "450m" }) do
+      local objects = { deployment("web", 4, "450m"), a.hpa("web", CPU) }
+      objects[1][1].status.replicas = 8
+      for index = 5, 8 do
+        table.insert(objects, p.pod("web-" .. index, { node = "a-1", status = { startTime = p.ago(600) } }))
+        table.insert(objects, surge_cpu and usage("web-" .. index, surge_cpu) or nil)
+      end
+      assert.same({ 4, "True ValidMetricFound" }, outcome(decide(objects)))
+    end
+  end)
+
+  it("goes to its minimum at zero load, from any size, and stays there", function()
+    for _, replicas in ipairs({ 1, 3, 9 }) do
+      for _, metrics in ipairs({ CPU, JOBS }) do
+        local spec = p.merge(metrics, { minReplicas = 3 })
+        assert.equal(3, decide({ deployment("web", replicas, "0"), series("jobs", "0"), a.hpa("web", spec) }).to)
+      end
+    end
+  end)
+
   it("goes up, and not round, on values that pass 64 bits", function()
     assert.equal(6, decide({ deployment("web", 3, "9E"), a.hpa("web", CPU) }).to)
     assert.equal(6, decide({ deployment("web", 3), series("jobs", "9E"), series("jobs", "9E"), a.hpa("web", JOBS) }).to)

@@ -57,6 +57,20 @@ describe("packing", function()
     assert.same({}, result.unhelped)
   end)
 
+  it("buys no more nodes than there are pods, under two spread rules", function()
+    local rules = { p.spread("web", p.ZONE).topologySpreadConstraints[1] }
+    rules[2] = p.spread("web", p.HOST).topologySpreadConstraints[1]
+    local objects = { pods(50, "web", { cpu = 3, spec = { topologySpreadConstraints = rules } }) }
+    for _, zone in ipairs({ "a", "b", "c" }) do
+      table.insert(objects, group(zone, { max = 100, labels = { [p.ZONE] = zone } }))
+    end
+    for _, flags in ipairs({ "", "--balance-similar-node-groups --balancing-ignore-label=pool" }) do
+      local result = plan(objects, flags)
+      assert.equal(50, (result.added.a or 0) + (result.added.b or 0) + (result.added.c or 0))
+      assert.same({}, result.unhelped)
+    end
+  end)
+
   it("buys only in the zone that holds a spread back, when the others have room", function()
     local objects = { pods(9, "web", { spec = p.spread("web", p.ZONE) }) }
     for _, zone in ipairs({ "a", "b", "c" }) do

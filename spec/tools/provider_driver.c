@@ -77,7 +77,7 @@ static void obey(cJSON *command)
 
     if (text_equal(verb, "skip")) {
         skipped_nanoseconds += (int64_t)(json_number(command, "seconds", 0) * 1e9);
-        done(command, &(struct provider_result){PROVIDER_OK});
+        done(command, &(struct provider_result){.outcome = PROVIDER_OK});
         return;
     }
     calling = true;

@@ -32,10 +32,27 @@ bool remember_text(char **last, const char *text)
     return true;
 }
 
+/* The status is for a liveness probe, and a restart cures few troubles, so it is patient. The words are not. */
+static void report_health(const struct daemon *daemon, struct server_response *response)
+{
+    double idle = clock_steady() - daemon->last_scan, failing = clock_steady() - daemon->last_success;
+    const char *trouble = mirror_stale(daemon->connection.mirror);
+
+    trouble = trouble ? trouble : daemon->trouble;
+    response->status =
+        idle > daemon->settings->max_inactivity || failing > daemon->settings->max_failing_time ? 500 : 200;
+    if (response->status == 500)
+        buffer_printf(&response->body, "Error: last activity %.0fs ago, last success %.0fs ago: %s", idle, failing,
+                      trouble ? trouble : "no scan has run");
+    else if (trouble)
+        buffer_printf(&response->body, "Degraded, so no node is removed: %s", trouble);
+    else
+        buffer_add_text(&response->body, "OK");
+}
+
 static void serve(void *context, const char *path, struct server_response *response)
 {
     const struct daemon *daemon = context;
-    double idle = clock_steady() - daemon->last_scan, failing = clock_steady() - daemon->last_success;
 
     if (text_equal(path, "/metrics")) {
         metric_set(&leader, daemon->leading);
@@ -45,13 +62,7 @@ static void serve(void *context, const char *path, struct server_response *respo
         response->content_type = "text/plain; version=0.0.4; charset=utf-8";
         metrics_print(&response->body);
     } else if (text_equal(path, "/health-check")) {
-        response->status =
-            idle > daemon->settings->max_inactivity || failing > daemon->settings->max_failing_time ? 500 : 200;
-        if (response->status == 200)
-            buffer_add_text(&response->body, "OK");
-        else
-            buffer_printf(&response->body, "Error: last activity %.0fs ago, last success %.0fs ago: %s", idle, failing,
-                          daemon->trouble ? daemon->trouble : "no scan has run");
+        report_health(daemon, response);
     }
 }
 
@@ -99,6 +110,19 @@ static void load_prices(struct daemon *daemon)
         log_warning("%s; the last good prices stay", err.message);
 }
 
+/* The allocator keeps what a burst has freed unless it is asked, and a memory limit counts that. */
+static void give_memory_back(struct daemon *daemon)
+{
+    enum { WORTH_IT = 2000 }; /* pods */
+    uint32_t pods = daemon->cluster.objects[KIND_POD].count;
+
+    daemon->most_pods = MAX_OF(daemon->most_pods, pods);
+    if (daemon->most_pods - pods < MAX_OF(WORTH_IT, pods / 4))
+        return;
+    malloc_trim(0);
+    daemon->most_pods = pods;
+}
+
 static void on_scan(void *context)
 {
     struct daemon *daemon = context;
@@ -110,6 +134,7 @@ static void on_scan(void *context)
     if (daemon->stage != RUNNING)
         return;
     take_stock(daemon);
+    give_memory_back(daemon);
     load_prices(daemon);
     if (daemon->leading) {
         observe_duration("cloudProviderRefresh", daemon->connection.refresh_seconds);

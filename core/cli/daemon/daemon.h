@@ -3,6 +3,7 @@
 
 #include "core/act/actor.h"
 #include "core/cli/daemon/batcher.h"
+#include "core/cli/daemon/clock_guard.h"
 #include "core/cli/daemon/replica_loop.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/cli/daemon/shadow.h"
@@ -31,6 +32,7 @@ struct daemon {
     ev_signal signals[4];
     double last_scan, last_success, stop_by; /* steady clock */
     char *trouble;                           /* why scans are failing, or NULL */
+    uint32_t most_pods;                      /* since memory was last given back */
     char *price_fault, *rejection;           /* the last of each that was logged */
 
     /* Only while leading: */
@@ -41,6 +43,7 @@ struct daemon {
     struct batcher batcher;
     struct job decision;
     struct timer wake;
+    struct clock_guard clock_guard;
     bool wanted;                        /* a decision should start as soon as one can */
     bool batch_closed, history_changed; /* since the last decision started */
     uint64_t decided_revision;

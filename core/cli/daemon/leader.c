@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "core/act/gauges.h"
 #include "core/act/state_store.h"
 #include "core/act/status.h"
@@ -201,6 +203,17 @@ void leader_start_over(struct daemon *daemon)
     leader_wake(daemon);
 }
 
+static void on_clock_jumped(void *context, double seconds)
+{
+    struct daemon *daemon = context;
+
+    log_warning("the clock has been set %s by %.0fs; waits that are running keep their length",
+                seconds > 0 ? "forward" : "back", fabs(seconds));
+    history_shift(&daemon->history, seconds);
+    replica_history_shift(&daemon->replicas.history, seconds);
+    leader_start_over(daemon);
+}
+
 void leader_begin(struct daemon *daemon)
 {
     struct connection *connection = &daemon->connection;
@@ -215,6 +228,7 @@ void leader_begin(struct daemon *daemon)
                                        .ready = on_batch_closed,
                                        .context = daemon};
     timer_prepare(&daemon->wake, connection->loop, on_wake, daemon);
+    clock_guard_start(&daemon->clock_guard, connection->loop, on_clock_jumped, daemon);
     /* Not before: a standby would spend the cloud's rate limit on facts that the leader keeps outdating. */
     connection_refresh(connection);
     gauges_open(settings);
@@ -255,6 +269,7 @@ void leader_end(struct daemon *daemon)
         return;
     daemon->leading = daemon->wanted = false;
     timer_stop(&daemon->wake);
+    clock_guard_stop(&daemon->clock_guard, daemon->connection.loop);
     replica_loop_end(&daemon->replicas);
     size_loop_end(&daemon->sizes);
     batcher_stop(&daemon->batcher);
