@@ -15,8 +15,10 @@ function autoscaler.json(arguments, options)
   return json.decode(process.output({ autoscaler.path, unpack(arguments) }, options))
 end
 
+-- Takes process.spawn's options, and `binary` for another build.
 function autoscaler.spawn(arguments, options)
-  return process.spawn({ autoscaler.path, unpack(arguments) }, setmetatable({ graceful = true }, { __index = options }))
+  local path = options and options.binary or autoscaler.path
+  return process.spawn({ path, unpack(arguments) }, setmetatable({ graceful = true }, { __index = options }))
 end
 
 -- The path of the driver built from spec/tools/NAME.c.

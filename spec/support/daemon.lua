@@ -1,5 +1,6 @@
 -- The binary under test as a daemon. It has every method of a process (spec/support/process.lua).
 local autoscaler = require("spec.support.autoscaler")
+local files = require("spec.support.files")
 local free_port = require("spec.support.free_port")
 local http = require("spec.support.http")
 local process = require("spec.support.process")
@@ -18,6 +19,12 @@ function daemon.start(arguments, options)
     return http.fetch(port, "/health-check")
   end)
   return self
+end
+
+-- Bytes of heap and stack in memory now, and the most that it has had in memory in all.
+function Daemon:memory()
+  local status = files.read(("/proc/%d/status"):format(self.pid))
+  return status:match("RssAnon:%s*(%d+)") * 1024, status:match("VmHWM:%s*(%d+)") * 1024
 end
 
 function Daemon:log()

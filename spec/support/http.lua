@@ -5,6 +5,8 @@ local http = {}
 local Connection = {}
 Connection.__index = Connection
 
+local tls_contexts = {} -- by the authority's file; one costs more to make than a handshake
+
 -- With `ca_file`, speaks TLS. Raises if it cannot connect, as the methods do if the connection breaks.
 function http.connect(port, ca_file)
   local stream = assert(socket.tcp4())
@@ -12,8 +14,9 @@ function http.connect(port, ca_file)
   assert(stream:connect("127.0.0.1", port))
   stream:setoption("tcp-nodelay", true)
   if ca_file then
-    stream =
-      assert(require("ssl").wrap(stream, { mode = "client", protocol = "any", verify = "peer", cafile = ca_file }))
+    local ssl, settings = require("ssl"), { mode = "client", protocol = "any", verify = "peer", cafile = ca_file }
+    tls_contexts[ca_file] = tls_contexts[ca_file] or assert(ssl.newcontext(settings))
+    stream = assert(ssl.wrap(stream, tls_contexts[ca_file]))
     stream:settimeout(120)
     assert(stream:dohandshake())
   end

@@ -17,7 +17,8 @@ ffi.cdef([[
 ]])
 local C = ffi.C
 
-local SIGNALS = { HUP = 1, INT = 2, KILL = 9, USR1 = 10, USR2 = 12, PIPE = 13, TERM = 15, CONT = 18, STOP = 19 }
+local SIGNALS =
+  { HUP = 1, INT = 2, KILL = 9, USR1 = 10, USR2 = 12, PIPE = 13, TERM = 15, CONT = 18, STOP = 19, URG = 23 }
 local PR_SET_PDEATHSIG, WNOHANG, O_RDONLY, O_APPEND_ONLY = 1, 1, 0, 0x401
 
 local process = {}

@@ -28,6 +28,17 @@ function scope.leave()
   end
 end
 
+-- Calls `work` in a scope of its own, and returns its result.
+function scope.within(work, ...)
+  scope.enter()
+  local ok, result = xpcall(work, debug.traceback, ...)
+  scope.leave()
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
 local busted = package.loaded.busted
 if busted then
   local function on(channel, action)

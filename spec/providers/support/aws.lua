@@ -62,7 +62,7 @@ function Aws:add_activity(group, status, message)
   group.activities = group.activities or {}
   table.insert(group.activities, 1, {
     Description = "Launching a new EC2 instance." .. (message and "  Status Reason: " .. message or ""),
-    StartTime = os.date("!%Y-%m-%dT%H:%M:%S") .. (".%03dZ"):format(self.activities_made),
+    StartTime = os.date("!%Y-%m-%dT%H:%M:%S", self:wall()) .. (".%03dZ"):format(self.activities_made),
     StatusCode = status,
     StatusMessage = message,
   })
@@ -104,13 +104,17 @@ function Aws:refusal(how, call)
   return failure(call.service, 403, "AccessDenied", ("User: %s is not authorized to do this"):format(self.identity))
 end
 
+function Aws:accepts_date(date)
+  return date <= os.date("!%Y%m%dT%H%M%SZ", self:wall()) and date > os.date("!%Y%m%dT%H%M%SZ", self:wall() - 300)
+end
+
 function Aws:authenticate(request, service)
   local id, scope, names, signature = (request.headers.authorization or ""):match(
     "^AWS4%-HMAC%-SHA256 Credential=([^/]+)/(%S+), SignedHeaders=(%S+), Signature=(%x+)$"
   )
   local date, token = request.headers["x-amz-date"], request.headers["x-amz-security-token"]
   self:insist(id and date, "the request is not signed")
-  self:insist(date <= os.date("!%Y%m%dT%H%M%SZ") and date > os.date("!%Y%m%dT%H%M%SZ", os.time() - 300), "bad date")
+  self:insist(self:accepts_date(date), "bad date")
   self:insist(scope == ("%s/%s/%s/aws4_request"):format(date:sub(1, 8), self.region, service), "bad scope " .. scope)
   self:insist(names:find("host;x%-amz%-date") and (not token or names:find("security%-token")), "unsigned headers")
   local issued = self:credentials(id)

@@ -29,6 +29,11 @@ function Fake:delete_group(name)
   self.groups[name] = nil
 end
 
+-- The time that it writes into replies, in whole seconds.
+function Fake.wall()
+  return os.time()
+end
+
 function Fake.id(_, name)
   return name
 end
@@ -143,7 +148,7 @@ function Fake:issue()
   local issued = { secret = self:secret("secret"), token = self:secret("token") }
   issued.id = "TEMPORARY" .. #self.secrets
   issued.expires = self:now() + self.credential_lifetime
-  issued.expiration = os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() + self.credential_lifetime)
+  issued.expiration = os.date("!%Y-%m-%dT%H:%M:%SZ", self:wall() + self.credential_lifetime)
   self.issued[issued.id], self.issued[issued.token] = issued, issued
   return issued
 end

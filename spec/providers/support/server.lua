@@ -90,7 +90,7 @@ local function send(stream, reply)
 end
 
 function Server:take_request(stream)
-  local request = { body = "" }
+  local request = { body = "", stream = stream }
   local whole = pcall(function()
     local first
     first, request.headers = http.read_head(stream)
@@ -114,16 +114,21 @@ function Server:take_request(stream)
   self.handle(request)
 end
 
--- Waits up to `seconds` for something to do. Returns whether there was anything.
-function Server:serve(seconds)
-  local ready = socket.select(self.streams, nil, seconds)
-  for _, stream in ipairs(ready) do
-    if stream == self.listener then
+-- Serves those of its streams that are in `ready`, a result of socket.select.
+function Server:take(ready)
+  for _, stream in ipairs({ unpack(self.streams) }) do
+    if ready[stream] and stream == self.listener then
       self:accept()
-    else
+    elseif ready[stream] then
       self:take_request(stream)
     end
   end
+end
+
+-- Waits up to `seconds` for something to do. Returns whether there was anything.
+function Server:serve(seconds)
+  local ready = socket.select(self.streams, nil, seconds)
+  self:take(ready)
   return ready[1] ~= nil
 end
 

@@ -1,0 +1,108 @@
+-- A run whose groups, load and faults all follow from a seed. The daemon's own timing does not, so one seed can
+-- play out in more than one way.
+local faults = require("spec.faults.faults")
+local scope = require("spec.support.scope")
+local tablex = require("pl.tablex")
+local world = require("spec.faults.world")
+
+local STORM = 300 -- seconds of faults
+local RESTART_EVERY = 25 -- seeds; the API server takes as long to start as several runs
+
+-- Returns a function that draws whole numbers between two bounds.
+local function source_of_numbers(seed)
+  local state = seed
+  local function draw(least, most)
+    state = state * 48271 % 2147483647
+    return least + math.floor(state / 2147483647 * (most - least + 1))
+  end
+  for _ = 1, 4 do
+    draw(0, 0) -- neighbouring seeds start alike
+  end
+  return draw
+end
+
+local function draw_setup(draw)
+  local min, limit = draw(0, 1), draw(1, 3)
+  return {
+    replicas = 2,
+    swaps = draw(1, 3) == 1,
+    groups = {
+      { name = "cheap", price = "0.1", min = 0, max = draw(3, 5) },
+      { name = "dear", price = "0.2", min = min, max = 5, size = min + draw(0, 2) },
+    },
+    max_nodes = limit == 1 and draw(5, 7) or nil,
+    max_cores = limit == 2 and draw(20, 30) or nil,
+  }
+end
+
+local function plan_load(run, draw)
+  local at, rising = 0, true
+  while at < STORM do
+    local replicas =
+      { big = rising and draw(3, 6) or draw(0, 1), web = rising and draw(4, 9) or draw(2, 4), pinned = draw(0, 1) }
+    local bare_seconds = draw(-100, 100)
+    run:after(at, function()
+      run:note("load: %d big, %d web, %d pinned", replicas.big, replicas.web, replicas.pinned)
+      tablex.foreach(replicas, function(count, app)
+        run.workload:scale(app, count)
+      end)
+      if bare_seconds > 0 then
+        run.workload:add_bare_pod(bare_seconds)
+      end
+    end)
+    at, rising = at + draw(35, 75), not rising
+  end
+  run.workload:scale("giant", draw(0, 1))
+end
+
+local function plan_faults(run, draw)
+  local names, gap = tablex.keys(faults.all), draw(20, 70)
+  table.sort(names)
+  local at = draw(0, gap)
+  while at < STORM do
+    local name, at_standby, own_draw = names[draw(1, #names)], draw(1, 6) == 1, source_of_numbers(draw(1, 2 ^ 30))
+    run:after(at, function()
+      local first, second = unpack(run.replicas)
+      local replica = (run.invariants.leader == first) ~= at_standby and first or second
+      run:note("fault at %s: %s %s", replica.name, name, faults.all[name](run, replica, own_draw) or "")
+      run.invariants:count("faults")
+    end)
+    at = at + draw(0, gap)
+  end
+end
+
+local function restart_apiserver(run)
+  run:note("fault: the API server restarts")
+  run.plane:restart_apiserver()
+  run.invariants:count("API server restarts")
+  for _, replica in ipairs(run.replicas) do
+    replica.gateway:cut()
+    run.invariants:excuse_lag(replica)
+  end
+end
+
+local function play(plane, seed)
+  local draw = source_of_numbers(seed)
+  math.randomseed(seed)
+  local run = world.start(plane, draw_setup(draw))
+  plan_load(run, draw)
+  plan_faults(run, draw)
+  if seed % RESTART_EVERY == 0 then
+    run:after(draw(30, STORM), function()
+      restart_apiserver(run)
+    end)
+  end
+  run:start_daemons()
+  run:run(STORM)
+  run.calm = true
+  run.cloud:behave()
+  run:come_to_rest()
+  run:stop_daemons()
+  local invariant, account = run:verdict()
+  return { invariant = invariant, account = account, counts = run.invariants.counts, seconds = run:now() }
+end
+
+-- Returns { counts, seconds }, with `invariant` and `account` if one was broken.
+return function(plane, seed)
+  return scope.within(play, plane, seed)
+end
