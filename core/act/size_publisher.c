@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/kube/forbidden.h"
@@ -30,6 +31,7 @@ struct size_publisher {
     VEC(struct entry) queue;
     int started;
     char *last_started; /* the next queue begins after it, so that every autoscaler gets its turn */
+    int last_refusal;   /* the HTTP status that was last warned of */
     struct errand errands[MOST_SIZE_WRITES];
 };
 
@@ -53,7 +55,8 @@ static bool is_due(const struct size_writes *env, const struct vpa *vpa, const s
         return false;
     if (!present)
         return past->unsaved || past->saved_at != 0;
-    return past->unsaved && (new_targets || clock_wall() >= past->saved_at + env->settings->checkpoint_interval);
+    return past->unsaved && !container_past_yields_to(past, present) &&
+           (new_targets || clock_wall() >= past->saved_at + env->settings->checkpoint_interval);
 }
 
 /* The index of the first container from `from` on whose checkpoint is due, or -1. */
@@ -226,6 +229,10 @@ static void on_written(void *context, const struct kube_reply *reply)
     else if (reply->status == 403)
         warn_forbidden(kinds[KIND_VPA].group, "verticalpodautoscalers/status", "patch",
                        "no recommendation is published, so no pod is sized");
+    else if (reply->status >= 400 && reply->status != 409 && reply->status != errand->publisher->last_refusal)
+        log_warning("%s; --v=1 shows further refusals like this one", reply->message);
+    if (reply->status >= 400 && reply->status != 409)
+        errand->publisher->last_refusal = reply->status;
     if (errand->saving)
         send_next(errand);
     start_errands(errand->publisher);

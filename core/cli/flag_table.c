@@ -358,6 +358,8 @@ const struct flag flag_table[] = {
     SETTING("tls-private-key", STRING, NULL, tls_private_key, "The file with its key."),
     SETTING("client-ca-file", STRING, NULL, client_ca_file,
             "The file with the authority that the API server is to trust; by default the certificate itself."),
+    UNUSED("kube-api-qps", NUMBER, "see --vpa-write-qps"),
+    UNUSED("kube-api-burst", NUMBER, "see --vpa-write-qps"),
     UNUSED("humanize-memory", BOOL, "statuses hold exact amounts; see --round-memory-bytes"),
     UNUSED("update-worker-count", INT, "statuses are written in the background; see --vpa-write-qps"),
     UNUSED("use-admission-controller-status", BOOL, "the webhook is always tried before an eviction"),

@@ -4,11 +4,16 @@
 
 const char *const checkpoint_histogram_fields[] = {"cpuHistogram", "memoryHistogram"};
 
+static void free_shares(const void *shares)
+{
+    free((void *)shares);
+}
+
 static struct saved_histogram read_histogram(struct reader *reader, const cJSON *json)
 {
     struct saved_histogram histogram = {.reference = read_timestamp(reader, json, "referenceTimestamp"),
                                         .total = read_number(reader, json, "totalWeight", 0)};
-    uint32_t shares[HISTOGRAM_BUCKETS] = {0};
+    uint32_t shares[HISTOGRAM_BUCKETS] = {0}, heaviest = 0;
     int first = HISTOGRAM_BUCKETS, last = -1;
 
     if (!(histogram.total >= 0 && histogram.total < 1e100))
@@ -22,15 +27,20 @@ static struct saved_histogram read_histogram(struct reader *reader, const cJSON 
         }
         shares[bucket] = (uint32_t)read_count(reader, weight, "", 0);
         if (shares[bucket]) {
+            heaviest = MAX_OF(heaviest, shares[bucket]);
             first = MIN_OF(first, (int)bucket);
             last = MAX_OF(last, (int)bucket);
         }
     }
-    if (last >= first) {
-        histogram.first = first;
-        histogram.count = last - first + 1;
-        histogram.shares = arena_copy(reader->arena, shares + first, sizeof *shares * (size_t)histogram.count);
-    }
+    if (last < first)
+        return histogram;
+    histogram.first = first;
+    histogram.count = last - first + 1;
+    /* Made to measure: in the object's arena they would double its size, and there may be very many. */
+    histogram.shares = mem_zeroed(sizeof *histogram.shares * (size_t)histogram.count);
+    arena_defer(reader->arena, free_shares, histogram.shares);
+    for (int i = 0; i < histogram.count; i++)
+        histogram.shares[i] = (uint16_t)(shares[first + i] / (heaviest / UINT16_MAX + 1));
     return histogram;
 }
 
@@ -51,8 +61,9 @@ void checkpoint_decode(struct reader *reader, const cJSON *json, void *into)
     checkpoint->samples = read_count(reader, status, "totalSamplesCount", 0);
     if (checkpoint->last_sample < checkpoint->first_sample)
         reader_fail(reader, status, "lastSampleStart", "is before firstSampleStart");
-    sized_each(resource) checkpoint->histograms[resource] =
-        read_histogram(reader, read_object(reader, status, checkpoint_histogram_fields[resource]));
+    sized_each (resource)
+        checkpoint->histograms[resource] =
+            read_histogram(reader, read_object(reader, status, checkpoint_histogram_fields[resource]));
 }
 
 const char *checkpoint_name(struct arena *arena, const struct vpa *vpa, const char *container)

@@ -11,7 +11,7 @@ enum { HISTOGRAM_BUCKETS = 176 };
 struct saved_histogram {
     double reference, total;
     int first, count; /* the span of buckets that `shares` covers */
-    uint32_t *shares; /* of `total`, in any one unit */
+    uint16_t *shares; /* of `total`, in any one unit */
 };
 
 struct checkpoint {

@@ -14,8 +14,7 @@ static void lower_ceiling(int64_t *ceiling, int64_t other)
 
 static void tighten(struct size_bounds *bounds, const struct size_bounds *other)
 {
-    sized_each(resource)
-    {
+    sized_each (resource) {
         bounds->least.of[resource] = MAX_OF(bounds->least.of[resource], other->least.of[resource]);
         lower_ceiling(&bounds->most.of[resource], other->most.of[resource]);
         lower_ceiling(&bounds->ratio.of[resource], other->ratio.of[resource]);
@@ -31,9 +30,9 @@ void limit_range_decode(struct reader *reader, const cJSON *json, void *into)
         const char *type = json_text(entry, "type");
         struct size_bounds bounds = {size_read(reader, entry, "min"), size_read(reader, entry, "max"), NO_SIZE};
 
-        sized_each(resource) bounds.ratio.of[resource] =
-            read_quantity(reader, json_at(entry, "maxLimitRequestRatio"), sized_resource_names[resource],
-                          QUANTITY_THOUSANDTHS, UNSTATED);
+        sized_each (resource)
+            bounds.ratio.of[resource] = read_quantity(reader, json_at(entry, "maxLimitRequestRatio"),
+                                                      sized_resource_names[resource], QUANTITY_THOUSANDTHS, UNSTATED);
         if (text_is_any(type, "Container", "Pod"))
             tighten(text_equal(type, "Pod") ? &range->rules.pod : &range->rules.container, &bounds);
     }

@@ -143,7 +143,8 @@ resize_list resize_work_out(struct arena *arena, const struct shape *shape, cons
             container, recommendation_find(recommendations, container->name), {0}, requests, limits, requests, limits};
     }
     if (!shape->pod_level_requests.count && !shape->problem && !vpa->object.problem)
-        sized_each(resource) size_resource(&resizes, vpa, rules, resource);
+        sized_each (resource)
+            size_resource(&resizes, vpa, rules, resource);
     return resizes;
 }
 
@@ -155,17 +156,19 @@ bool resize_changes(const struct container_resize *resize)
 bool resize_restarts(const resize_list *resizes)
 {
     vec_each (resize, resizes)
-        sized_each(resource) if (resize->requests.of[resource] != resize->old_requests.of[resource] &&
-                                 (resource == SIZED_CPU ? resize->container->cpu_restarts
-                                                        : resize->container->memory_restarts)) return true;
+        sized_each (resource)
+            if (resize->requests.of[resource] != resize->old_requests.of[resource] &&
+                (resource == SIZED_CPU ? resize->container->cpu_restarts : resize->container->memory_restarts))
+                return true;
     return false;
 }
 
 static void write_amounts(struct arena *arena, cJSON *container, const char *path, struct size old, struct size new)
 {
-    sized_each(resource) if (new.of[resource] != old.of[resource])
-        json_put_text(arena, json_ensure_object(arena, container, path), sized_resource_names[resource],
-                      size_format(arena, resource, new.of[resource]));
+    sized_each (resource)
+        if (new.of[resource] != old.of[resource])
+            json_put_text(arena, json_ensure_object(arena, container, path), sized_resource_names[resource],
+                          size_format(arena, resource, new.of[resource]));
 }
 
 cJSON *resize_apply(struct arena *arena, const resize_list *resizes, cJSON *pod)

@@ -21,8 +21,7 @@ struct size size_read(struct reader *reader, const cJSON *object, const char *pa
     const cJSON *list = read_object(reader, object, path);
     struct size size = NO_SIZE;
 
-    sized_each(resource)
-    {
+    sized_each (resource) {
         const char *name = sized_resource_names[resource];
         if (!json_at(list, name))
             continue;
@@ -67,8 +66,7 @@ const char *size_describe(struct arena *arena, struct size size)
 {
     string_list parts = {0};
 
-    sized_each(resource)
-    {
+    sized_each (resource) {
         int64_t amount = size.of[resource];
         if (amount == UNSTATED)
             continue;
@@ -120,8 +118,7 @@ static struct container_policy read_container_policy(struct reader *reader, cons
     bool off = read_choice(reader, entry, "mode", modes, 0);
 
     read_resource_names(reader, entry, "controlledResources", policy.controls);
-    sized_each(resource)
-    {
+    sized_each (resource) {
         policy.controls[resource] = !off && (policy.controls[resource] || !json_at(entry, "controlledResources"));
         if (policy.most.of[resource] != UNSTATED && policy.most.of[resource] < policy.least.of[resource])
             reader_fail(reader, entry, "maxAllowed", "its %s is below that of minAllowed",

@@ -12,8 +12,9 @@ static void put_size(struct arena *arena, cJSON *object, const char *key, struct
 {
     cJSON *list = json_ensure_object(arena, object, key);
 
-    sized_each(resource) if (size.of[resource] != UNSTATED)
-        json_put_text(arena, list, sized_resource_names[resource], size_format(arena, resource, size.of[resource]));
+    sized_each (resource)
+        if (size.of[resource] != UNSTATED)
+            json_put_text(arena, list, sized_resource_names[resource], size_format(arena, resource, size.of[resource]));
 }
 
 cJSON *plan_sizing_to_status(struct arena *arena, const struct plan_sizing *sizing, const struct vpa *vpa, double now)
@@ -76,8 +77,9 @@ cJSON *plan_sizing_to_json(struct arena *arena, const struct plan_sizing *sizing
 
 static bool is_near(struct size left, struct size right)
 {
-    sized_each(resource) if (fabs((double)(left.of[resource] - right.of[resource])) >
-                             BOUNDS_DRIFT * fabs((double)right.of[resource])) return false;
+    sized_each (resource)
+        if (fabs((double)(left.of[resource] - right.of[resource])) > BOUNDS_DRIFT * fabs((double)right.of[resource]))
+            return false;
     return true;
 }
 

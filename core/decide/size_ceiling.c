@@ -10,6 +10,19 @@ struct room {
 };
 typedef VEC(struct room) room_list;
 
+static bool covers_others(const struct resources *offered, const struct resources *wanted)
+{
+    vec_each (other, &wanted->others)
+        if (resources_get(offered, other->name) < other->value)
+            return false;
+    return true;
+}
+
+static bool covers(const struct resources *offered, const struct resources *wanted)
+{
+    return offered->cpu >= wanted->cpu && offered->memory >= wanted->memory && covers_others(offered, wanted);
+}
+
 static const room_list *find_rooms(struct decision *decision, const struct shape *shape, struct map *cache)
 {
     room_list *rooms = map_get(cache, shape->placement_id);
@@ -28,15 +41,13 @@ static const room_list *find_rooms(struct decision *decision, const struct shape
         if (template && (*group)->facts.spec->max_size && fit_would_run_on(shape, template))
             vec_add(decision->arena, rooms, (struct room){template, *group});
     }
-    int64_t last_cpu = 0, last_memory = 0;
+    const struct resources *last = NULL;
     vec_each (known, &decision->nodes) {
         const struct node *node = (*known)->facts.node;
 
-        if ((*known)->group || (node->allocatable.cpu == last_cpu && node->allocatable.memory == last_memory) ||
-            !fit_would_run_on(shape, node))
+        if ((*known)->group || (last && covers(last, &node->allocatable)) || !fit_would_run_on(shape, node))
             continue;
-        last_cpu = node->allocatable.cpu;
-        last_memory = node->allocatable.memory;
+        last = &node->allocatable;
         vec_add(decision->arena, rooms, (struct room){node, NULL});
     }
     return rooms;
@@ -70,8 +81,7 @@ static void add_up(const struct sizer *sizer, const struct shape *shape, struct 
 {
     struct size overhead = size_of_amounts(&shape->overhead);
 
-    sized_each(resource)
-    {
+    sized_each (resource) {
         movable->of[resource] = 0;
         fixed->of[resource] = MAX_OF(overhead.of[resource], 0);
         vec_each (container, &shape->containers) {
@@ -100,7 +110,7 @@ static void scale_down_targets(const struct sizer *sizer, enum sized_resource re
     }
 }
 
-/* For when there is no pod or no group to judge by. */
+/* For when there is no pod or no node to judge by. */
 static void keep_last_cut(struct decision *decision, const struct sizer *sizer)
 {
     const struct condition *last_cut = &sizer->vpa->conditions[RECOMMENDATION_LIMITED];
@@ -132,10 +142,9 @@ static void cut_to_fit(struct decision *decision, const struct sizer *sizer, str
     add_up(sizer, shape, &movable, &fixed);
     vec_each (room, find_rooms(decision, shape, rooms)) {
         struct size free = free_in(decision, room, shape);
-        double share = 1;
+        double share = covers_others(&room->node->allocatable, &shape->requests);
 
-        sized_each(resource)
-        {
+        sized_each (resource) {
             free.of[resource] -= fixed.of[resource];
             if (free.of[resource] < movable.of[resource])
                 share *= free.of[resource] > 0 ? (double)free.of[resource] / (double)movable.of[resource] : 0;
@@ -148,10 +157,13 @@ static void cut_to_fit(struct decision *decision, const struct sizer *sizer, str
             best_free = free;
         }
     }
-    if (!best)
+    if (!best) {
+        keep_last_cut(decision, sizer);
         return;
-    sized_each(resource) if (best_free.of[resource] < movable.of[resource])
-        scale_down_targets(sizer, resource, movable.of[resource], best_free.of[resource]);
+    }
+    sized_each (resource)
+        if (best_free.of[resource] < movable.of[resource])
+            scale_down_targets(sizer, resource, movable.of[resource], best_free.of[resource]);
     sizer_set_condition(decision, sizer, RECOMMENDATION_LIMITED, "NoNodeLargeEnough",
                         "no node could hold the pod, so it is cut to what %s %s has room for",
                         best->group ? "a node of the group" : "the node",

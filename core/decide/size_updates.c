@@ -63,8 +63,7 @@ static uint64_t hash_requests(const struct pod *pod)
 
 static void measure(struct candidate *candidate, double threshold)
 {
-    sized_each(resource)
-    {
+    sized_each (resource) {
         double have = 0, want = 0;
 
         vec_each (resize, &candidate->resizes) {
@@ -109,8 +108,7 @@ static const char *why_due(const struct decision *decision, const struct candida
 
 static bool meets(const struct container_resize *resize, const struct eviction_requirement *requirement)
 {
-    sized_each(resource)
-    {
+    sized_each (resource) {
         int64_t change = resize->requests.of[resource] - resize->old_requests.of[resource];
         if (requirement->resources[resource] && (requirement->growth ? change > 0 : change < 0))
             return true;

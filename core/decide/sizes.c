@@ -230,7 +230,8 @@ static void recommend(struct decision *decision, const struct sizing_input *inpu
     if (decision->input->hold)
         take_care(decision, sizer, "Held", decision->input->hold);
     for (int i = 0; i < containers.count; i++) {
-        sized_each(resource) settle_resource(decision, sizer, &containers.items[i], &answers[i], resource);
+        sized_each (resource)
+            settle_resource(decision, sizer, &containers.items[i], &answers[i], resource);
         answers[i].recommendation.container = decision_text(decision, containers.items[i].name);
         if (!size_equal(answers[i].recommendation.target, NO_SIZE))
             vec_add(decision->out, &sizer->verdict->containers, answers[i].recommendation);

@@ -55,13 +55,23 @@ static struct container_past *find_or_add(struct usage_history *history, const s
     return past;
 }
 
+bool container_past_yields_to(const struct container_past *past, const struct checkpoint *checkpoint)
+{
+    return checkpoint->samples > past->samples;
+}
+
 static void restore(struct usage_history *history, const struct vpa *vpa, const struct checkpoint *checkpoint)
 {
-    if (workload_past_find(map_get(&history->workloads, vpa->object.key), checkpoint->container))
-        return;
-    struct container_past *past = find_or_add(history, vpa, checkpoint->container);
+    struct container_past *past =
+        workload_past_find(map_get(&history->workloads, vpa->object.key), checkpoint->container);
 
-    sized_each(resource) past->histograms[resource] = histogram_restore(&checkpoint->histograms[resource]);
+    if (past && !container_past_yields_to(past, checkpoint))
+        return;
+    past = find_or_add(history, vpa, checkpoint->container);
+    sized_each (resource) {
+        histogram_free(&past->histograms[resource]);
+        past->histograms[resource] = histogram_restore(&checkpoint->histograms[resource]);
+    }
     past->first_sample = checkpoint->first_sample;
     past->last_sample = past->restored_sample = checkpoint->last_sample;
     past->samples = checkpoint->samples;
@@ -88,7 +98,7 @@ static void advance(const struct survey *survey, struct container_past *past, st
     add_peak(&past->histograms[SIZED_MEMORY], interval, survey->settings);
     interval->end = pod->created + (floor((at - pod->created) / length) + 1) * length;
     interval->peak = interval->peak_after_kill = interval->counted = 0;
-    if (past->restored_update > interval->end - length)
+    if (past->restored_update >= interval->end - length)
         interval->counted = histogram_percentile(&past->histograms[SIZED_MEMORY], SIZED_MEMORY, NEWS_FROM);
 }
 
@@ -183,7 +193,8 @@ static void close_intervals_of_gone_pods(const struct survey *survey, struct con
 
 static void free_container(struct container_past *past)
 {
-    sized_each(resource) histogram_free(&past->histograms[resource]);
+    sized_each (resource)
+        histogram_free(&past->histograms[resource]);
     vec_free(&past->intervals);
     intern_release(past->name);
     free(past);
@@ -281,7 +292,7 @@ cJSON *container_past_to_json(struct arena *arena, const struct container_past *
         json_put_text(arena, status, "lastSampleStart", timestamp_format(arena, past->last_sample, 0));
     }
     json_put_number(arena, status, "totalSamplesCount", fmin(past->samples, INT32_MAX));
-    sized_each(resource)
+    sized_each (resource)
         json_put(arena, status, checkpoint_histogram_fields[resource],
                  histogram_to_json(arena, resource == SIZED_MEMORY ? &memory : &past->histograms[resource]));
     histogram_free(&memory);

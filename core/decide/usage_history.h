@@ -46,6 +46,8 @@ void usage_history_free(struct usage_history *history);
 
 /* NULL if there is none. `past` may be NULL. */
 struct container_past *workload_past_find(const struct workload_past *past, const char *container);
+/* Whether the checkpoint has the longer history, as one that comes back from a backup after its autoscaler does. */
+bool container_past_yields_to(const struct container_past *past, const struct checkpoint *checkpoint);
 /* With the peaks of the intervals that are still open. The caller frees it. */
 [[nodiscard]] struct histogram container_past_memory(const struct container_past *past,
                                                      const struct settings *settings);

@@ -38,8 +38,10 @@ static int find_percentile(lua_State *lua)
 static void set_size(lua_State *lua, const char *key, struct size size)
 {
     lua_createtable(lua, 0, SIZED_COUNT);
-    sized_each(resource) if (size.of[resource] != UNSTATED)
-        view_set_number(lua, sized_resource_names[resource], (double)size.of[resource] / AMOUNTS_PER_UNIT[resource]);
+    sized_each (resource)
+        if (size.of[resource] != UNSTATED)
+            view_set_number(lua, sized_resource_names[resource],
+                            (double)size.of[resource] / AMOUNTS_PER_UNIT[resource]);
     lua_setfield(lua, -2, key);
 }
 
@@ -149,8 +151,7 @@ static void ask(struct policy *policy, const struct container_facts *container, 
 
     if (!all->failure)
         all->failure = failure;
-    sized_each(resource)
-    {
+    sized_each (resource) {
         if (failure || all->policy[resource] || !question.answered[resource])
             continue;
         all->policy[resource] = policy->file->name;

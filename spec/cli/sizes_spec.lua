@@ -131,6 +131,21 @@ describe("a recommendation", function()
     assert.equal("9616m", target({ cluster, p.group("c", { cpu = 16 }), vpa("web", "Off") }).cpu)
   end)
 
+  it("is cut to a node that has the pod's GPU", function()
+    local groups = { p.group("a", { cpu = 2, resources = { [p.GPU] = 1 } }), p.group("b", { cpu = 64 }) }
+    assert.equal("2", target({ groups, vpa("web", "Off"), pods(2, { resources = { [p.GPU] = 1 } }), history(8) }).cpu)
+  end)
+
+  it("finds the pods of a StatefulSet, a DaemonSet and a CronJob", function()
+    local job = p.workload("Job", "web", { status = { active = 1 } })
+    job.metadata.ownerReferences = { { kind = "CronJob", name = "web", controller = true } }
+    for kind, owner in pairs({ StatefulSet = "StatefulSet", DaemonSet = "DaemonSet", CronJob = "Job" }) do
+      local object = vpa("web", "Off", { targetRef = { kind = kind, name = "web" } })
+      local pod = p.pod("web-1", { owner = owner, node = "a-1" })
+      assert.equal("587m", target({ object, job, pod, usage("web-1", "main", "500m", "1Mi") }).cpu, kind)
+    end
+  end)
+
   it("stays cut while the workload has no pod", function()
     local cut = { { type = "RecommendationLimited", status = "True", reason = "NoNodeLargeEnough" } }
     local object = published(vpa("web", "Initial"), { cpu = "2" }, cut)
@@ -180,12 +195,17 @@ describe("the resources hook", function()
   end)
 
   it("can round to sizes and leave memory alone, for the workloads that name it", function()
-    local flags = with_policy([[return { opt_in = true, resources = function(container)
-      return { cpu = math.ceil(container.percentile("cpu", 0.99)), memory = false }
-    end }]])
+    local flags = with_policy(files.read("docs/sizes.md"):match("```lua\n(.-)```"))
     local named = vpa("web", "Off", nil, { annotations = { ["autoscaler.lua/policies"] = "mine" } })
     assert.same({ cpu = "1" }, target({ objects, named }, flags))
     assert.equal("587m", target({ objects, vpa("web", "Off") }, flags).cpu)
+  end)
+
+  it("can build on the bundled one", function()
+    local flags = with_policy([[return { resources = function(container, ctx)
+      return require("vpa").resources(container, ctx, { round_cpu_millicores = 250 })
+    end }]])
+    assert.equal("750m", target({ objects, vpa("web", "Off") }, flags).cpu)
   end)
 
   it("cannot lift resourcePolicy", function()

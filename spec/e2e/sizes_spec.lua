@@ -6,6 +6,7 @@ local files = require("spec.support.files")
 local free_port = require("spec.support.free_port")
 local http = require("spec.support.http")
 local json = require("spec.support.json")
+local kwok = require("spec.support.kwok")
 local mime = require("mime")
 local size_cluster = require("spec.support.size_cluster")
 local sizing = require("spec.support.sizing")
@@ -117,6 +118,37 @@ describe("the daemon's sizes", function()
     running:stop()
     cluster:run_sizes()
     cluster:wait_for_requests("web", 4, "587m")
+  end)
+
+  it("leave a budget to a drain, and stay within what a node group can hold", function()
+    local big = { name = "big", cpu = 100, memory = "100Gi" }
+    local pod = cluster:deploy_with_history("web", 4, 200)[1]
+    cluster:create(kwok.node(big, "going"))
+    local moved = { apiVersion = "v1", kind = "Pod", spec = { nodeName = "going", containers = pod.spec.containers } }
+    moved.metadata = { name = "moved", labels = { app = "web" } }
+    cluster:add(moved)
+    cluster:wait_running("web", 5)
+    cluster:budget("web", { minAvailable = 4 })
+    local path = cluster:add(vpa("web", "Off"))
+    local running = cluster:run_sizes({
+      "--cloud-provider=kwok",
+      "--scale-down-enabled=false",
+      "--kubeconfig=" .. cluster.kubeconfig,
+    })
+    cluster:wait_for_target(path, "cpu", "100")
+    cluster:wait_for_event(running, "NoNodeLargeEnough", "a node of the group big")
+    running:stop()
+
+    -- Cluster Autoscaler is draining the node, beside a daemon with no cloud.
+    local taint = { key = "ToBeDeletedByClusterAutoscaler", value = tostring(os.time()), effect = "NoSchedule" }
+    cluster:patch("/api/v1/nodes/going", { spec = { taints = { taint } } })
+    local bounds = { containerPolicies = { { containerName = "*", maxAllowed = { cpu = "1" } } } }
+    cluster:patch(path, { spec = { updatePolicy = { updateMode = "Recreate" }, resourcePolicy = bounds } })
+    running = cluster:run_sizes()
+    cluster:wait_for_state(path, "UpdatesHeld", "True NotEnoughPdb")
+    assert.equal(0, cluster:writes("eviction"))
+    cluster:patch("/api/v1/nodes/going", { spec = { taints = json.null } })
+    cluster:wait_for_event(running, "EvictedByVPA")
   end)
 
   it("raise memory after an OOM kill, and are not changed by a restart", function()
