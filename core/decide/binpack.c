@@ -6,8 +6,7 @@
 static int compare_sizes(const void *left, const void *right)
 {
     const struct run *first = *(struct run *const *)left, *second = *(struct run *const *)right;
-    return first->size != second->size ? COMPARE(second->size, first->size)
-                                       : compare_object_keys(first->pods.items, second->pods.items);
+    return first->size != second->size ? COMPARE(second->size, first->size) : COMPARE(first->serial, second->serial);
 }
 
 void sort_largest_first(run_list *runs, const struct node *node)
@@ -84,6 +83,14 @@ static bool wants_nodes(const struct run *run)
     return run->may_buy && run->placed < run->pods.count;
 }
 
+void binpack_begin_round(struct decision *decision)
+{
+    decision->wanting.count = 0;
+    vec_each (run, &decision->runs)
+        if (wants_nodes(*run))
+            vec_add(decision->arena, &decision->wanting, *run);
+}
+
 static bool takes_the_same_pods(const struct packing *packing, const struct group *other)
 {
     vec_each (run, &packing->runs)
@@ -128,7 +135,7 @@ static void gather(struct packing *packing, struct group *group)
 {
     struct decision *decision = packing->decision;
 
-    vec_each (run, &decision->runs)
+    vec_each (run, &decision->wanting)
         if (wants_nodes(*run) && (*run)->could_fit[group->index])
             vec_push(&packing->runs, *run);
     vec_push(&packing->groups, group);

@@ -13,6 +13,8 @@ void count_purchase(struct decision *decision, struct group *group, int count);
 /* Adds one node to the group, for good. */
 struct slot *buy_node(struct decision *decision, struct group *group);
 
+/* Comes before the estimates of a round, and its commit. */
+void binpack_begin_round(struct decision *decision);
 /* What the group, with those that it is balanced against, could do for the pods that are left. Changes nothing.
  * `known`, a map keyed by digests, keeps answers for as long as the layout stays as it is. It may be NULL. */
 struct option_facts binpack_estimate(struct decision *decision, struct group *group, struct map *known);

@@ -82,8 +82,6 @@ static void take_stock(struct decision *decision)
     survey_cluster(decision);
     find_templates(decision);
     check_health(decision);
-    if (!decision->input->replicas_only)
-        lay_out(decision);
     open_policies(decision);
     plan_replicas(decision);
 }

@@ -59,6 +59,7 @@ struct run {
     const char *failed_by;        /* the group whose new nodes have lately not helped them, or NULL */
     bool is_headroom;             /* its pods are imagined, and are left out of the plan */
     bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
+    int serial;                   /* runs are made in the order of their first pods' keys */
     double size;                  /* a sort key */
     group_reason_list reasons;    /* why no group takes the rest */
     bool has_prospect;            /* some group would, in a later decision */
@@ -97,7 +98,7 @@ struct decision {
 
     struct cluster_facts facts;
     struct host *host;
-    struct layout *layout;
+    struct layout *layout;       /* NULL until lay_out */
     VEC(struct slot_role) roles; /* by slot index, for the slots that are there to stay */
     slot_list room;              /* where pending pods may go: ready nodes, then coming ones */
     stretch_list room_stretches;
@@ -105,6 +106,7 @@ struct decision {
     pod_list ahead;                /* stand-ins for new replicas */
     struct map inherited_promises; /* by pod: the group whose coming node was bought for its stand-in */
     run_list runs;
+    run_list wanting;          /* those that want nodes as the round begins */
     int nodes_left_to_buy;     /* under --max-nodes-per-scaleup */
     struct headroom *headroom; /* NULL if none is kept */
 };
@@ -112,7 +114,6 @@ struct decision {
 void survey_cluster(struct decision *decision);
 void find_templates(struct decision *decision);
 void check_health(struct decision *decision);
-void lay_out(struct decision *decision);
 void plan_replicas(struct decision *decision);
 void place_pending(struct decision *decision);
 void plan_scale_up(struct decision *decision);
@@ -124,6 +125,11 @@ void rehearse(struct decision *decision);
 void buy_for_runs(struct decision *decision);
 /* Puts in the plan what has been bought so far. */
 void list_orders(struct decision *decision);
+
+/* Makes the layout, the nodes' slots and the room, unless that is done. A step calls this once it has something to
+ * place, so a cluster at rest is spared the work. */
+void lay_out(struct decision *decision);
+bool any_node_displaces_pods(const struct decision *decision);
 
 /* Whether an instant has come. If not, the plan notes that it will be due then. */
 bool decision_reached(struct decision *decision, double instant);

@@ -179,6 +179,7 @@ static void claim_and_buy(struct decision *decision)
 
         (*each)->report.ready = run->placed = claim_room(decision, run, &ready, run->pods.count);
         first_fit_start(&run->in_room, decision->layout, run->crowd, &decision->room);
+        run->serial = decision->runs.count;
         vec_add(decision->arena, &decision->runs, run);
     }
     buy_for_runs(decision);
@@ -202,6 +203,7 @@ void keep_headroom(struct decision *decision)
 
     headroom.failure = policies_headroom(decision->host, &wishes);
     vec_each (wish, &wishes) {
+        lay_out(decision);
         vec_add(decision->arena, &all, make_reserve(decision, wish));
         if ((*vec_last(&all))->run.pods.count)
             vec_add(decision->arena, &headroom.reserves, *vec_last(&all));

@@ -29,10 +29,15 @@ static bool is_draining(const struct decision *decision, const struct known_node
     return node->state == NODE_LEAVING && (!decision->history || node->facts.node->deleting || node->machine_going);
 }
 
+static bool displaces_pods(const struct decision *decision, const struct known_node *node)
+{
+    return is_draining(decision, node) || node->interrupted;
+}
+
 /* Expendable pods are left out: the scheduler would preempt them for any pod that matters, if that pod lets it. */
 static void place_residents(struct decision *decision, struct known_node *node)
 {
-    bool draining = is_draining(decision, node) || node->interrupted;
+    bool draining = displaces_pods(decision, node);
 
     for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
          pod = pod->next) {
@@ -98,8 +103,18 @@ static void offer_room(struct decision *decision, bool unneeded)
             vec_add(decision->arena, &decision->room, (*node)->slot);
 }
 
+bool any_node_displaces_pods(const struct decision *decision)
+{
+    vec_each (node, &decision->nodes)
+        if (displaces_pods(decision, *node))
+            return true;
+    return false;
+}
+
 void lay_out(struct decision *decision)
 {
+    if (decision->layout)
+        return;
     decision->layout = layout_new(decision->arena, decision->cluster);
     vec_each (node, &decision->nodes)
         add_node(decision, *node);

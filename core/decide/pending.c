@@ -155,7 +155,8 @@ static void add_to_run(struct decision *decision, struct map *runs, const struct
         *run = (struct run){.crowd = key.crowd,
                             .promised = key.promised,
                             .may_buy = key.may_buy && !key.failed_by,
-                            .failed_by = key.failed_by};
+                            .failed_by = key.failed_by,
+                            .serial = decision->runs.count};
         run->in_room.stretches = &decision->room_stretches;
         first_fit_start(&run->in_room, decision->layout, run->crowd, &decision->room);
         map_put(runs, arena_copy(decision->arena, &key, sizeof key), run);
@@ -198,6 +199,10 @@ static bool set_aside(struct decision *decision, const struct pod *pod)
 
 void place_pending(struct decision *decision)
 {
+    if (!cluster_pods_on(decision->cluster, "") && !decision->ahead.count && !any_node_displaces_pods(decision))
+        return;
+    lay_out(decision);
+
     pod_list pods = decision->displaced;
     struct map runs = {0};
 

@@ -258,6 +258,8 @@ void plan_scale_down(struct decision *decision)
 
     vec_each (node, &decision->nodes)
         consider(decision, *node, &candidates);
+    if (candidates.count)
+        lay_out(decision);
     vec_sort(&candidates, compare_candidates);
     slot_list destinations = list_destinations(decision, &candidates);
     count_what_stays(decision);

@@ -87,6 +87,7 @@ static void enforce_minimums(struct decision *decision)
     vec_each (each, &decision->groups) {
         struct group *group = *each;
         while (group->facts.size < group->facts.spec->min_size && !growth_obstacle(decision, group)) {
+            lay_out(decision);
             buy_node(decision, group);
             group->order.why = "below its minimum size";
         }
@@ -105,6 +106,7 @@ static bool play_round(struct decision *decision)
     struct map estimates = {.key_size = sizeof(struct digest)};
     double started = decision_stopwatch(decision);
 
+    binpack_begin_round(decision);
     vec_each (group, &decision->groups) {
         if (growth_obstacle(decision, *group))
             continue;

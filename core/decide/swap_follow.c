@@ -354,6 +354,7 @@ void follow_swaps(struct decision *decision)
     read_marks(&follower);
     if (!follower.nodes.count)
         return;
+    lay_out(decision);
     vec_each (marked, &follower.nodes)
         judge(&follower, *marked);
     vec_sort(&follower.nodes, compare_turns);

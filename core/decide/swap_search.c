@@ -381,6 +381,7 @@ void find_swaps(struct decision *decision, struct totals before)
                 node->unreplaced = (struct swap_obstacle){"NotTried", "other swaps are under way", NULL};
     } else if (!decision->input->hold && decision_reached(decision, savings->search.at + period)) {
         savings->search = (struct swap_search){.at = decision->now, .cursor = savings->search.cursor};
+        lay_out(decision);
         search(decision, before);
         vec_sort(&savings->search.timers, compare_leading_strings);
         if (savings->search.cursor || savings->swaps.count)
