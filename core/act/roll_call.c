@@ -49,7 +49,7 @@ static void on_ending(void *context)
 
 struct roll_call *roll_call_start(struct kube *kube, const struct roll_call_handlers *handlers, void *context)
 {
-    static const struct watch_handlers listing = {NULL, end_soon, on_node, on_node, on_state_changed};
+    static const struct watch_handlers listing = {NULL, end_soon, on_node, on_node, on_state_changed, NULL};
     struct roll_call *roll_call = mem_zeroed(sizeof *roll_call);
 
     *roll_call = (struct roll_call){.handlers = *handlers, .context = context};
