@@ -7,7 +7,8 @@
 static enum exit_status run_without_provider(struct options *options)
 {
     static const char *const cluster_flags[] = {
-        "kubeconfig", "context", "kubernetes", "nodes", "node-group-auto-discovery", "cluster-name", "cloud-config"};
+        "kubeconfig",   "context",      "kubernetes", "nodes", "node-group-auto-discovery",
+        "cluster-name", "cloud-config", "record"};
 
     for (size_t i = 0; i < COUNT_OF(cluster_flags); i++)
         if (options_given(options, cluster_flags[i])) {

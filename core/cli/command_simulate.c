@@ -26,6 +26,11 @@ static void print_as_json(struct arena *arena, const struct simulation *simulati
     json_put_text(arena, root, "scenario", scenario->name);
     json_put_text(arena, root, "start", timestamp_format(arena, scenario->start, 0));
     json_put_number(arena, root, "seconds", scenario->duration);
+    if (scenario->recorded_groups.count) {
+        struct recorded_totals totals = sum_up_recorded(scenario, simulation->runs.items[0].outcome);
+        json_put_figure(arena, root, "recorded.cost", totals.cost);
+        json_put_figure(arena, root, "recorded.nodeHours", totals.node_hours);
+    }
     vec_each (run, &simulation->runs) {
         cJSON *entry = json_append(json_ensure_array(arena, root, "runs"), json_object(arena));
         string_list unmet = find_unmet(arena, scenario, run->outcome);
@@ -68,6 +73,8 @@ static void print_as_table(struct arena *arena, const struct simulation *simulat
     print_line("%s", describe_scenario(arena, scenario));
     putchar('\n');
     table_print(&table, "  ");
+    if (scenario->recorded_groups.count)
+        printf("\n%s\n", describe_recorded(arena, scenario, simulation->runs.items[0].outcome));
 }
 
 static bool write_report(const char *path, const struct simulation *simulation)

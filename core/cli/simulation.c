@@ -23,6 +23,14 @@ static void release_options(const void *options)
     options_free((struct options *)options);
 }
 
+/* Every vertical autoscaler takes part, as something would serve it in a real cluster. */
+static void adapt_settings(struct options *options)
+{
+    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
+    options->settings.own_vpas = true;
+    options->settings.dry_run = false;
+}
+
 /* Those that someone chose; failing any, the first of the defaults. */
 static string_list name_policies(struct arena *arena, const struct policy_set *set, const string_list *paths)
 {
@@ -86,7 +94,7 @@ static enum exit_status add_run_with_flags(struct simulation *simulation, const 
         error_prefix(&err, "--against-flags");
         return fail_with(EXIT_USAGE, &err);
     }
-    other->settings.gpu_labels = options->settings.gpu_labels;
+    adapt_settings(other);
     return add_run(simulation, &other->settings, other->settings.policies, flags);
 }
 
@@ -117,7 +125,7 @@ static bool read_input(struct simulation *simulation, struct options *options, s
         return error_set(err, "at most %d runs can be compared; drop an --against", MOST_RUNS);
     if (*options->now && !timestamp_parse(options->now, &input.start, err))
         return error_prefix(err, "--now");
-    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
+    adapt_settings(options);
     input.settings = &options->settings;
     return scenario_read(&simulation->scenario, &input, err) &&
            prices_load(&simulation->scenario.cluster, &options->settings, err);

@@ -228,6 +228,14 @@ bool loader_read_text(struct loader *loader, const char *source, const char *tex
     return input_read_text(text, strlen(text), take_document, loader, err) || error_prefix(err, "%s", source);
 }
 
+bool loader_read_served(struct loader *loader, cJSON *json, struct arena *scratch, int line, struct error *err)
+{
+    loader->in_snapshot = true;
+    bool taken = take_object(loader, json, NULL, scratch, line, err);
+    loader->in_snapshot = false;
+    return taken;
+}
+
 static bool admit(struct loader *loader, const struct held_object *held, struct error *err)
 {
     const char *namespace = json_text(held->json, "metadata.namespace");

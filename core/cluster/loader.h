@@ -28,6 +28,9 @@ struct loader {
 [[nodiscard]] bool loader_read_path(struct loader *loader, const char *path, struct error *err);
 /* `source` names the text in errors. */
 [[nodiscard]] bool loader_read_text(struct loader *loader, const char *source, const char *text, struct error *err);
+/* One object that has been through an API server, and so stands as it is. `scratch` holds `json`. */
+[[nodiscard]] bool loader_read_served(struct loader *loader, cJSON *json, struct arena *scratch, int line,
+                                      struct error *err);
 /* Admits the manifests, makes their pods, and checks the whole. */
 [[nodiscard]] bool loader_finish(struct loader *loader, struct error *err);
 void loader_free(struct loader *loader);

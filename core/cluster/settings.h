@@ -34,6 +34,8 @@ struct settings {
 
     /* The loop and its signals */
     bool dry_run;
+    const char *record;
+    int64_t record_max_size;
     double scan_interval, max_inactivity, max_failing_time;
     const char *address, *status_config_map_name;
     bool write_status_configmap, emit_per_nodegroup_metrics, record_duplicated_events;

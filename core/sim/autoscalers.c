@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "core/cluster/snapshot.h"
 #include "core/sim/controllers.h"
 #include "core/sim/player.h"
 #include "core/sim/usage.h"
@@ -51,7 +52,8 @@ static struct observation *observe(struct player *player, const struct watched *
         const struct readings *answer = usage_answer(player->world, watched->controller, &hpa->metrics.items[i]);
 
         arena_defer(&player->scratch, readings_release, answer);
-        observation->readings[i] = answer ? answer : cluster->readings;
+        observation->readings[i] =
+            answer ? answer : snapshot_readings(&player->scratch, cluster, hpa, &hpa->metrics.items[i]);
     }
     return observation;
 }
@@ -170,11 +172,6 @@ static void sync_all(struct player *player)
         watched->verdict = (struct plan_workload){
             .has_scale = verdict->has_scale, .from = verdict->from, .to = verdict->to, .proposal = verdict->proposal};
         watched->verdict.conditions[ABLE_TO_SCALE].holds = verdict->conditions[ABLE_TO_SCALE].holds;
-    }
-    for (int i = 0; plan && i < plan->policies.states.count; i++) {
-        history_set_policy_state(&player->history, plan->policies.states.items[i].policy,
-                                 plan->policies.states.items[i].json);
-        player->history_changed = true;
     }
 }
 

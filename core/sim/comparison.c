@@ -26,6 +26,7 @@ static const struct figure {
     {"Preemptions", "preemptions", COUNT, true},
     {"Pods interrupted", "interruptedPods", COUNT, true},
     {"Replica changes", "replicaChanges", COUNT, true},
+    {"Resizes in place", "resizes", COUNT, true},
 };
 
 static const char *format_figure(struct arena *arena, enum unit unit, double value, double base)
@@ -84,6 +85,29 @@ const char *describe_scenario(struct arena *arena, const struct scenario *scenar
 
     return arena_printf(arena, "%s: %s%s from %s", scenario->name, days > 0 ? arena_printf(arena, "%.0fd", days) : "",
                         rest > 0 ? duration_format(arena, rest) : "", timestamp_format(arena, scenario->start, 0));
+}
+
+struct recorded_totals sum_up_recorded(const struct scenario *scenario, const struct outcome *outcome)
+{
+    struct recorded_totals totals = {0};
+
+    vec_each (recorded, &scenario->recorded_groups) {
+        const struct group_outcome *group = vec_find_named(&outcome->groups, recorded->name);
+
+        totals.node_hours += recorded->node_hours;
+        totals.cost += recorded->node_hours > 0 ? recorded->node_hours * (group ? group->price : NAN) : 0;
+    }
+    return totals;
+}
+
+const char *describe_recorded(struct arena *arena, const struct scenario *scenario, const struct outcome *outcome)
+{
+    struct recorded_totals totals = sum_up_recorded(scenario, outcome);
+
+    if (!scenario->recorded_groups.count)
+        return NULL;
+    return arena_printf(arena, "As recorded, the groups ran %.1f node-hours, and the cost was %s.", totals.node_hours,
+                        format_figure(arena, MONEY, totals.cost, 0));
 }
 
 string_list find_unmet(struct arena *arena, const struct scenario *scenario, const struct outcome *outcome)

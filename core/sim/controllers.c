@@ -38,16 +38,22 @@ void controller_unsettle(struct world *world, struct controller *controller)
     controller->unsettled = true;
 }
 
+static void publish_replicas(struct world *world, enum kind kind, cJSON *manifest, int replicas)
+{
+    if (!manifest || kind == KIND_JOB)
+        return;
+    world_set_number(world, manifest, "spec.replicas", replicas);
+    world_set_number(world, manifest, "status.replicas", replicas);
+    cluster_put(world->cluster, kind, manifest, NULL);
+}
+
 void controller_scale(struct world *world, struct controller *controller, int replicas)
 {
     controller->replicas = replicas;
     controller->revision++;
     controller_unsettle(world, controller);
-    if (!controller->manifest || controller->kind == KIND_JOB)
-        return;
-    world_set_number(world, controller->manifest, "spec.replicas", replicas);
-    world_set_number(world, controller->manifest, "status.replicas", replicas);
-    cluster_put(world->cluster, controller->kind, controller->manifest, NULL);
+    publish_replicas(world, controller->kind, controller->manifest, replicas);
+    publish_replicas(world, KIND_REPLICA_SET, controller->replica_set, replicas);
 }
 
 static const struct sim_pod *find_numbered(const struct world *world, struct arena *arena,
@@ -149,7 +155,6 @@ struct victim {
 static int compare_victims(const void *left, const void *right)
 {
     const struct victim *first = left, *second = right;
-    int serials[] = {first->pod->serial, second->pod->serial};
 
     if (first->pod->state != second->pod->state)
         return COMPARE(first->pod->state, second->pod->state);
@@ -157,7 +162,8 @@ static int compare_victims(const void *left, const void *right)
         return COMPARE(second->neighbours, first->neighbours);
     if (first->age != second->age)
         return COMPARE(first->age, second->age);
-    return COMPARE(hash_bytes(&serials[0], sizeof(int)), hash_bytes(&serials[1], sizeof(int)));
+    return first->pod->lot != second->pod->lot ? COMPARE(first->pod->lot, second->pod->lot)
+                                               : COMPARE(first->pod->serial, second->pod->serial);
 }
 
 static void shed(struct world *world, struct controller *controller, int count)

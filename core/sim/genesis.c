@@ -28,7 +28,8 @@ static void witness(void *context, enum kind kind, const cJSON *json)
 
     if (kind == KIND_POD)
         kept = mould_of(genesis->world, json);
-    else if (is_workload(kind) || kind == KIND_NODE || kind == KIND_NODE_GROUP || kind == KIND_BUDGET)
+    else if (is_workload(kind) || kind == KIND_NODE || kind == KIND_NODE_GROUP || kind == KIND_BUDGET ||
+             kind == KIND_VPA)
         kept = json_copy(&genesis->world->arena, json);
     if (kept)
         map_put(&genesis->kept[kind], cluster_key_of(&genesis->arena, kind, json), kept);
@@ -86,6 +87,10 @@ static void list_controllers(struct genesis *genesis, enum kind kind)
 static struct controller *controller_of(struct genesis *genesis, const struct pod *pod)
 {
     const char *kind, *name = pod_workload_name(&genesis->arena, pod->shape, pod->labels, &kind);
+    const struct mould *mould = map_get(&genesis->kept[KIND_POD], pod->object.key);
+
+    if (mould->controller)
+        return mould->controller;
     return name && !pod->mirror ? controller_named(genesis, kind, pod->object.namespace, name) : NULL;
 }
 
@@ -110,6 +115,10 @@ static void learn_from_pods(struct genesis *genesis)
         if (controller && (!rival || pod->created > rival->created)) {
             map_put(&newest, &controller->key, (void *)pod);
             controller->mould = map_get(&genesis->kept[KIND_POD], pod->object.key);
+            if (controller->kind == KIND_DEPLOYMENT && text_equal(pod->shape->owner.kind, "ReplicaSet"))
+                controller->replica_set =
+                    map_get(&genesis->kept[KIND_REPLICA_SET],
+                            arena_printf(&genesis->arena, "%s/%s", pod->object.namespace, pod->shape->owner.name));
         }
     }
     map_free(&newest);
@@ -185,6 +194,8 @@ void genesis_survey(struct genesis *genesis)
     world->cluster->witness = NULL;
     vec_each (group, &groups)
         add_pool(genesis, *group, &nodes);
+    map_each (entry, &genesis->kept[KIND_VPA])
+        map_put(&world->vpa_manifests, arena_strdup(&world->arena, entry->key), entry->value);
     vec_each (each, &budgets) {
         const struct budget *rule = object_retain(*each);
         struct sim_budget budget = {map_get(&genesis->kept[KIND_BUDGET], rule->object.key), rule, .published = -1};

@@ -75,6 +75,7 @@ static void count_span(struct player *player, int interval, double seconds, doub
 
         group->nodes.values[interval] += pool->machines * seconds / length;
         group->node_hours += hours;
+        group->price = pool->price;
         group->cost += cost;
         group->final_nodes = pool->machines;
         group->peak_nodes = MAX_OF(group->peak_nodes, pool->machines);

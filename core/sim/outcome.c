@@ -5,7 +5,7 @@
 const char *const topic_names[TOPIC_COUNT] = {"load",       "cloud",   "scale-up", "no help",  "unneeded", "kept",
                                               "scale-down", "replace", "replicas", "requests", "policy"};
 
-static void put_figure(struct arena *arena, cJSON *object, const char *path, double figure)
+void json_put_figure(struct arena *arena, cJSON *object, const char *path, double figure)
 {
     json_put(arena, object, path,
              isnan(figure) ? json_null(arena) : json_from_number(arena, round(figure * 1e4) / 1e4));
@@ -34,6 +34,7 @@ void outcome_to_json(struct arena *arena, cJSON *run, const struct outcome *outc
         {"preemptions", outcome->preemptions},
         {"interruptedPods", outcome->interrupted_pods},
         {"replicaChanges", outcome->replica_changes},
+        {"resizes", outcome->resizes},
         {"requested.coreHours", outcome->requested_core_hours},
         {"requested.gibHours", outcome->requested_gib_hours},
         {"utilization.cpu", outcome->cpu_share},
@@ -43,15 +44,15 @@ void outcome_to_json(struct arena *arena, cJSON *run, const struct outcome *outc
     };
 
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        put_figure(arena, run, figures[i].path, figures[i].value);
+        json_put_figure(arena, run, figures[i].path, figures[i].value);
     cJSON *groups = json_ensure_array(arena, run, "groups"), *errors = json_ensure_array(arena, run, "policyErrors");
     vec_each (group, &outcome->groups) {
         cJSON *entry = json_append(groups, json_object(arena));
         json_put_text(arena, entry, "name", group->nodes.name);
-        put_figure(arena, entry, "cost", group->cost);
-        put_figure(arena, entry, "nodeHours", group->node_hours);
-        put_figure(arena, entry, "peakNodes", group->peak_nodes);
-        put_figure(arena, entry, "finalNodes", group->final_nodes);
+        json_put_figure(arena, entry, "cost", group->cost);
+        json_put_figure(arena, entry, "nodeHours", group->node_hours);
+        json_put_figure(arena, entry, "peakNodes", group->peak_nodes);
+        json_put_figure(arena, entry, "finalNodes", group->final_nodes);
     }
     vec_each (error, &outcome->policy_errors) {
         cJSON *entry = json_append(errors, json_object(arena));
@@ -67,7 +68,7 @@ cJSON *journal_to_json(struct arena *arena, const struct outcome *outcome)
 
     vec_each (entry, &outcome->journal) {
         cJSON *json = json_append(list, json_object(arena));
-        put_figure(arena, json, "at", entry->at);
+        json_put_figure(arena, json, "at", entry->at);
         json_put_text(arena, json, "topic", topic_names[entry->topic]);
         json_put_text(arena, json, "text", entry->text);
         json_put_text(arena, json, "reason", entry->reason);

@@ -36,7 +36,7 @@ struct series {
 struct group_outcome {
     struct series nodes; /* means */
     double node_hours;
-    double cost; /* NaN if its price is unknown */
+    double price, cost; /* NaN if its price is unknown */
     int peak_nodes, final_nodes;
 };
 
@@ -47,7 +47,7 @@ struct outcome {
     double node_hours, requested_core_hours, requested_gib_hours;
     double cpu_share, memory_share; /* requested of allocatable, over the whole play */
     int first_nodes, peak_nodes, final_nodes, nodes_added, nodes_removed;
-    int evictions, preemptions, interrupted_pods, replica_changes;
+    int evictions, preemptions, interrupted_pods, replica_changes, resizes;
     struct {
         double p50, p99, max, total; /* seconds */
         int pods, pods_that_waited, at_end;
@@ -65,6 +65,8 @@ struct outcome {
     VEC(struct series) replicas;                                              /* of the workloads that changed */
 };
 
+/* To four decimals; NaN is null. */
+void json_put_figure(struct arena *arena, cJSON *object, const char *path, double figure);
 /* The figures of an entry of `runs` in docs/simulation.md. */
 void outcome_to_json(struct arena *arena, cJSON *run, const struct outcome *outcome);
 cJSON *journal_to_json(struct arena *arena, const struct outcome *outcome);

@@ -89,6 +89,10 @@ const struct plan *player_decide(struct player *player, struct decision_input in
     const struct plan *plan = decide(&input, &player->scratch);
     arena_free(&working);
     report_policies(player, &plan->policies);
+    vec_each (state, &plan->policies.states) {
+        history_set_policy_state(&player->history, state->policy, state->json);
+        player->history_changed = true;
+    }
     return player->outcome->failure ? NULL : plan;
 }
 
@@ -96,6 +100,7 @@ static void decide_nodes(struct player *player)
 {
     budgets_publish(player->world);
     player->decide_at = INFINITY;
+    player->history_changed = false;
     player->decided_revision = player->world->cluster->revision;
     player->outcome->node_decisions++;
 
@@ -103,7 +108,6 @@ static void decide_nodes(struct player *player)
     if (!plan)
         return;
     player->next_due = plan->next_due;
-    player->history_changed = plan->policies.states.count > 0;
     history_absorb(&player->history, plan, player->world->cluster, player->settings);
     apply_plan(player, plan);
 }
@@ -160,6 +164,7 @@ static double play_instant(struct player *player)
 
     advance_world(player);
     next = fmin(next, autoscalers_advance(player));
+    next = fmin(next, sizers_advance(player));
     advance_removals(player);
     settle(player);
     if (player->decide_at <= world->now || find_scan(player, world->now) <= world->now)
@@ -188,6 +193,7 @@ struct outcome *play_scenario(const struct play *play, struct arena *out)
     world->settings = play->settings;
     player.timeline = timeline_open(&player);
     player.autoscalers = autoscalers_open(&player);
+    player.sizers = sizers_open(&player);
     player.meter = meter_open(&player);
     while (world->now < end && !player.outcome->failure) {
         double next = fmin(play_instant(&player), end);

@@ -23,6 +23,7 @@ struct player {
 
     struct timeline *timeline;
     struct autoscalers *autoscalers;
+    struct sizers *sizers;
     struct meter *meter;
 };
 
@@ -55,6 +56,12 @@ double timeline_advance(struct player *player);
 struct autoscalers *autoscalers_open(struct player *player);
 /* Syncs the horizontal autoscalers if that is due, and returns when it next is. */
 double autoscalers_advance(struct player *player);
+
+/* sizers.c */
+
+struct sizers *sizers_open(struct player *player);
+/* The same for the vertical autoscalers. */
+double sizers_advance(struct player *player);
 
 /* meter.c */
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/times.h"
+#include "core/cluster/resize.h"
 #include "core/sim/controllers.h"
 
 static void release_model(const void *pod)
@@ -10,7 +11,7 @@ static void release_model(const void *pod)
     pod_free((struct pod *)pod);
 }
 
-static cJSON *strip_identity(struct arena *arena, const cJSON *pod)
+cJSON *pod_without_identity(struct arena *arena, const cJSON *pod)
 {
     static const char *const kept[] = {"metadata.namespace", "metadata.labels", "metadata.annotations",
                                        "metadata.ownerReferences", "spec"};
@@ -20,21 +21,25 @@ static cJSON *strip_identity(struct arena *arena, const cJSON *pod)
         if (json_at(pod, kept[i]))
             json_put(arena, json, kept[i], json_copy(arena, json_at(pod, kept[i])));
     json_detach(json_at(json, "spec"), json_at(json, "spec.nodeName"));
+    /* Such a volume is made afresh wherever the pod lands. */
+    json_each (volume, json_at(json, "spec.volumes"))
+        json_detach(volume, json_member(volume, "ephemeral"));
     return json;
+}
+
+void mould_key(const struct pod *pod, struct digest key[3])
+{
+    key[0] = pod->shape->digest;
+    key[1] = pod->labels ? pod->labels->digest : (struct digest){0};
+    key[2] = pod->annotations ? pod->annotations->digest : (struct digest){0};
 }
 
 struct mould *mould_of(struct world *world, const cJSON *pod)
 {
     struct pod *model = pod_read(&(struct reader){.root = pod}, pod);
-    struct mould sought = {.key = {model->shape->digest},
-                           .shape = model->shape,
-                           .labels = model->labels,
-                           .stays_on_node = pod_belongs_to_node(model)};
+    struct mould sought = {.shape = model->shape, .labels = model->labels, .stays_on_node = pod_belongs_to_node(model)};
 
-    if (model->labels)
-        sought.key[1] = model->labels->digest;
-    if (model->annotations)
-        sought.key[2] = model->annotations->digest;
+    mould_key(model, sought.key);
     world->moulds.key_size = sizeof sought.key;
     struct mould *mould = map_get(&world->moulds, sought.key);
     if (mould) {
@@ -42,7 +47,7 @@ struct mould *mould_of(struct world *world, const cJSON *pod)
         return mould;
     }
     arena_defer(&world->arena, release_model, model);
-    sought.json = strip_identity(&world->arena, pod);
+    sought.json = pod_without_identity(&world->arena, pod);
     mould = arena_copy(&world->arena, &sought, sizeof sought);
     map_put(&world->moulds, mould->key, mould);
     return mould;
@@ -139,13 +144,34 @@ static void find_budgets(struct world *world, struct mould *mould)
             vec_add(&world->arena, &mould->budgets, *budget);
 }
 
+/* What the admission webhook would make of it. */
+static struct mould *size_mould(struct world *world, const struct controller *controller, struct mould *mould)
+{
+    const struct vpa *vpa = controller ? cluster_get(world->cluster, KIND_VPA, controller->vpa) : NULL;
+    struct arena arena = {0};
+
+    if (vpa && vpa->mode != MODE_OFF) {
+        struct size_rules rules = size_rules_of(world->cluster, vpa->object.namespace);
+        resize_list resizes = resize_work_out(&arena, mould->shape, vpa, &vpa->recommendations, &rules);
+        cJSON *json = json_copy(&arena, mould->json);
+
+        if (json_first(resize_apply(&arena, &resizes, json)))
+            mould = mould_of(world, json);
+    }
+    arena_free(&arena);
+    if (!mould->knows_budgets)
+        find_budgets(world, mould);
+    return mould;
+}
+
 struct sim_pod *pod_create(struct world *world, struct controller *controller, struct mould *mould, const char *name)
 {
     struct sim_pod *pod = mem_zeroed(sizeof *pod + strlen(mould->shape->namespace) + strlen(name) + 2);
 
     *pod = (struct sim_pod){.controller = controller,
-                            .mould = mould,
+                            .mould = size_mould(world, controller, mould),
                             .serial = ++world->pods_made,
+                            .lot = world_random(world, INT32_MAX),
                             .created = world->now,
                             .pending_since = world->now,
                             .due = INFINITY,
@@ -157,8 +183,6 @@ struct sim_pod *pod_create(struct world *world, struct controller *controller, s
     vec_add(&world->arena, &world->pending, pod);
     if (controller)
         vec_add(&world->arena, &controller->pods, pod);
-    if (!mould->knows_budgets)
-        find_budgets(world, mould);
     count_pod(world, pod, 1);
     world->room_changed = true;
     return pod;
@@ -189,6 +213,29 @@ void pod_bind(struct world *world, struct sim_pod *pod, struct machine *machine)
 void pod_adopt(struct world *world, struct sim_pod *pod, struct machine *machine)
 {
     run_on(world, pod, machine, fmin(pod->created, world->now - world->pod_startup));
+}
+
+bool pod_resize(struct world *world, struct sim_pod *pod)
+{
+    struct mould *sized = size_mould(world, pod->controller, pod->mould);
+    struct usage_totals total = {0};
+
+    for (int i = 0; pod->machine && i < pod->machine->pods.count; i++) {
+        const struct sim_pod *resident = pod->machine->pods.items[i];
+        const struct shape *shape = resident == pod ? sized->shape : resident->mould->shape;
+
+        total.cpu += shape->requests.cpu;
+        total.memory += shape->requests.memory;
+    }
+    if (pod->machine &&
+        (total.cpu > pod->machine->node->allocatable.cpu || total.memory > pod->machine->node->allocatable.memory))
+        return false;
+    count_pod(world, pod, -1);
+    pod->mould = sized;
+    count_pod(world, pod, 1);
+    pod_publish(world, pod);
+    world->room_changed = true;
+    return true;
 }
 
 static void pod_free_now(struct world *world, struct sim_pod *pod)

@@ -18,6 +18,7 @@ static const char head[] =
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:2px 28px 2px 0;text-align:left;vertical-align:top;border-bottom:1px solid #e6e9ee}\n"
     "tbody th{font-weight:400;color:#566173;white-space:nowrap}.unmet{color:#b3261e;margin:6px 0 0}\n"
+    ".figures{display:flex;flex-wrap:wrap;gap:12px 80px;align-items:start}\n"
     ".runs{display:grid;grid-auto-flow:column;grid-auto-columns:minmax(0,1fr)}\n"
     ".key{font-size:12px;font-weight:400;margin-left:14px;display:inline-block}\n"
     ".key i{display:inline-block;width:10px;height:10px;margin-right:5px;border-radius:2px;background:currentColor}\n"
@@ -44,21 +45,32 @@ static void add(struct page *page, const char *open, const char *text, const cha
     buffer_add_text(page->out, close);
 }
 
+static void add_table(struct page *page, const string_list *titles, const string_list *rows, int count)
+{
+    buffer_add_text(page->out, "<table><thead><tr>");
+    vec_each (title, titles)
+        add(page, "<th>", *title, "</th>");
+    buffer_add_text(page->out, "</tr></thead><tbody>\n");
+    for (const string_list *row = rows; row < rows + count; row++) {
+        add(page, "<tr><th>", row->items[0], "</th>");
+        for (int i = 1; i < row->count; i++)
+            add(page, "<td>", row->items[i], "</td>");
+        buffer_add_text(page->out, "</tr>\n");
+    }
+    buffer_add_text(page->out, "</tbody></table>\n");
+}
+
 static void add_figures(struct page *page)
 {
     text_rows rows = compare_runs(&page->arena, page->runs, page->count);
+    const char *recorded = describe_recorded(&page->arena, page->scenario, page->runs->outcome);
 
-    buffer_add_text(page->out, "<table><thead>");
-    vec_each (row, &rows) {
-        buffer_add_text(page->out, "<tr>");
-        for (int i = 0; i < row->count; i++)
-            if (row == rows.items || !i)
-                add(page, "<th>", row->items[i], "</th>");
-            else
-                add(page, "<td>", row->items[i], "</td>");
-        buffer_add_text(page->out, row == rows.items ? "</tr></thead><tbody>\n" : "</tr>\n");
-    }
-    buffer_add_text(page->out, "</tbody></table>\n");
+    buffer_add_text(page->out, "<div class=\"figures\">");
+    add_table(page, rows.items, rows.items + 1, FIGURES_OF_NODES);
+    add_table(page, rows.items, rows.items + 1 + FIGURES_OF_NODES, rows.count - 1 - FIGURES_OF_NODES);
+    buffer_add_text(page->out, "</div>\n");
+    if (recorded)
+        add(page, "<p class=\"note\">", recorded, "</p>\n");
     for (const struct sim_run *run = page->runs; run < page->runs + page->count; run++) {
         string_list faults = find_unmet(&page->arena, page->scenario, run->outcome);
 
@@ -117,7 +129,6 @@ static void chart_cost(struct page *page, const struct outcome *outcome, struct 
 
 static void chart_pending(struct page *page, const struct outcome *outcome, struct chart *chart)
 {
-    chart->stacked = true;
     add_line(page, chart, outcome->most_pending, 3);
 }
 

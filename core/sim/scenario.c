@@ -6,6 +6,7 @@
 #include "core/cluster/loader.h"
 #include "core/cluster/names.h"
 #include "core/sim/genesis.h"
+#include "core/sim/recording.h"
 #include "core/sim/steps.h"
 
 /* Monday 2026-01-05, 00:00 UTC: fixed, so that a policy which reads the clock plays the same every time. */
@@ -15,6 +16,7 @@ static const double LONGEST = 366 * 86400.0;
 struct reading_state {
     struct scenario *scenario;
     struct loader loader;
+    struct recording recording;
     const cJSON *manifest; /* of the Scenario */
     const char *source;
     int line;
@@ -84,11 +86,11 @@ static void read_spec(struct reader *reader, struct scenario *scenario, const ch
     read_expect_keys(reader, reader->root, "apiVersion", "kind", "metadata", "spec");
     read_expect_keys(reader, spec, "duration", "start", "nodeStartup", "podStartup", "podShutdown", "resolution",
                      "timeline", "expect");
-    scenario->name = read_name(reader, reader->root, "metadata.name", "scenario");
+    scenario->name = read_name(reader, reader->root, "metadata.name", scenario->name);
     scenario->duration = read_span(reader, spec, "duration", scenario->duration);
     if (!(scenario->duration >= 1 && scenario->duration <= LONGEST))
         reader_fail(reader, reader->root, "spec.duration",
-                    json_at(spec, "duration") ? "must be from 1s to 366d" : "is required");
+                    scenario->duration != 0 || json_at(spec, "duration") ? "must be from 1s to 366d" : "is required");
     if (json_at(spec, "start"))
         scenario->start = read_timestamp(reader, spec, "start");
     world->node_startup = read_span(reader, spec, "nodeStartup", 90);
@@ -103,13 +105,22 @@ static void read_spec(struct reader *reader, struct scenario *scenario, const ch
     read_expectations(reader, scenario, read_object(reader, spec, "expect"));
 }
 
+static bool load_path(struct reading_state *state, const char *path, const char *text, struct error *err)
+{
+    if (text)
+        return loader_read_text(&state->loader, path, text, err);
+    if (!recording_is_at(path))
+        return loader_read_path(&state->loader, path, err);
+    state->source = state->manifest ? state->source : path;
+    return recording_read(&state->recording, path, err);
+}
+
 static bool load(struct reading_state *state, const struct scenario_input *input, struct error *err)
 {
     vec_each (path, &input->paths)
-        if (input->text ? !loader_read_text(&state->loader, *path, input->text, err)
-                        : !loader_read_path(&state->loader, *path, err))
+        if (!load_path(state, *path, input->text, err))
             return false;
-    if (!state->manifest)
+    if (!state->manifest && !state->recording.segments)
         return error_set(err, "%s: there is no object of kind Scenario; see `autoscaler help simulate`",
                          text_join(&state->loader.arena, &input->paths, ", "));
     return loader_finish(&state->loader, err);
@@ -119,10 +130,22 @@ static bool interpret(struct reading_state *state, struct genesis *genesis, doub
 {
     struct scenario *scenario = state->scenario;
     struct reader reader = {.arena = &scenario->world.arena, .root = state->manifest};
+    struct recording *recording = &state->recording;
 
+    recording_cast(recording);
     genesis_survey(genesis);
+    recording_direct(recording);
+    scenario->name = recording->segments ? "recording" : "scenario";
     scenario->start = state->loader.newest_time != 0 ? state->loader.newest_time : DEFAULT_START;
+    if (recording->segments) {
+        scenario->start = recording->start;
+        scenario->duration = recording->end - recording->start;
+    }
+    if (!state->manifest && scenario->duration < 1)
+        return error_set(err, "%s: the recording covers no time yet", state->source);
     read_spec(&reader, scenario, state->source);
+    if (scenario->duration != recording->end - recording->start)
+        scenario->recorded_groups.count = 0;
     if (reader.failed)
         return error_set(err, "%s: line %d: Scenario: %s", state->source, reader.line ? reader.line : state->line,
                          reader.error.message);
@@ -140,9 +163,11 @@ bool scenario_read(struct scenario *scenario, const struct scenario_input *input
 
     state.loader = (struct loader){.cluster = &scenario->cluster, .take_other = take_scenario, .context = &state};
     scenario->world = (struct world){.cluster = &scenario->cluster, .settings = input->settings};
+    state.recording = (struct recording){.scenario = scenario, .loader = &state.loader};
     genesis_begin(&genesis);
     bool ok = load(&state, input, err) && interpret(&state, &genesis, input->start, err);
     genesis_free(&genesis);
+    recording_free(&state.recording);
     loader_free(&state.loader);
     return ok;
 }

@@ -15,13 +15,19 @@ struct step {
     struct curve amount;           /* the replicas, or the load */
     struct share count;            /* a Job's pods, or the nodes to interrupt */
     double length;                 /* a Job's run, an interruption's notice, or an outage */
-    bool silent;                   /* of an outage: orders time out instead of failing. Else: not worth telling */
+    bool silent;                   /* of an outage: orders time out instead of failing */
+    bool untold;                   /* it is one of a recording's many */
 };
 
 /* A figure of the results, by its path in their JSON, and the range that it must be in. */
 struct expected_figure {
     const char *path;
     double least, most;
+};
+
+struct recorded_group {
+    const char *name;
+    double node_hours;
 };
 
 /* Zero it first. */
@@ -33,6 +39,7 @@ struct scenario {
     double resolution; /* how often a daily curve is looked at */
     VEC(struct step) timeline;
     VEC(struct expected_figure) expected;
+    VEC(struct recorded_group) recorded_groups; /* what really ran, if it is a replay of the whole of a recording */
 };
 
 struct scenario_input {

@@ -22,8 +22,7 @@ struct pass {
     int32_t lowest_priority;
     slot_list feasible;
 
-    const struct controller *counted; /* whose pods `siblings` counts */
-    int *siblings;                    /* by slot */
+    struct map siblings; /* by controller: how many of its pods each slot has */
 };
 
 static int compare_queued(const void *left, const void *right)
@@ -31,6 +30,11 @@ static int compare_queued(const void *left, const void *right)
     const struct sim_pod *first = *(struct sim_pod *const *)left, *second = *(struct sim_pod *const *)right;
     int order = COMPARE(second->mould->shape->priority, first->mould->shape->priority);
 
+    if (!order)
+        order = COMPARE(first->pending_since, second->pending_since);
+    /* Controllers work side by side, so the pods of one second come in any order. */
+    if (!order)
+        order = COMPARE(first->lot, second->lot);
     return order ? order : COMPARE(first->serial, second->serial);
 }
 
@@ -53,19 +57,21 @@ static void find_feasible(struct pass *pass, struct crowd *crowd)
     }
 }
 
-static void count_siblings(struct pass *pass, const struct controller *controller)
+static int *siblings_of(struct pass *pass, const struct controller *controller)
 {
-    if (pass->counted == controller)
-        return;
-    pass->counted = controller;
-    memset(pass->siblings, 0, (size_t)pass->layout->slots.count * sizeof *pass->siblings);
-    if (!controller)
-        return;
-    vec_each (pod, &controller->pods)
-        if ((*pod)->machine && (*pod)->state != SIM_STOPPING)
-            pass->siblings[(*pod)->machine->index]++;
-    vec_each (binding, &pass->bindings)
-        pass->siblings[binding->machine->index] += binding->pod->controller == controller;
+    int *counts = map_get(&pass->siblings, &controller);
+
+    if (counts)
+        return counts;
+    counts = arena_array(&pass->arena, int, pass->layout->slots.count);
+    map_put(&pass->siblings, arena_copy(&pass->arena, &controller, sizeof controller), counts);
+    for (int i = 0; controller && i < controller->pods.count; i++) {
+        const struct sim_pod *pod = controller->pods.items[i];
+
+        if (pod->machine && pod->state != SIM_STOPPING)
+            counts[pod->machine->index]++;
+    }
+    return counts;
 }
 
 typedef VEC(struct resident) resident_list;
@@ -137,15 +143,16 @@ static struct slot *preempt(struct pass *pass, struct crowd *crowd)
 
 static bool place(struct pass *pass, struct sim_pod *pod, const struct pod *model, struct crowd *crowd)
 {
+    int *siblings = siblings_of(pass, pod->controller);
+
     find_feasible(pass, crowd);
-    count_siblings(pass, pod->controller);
-    struct slot *slot = pass->feasible.count ? choose_node(pass->world, pod->mould, &pass->layout->slots,
-                                                           &pass->feasible, pass->siblings)
-                                             : preempt(pass, crowd);
+    struct slot *slot = pass->feasible.count
+                            ? choose_node(pass->world, pod->mould, &pass->layout->slots, &pass->feasible, siblings)
+                            : preempt(pass, crowd);
     if (!slot)
         return false;
     layout_place(pass->layout, slot, model, crowd);
-    pass->siblings[slot->index] += pod->controller != NULL;
+    siblings[slot->index] += pod->controller != NULL;
     vec_add(&pass->arena, &pass->bindings, (struct binding){pod, pass->machines[slot->index]});
     return true;
 }
@@ -160,7 +167,6 @@ static void open_pass(struct pass *pass)
     vec_sort(&world->pending, compare_queued);
     pass->layout = layout_as_it_stands(&pass->arena, world->cluster);
     pass->machines = arena_array(&pass->arena, struct machine *, pass->layout->slots.count);
-    pass->siblings = arena_array(&pass->arena, int, pass->layout->slots.count);
     vec_each (slot, &pass->layout->slots) {
         struct machine *machine = map_get(&world->machine_by_name, (*slot)->node->object.name);
         machine->index = (*slot)->index;
@@ -173,9 +179,9 @@ static void open_pass(struct pass *pass)
 
 struct scheduling schedule_pending(struct world *world)
 {
-    struct pass pass = {.world = world};
+    struct pass pass = {.world = world, .siblings.key_size = sizeof(struct controller *)};
     struct scheduling outcome = {0};
-    const struct crowd *stuck = NULL; /* since the last pod was placed */
+    struct map stuck = {.key_size = sizeof(struct crowd_key)}; /* the crowds that wait for the next pass */
 
     if (!world->room_changed || !world->pending.count)
         return outcome;
@@ -184,9 +190,11 @@ struct scheduling schedule_pending(struct world *world)
         const struct pod *model = cluster_get(world->cluster, KIND_POD, (*pod)->key);
         struct crowd *crowd = layout_crowd(pass.layout, model);
 
-        if (crowd != stuck && !model->shape->gated)
-            stuck = place(&pass, *pod, model, crowd) ? NULL : crowd;
+        if (!map_get(&stuck, &crowd->key) && (model->shape->gated || !place(&pass, *pod, model, crowd)))
+            map_put(&stuck, &crowd->key, crowd);
     }
+    map_free(&stuck);
+    map_free(&pass.siblings);
     /* From the end, where the queue is cheapest to shorten. */
     for (int i = pass.bindings.count - 1; i >= 0; i--)
         pod_bind(world, pass.bindings.items[i].pod, pass.bindings.items[i].machine);

@@ -67,7 +67,7 @@ static void start_curve(struct player *player, const struct step *step)
         vec_add(&player->arena, &timeline->curves, curve);
 
     const char *key = step->controller->key, *what = step->metric ? step->metric : "replicas";
-    if (step->silent)
+    if (step->untold)
         return;
     if (step->amount.form != CURVE_CONSTANT)
         player_say(player, TOPIC_LOAD, NULL, "the %s of %s follows %s", step->metric ? what : "size", key,

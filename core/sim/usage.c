@@ -16,15 +16,6 @@ static int64_t request_of(const struct container *container, const char *resourc
     return request ? request->value : 0;
 }
 
-static int64_t limit_of(const struct mould *mould, const char *container, const char *resource)
-{
-    json_each (each, json_at(mould->json, "spec.containers"))
-        if (text_equal(json_text(each, "name"), container))
-            return read_quantity(&(struct reader){.root = each}, json_at(each, "resources.limits"), resource,
-                                 QUANTITY_THOUSANDTHS, INT64_MAX);
-    return INT64_MAX;
-}
-
 /* The shares come from the workload's template, so that they stay as they are when a pod is resized. */
 static double share_of_load(const struct shape *template, const char *name, const char *resource)
 {
@@ -53,8 +44,8 @@ static struct pod_usage *describe_usage(struct arena *arena, const struct world 
                 continue;
             int64_t wanted =
                 to_thousandths(load->amount * share_of_load(controller->mould->shape, container->name, load->metric));
-            int64_t limit = limit_of(mould, container->name, load->metric);
-            vec_add(arena, &own.usage, (struct amount){load->metric, MIN_OF(wanted, limit)});
+            const struct amount *limit = amounts_find(&container->limits, load->metric);
+            vec_add(arena, &own.usage, (struct amount){load->metric, limit ? MIN_OF(wanted, limit->value) : wanted});
         }
         vec_add(arena, &usage->containers, own);
     }

@@ -54,7 +54,8 @@ struct mould {
     bool stays_on_node; /* a DaemonSet's pod, or a mirror pod */
     bool knows_budgets; /* they are looked up for its first pod */
     VEC(struct sim_budget *) budgets;
-    struct tastes *tastes; /* the scheduler's, made on first use */
+    struct controller *controller; /* in a replay: the one that keeps their count; else NULL */
+    struct tastes *tastes;         /* the scheduler's, made on first use */
 };
 
 enum sim_pod_state { SIM_PENDING, SIM_STARTING, SIM_READY, SIM_STOPPING };
@@ -66,6 +67,7 @@ struct sim_pod {
     enum sim_pod_state state;
     bool tried; /* the scheduler has found no node for it */
     int serial;
+    int lot; /* drawn at random, for the choices that Kubernetes leaves to chance */
     double created, pending_since, started, ready_at;
     double due;     /* when it turns ready, finishes or is gone; infinity for never */
     double run_for; /* of a Job's pod, from when it is ready; infinity if unknown */
@@ -82,9 +84,11 @@ struct demand {
 /* A workload. */
 struct controller {
     const char *key, *name, *kind_name;
-    enum kind kind;                       /* KIND_COUNT for a custom controller */
-    cJSON *manifest;                      /* NULL if only its pods are known */
-    struct mould *mould;                  /* of its next pod; NULL if unknown */
+    enum kind kind;      /* KIND_COUNT for a custom controller */
+    cJSON *manifest;     /* NULL if only its pods are known */
+    cJSON *replica_set;  /* of a Deployment in a dump: the one that its new pods belong to; else NULL */
+    const char *vpa;     /* the key of the autoscaler that sizes its pods, or NULL */
+    struct mould *mould; /* of its next pod, before that is sized; NULL if unknown */
     VEC(struct mould *) mould_by_ordinal; /* of a StatefulSet; each may be NULL */
     int replicas;
     sim_pod_list pods;
@@ -112,7 +116,7 @@ struct world {
     VEC(struct machine *) machines;       /* oldest first */
     VEC(struct controller *) controllers; /* those of the input by key, then the later ones */
     VEC(struct sim_budget *) budgets;
-    struct map machine_by_name, pod_by_key, moulds;
+    struct map machine_by_name, pod_by_key, moulds, vpa_manifests;
 
     sim_pod_list pending, timed; /* the second: those that have a `due` */
     VEC(struct controller *) unsettled;

@@ -38,7 +38,7 @@ add_workload("DaemonSet", "network", nil, { cpu = "50m", memory = "64Mi" })
 
 for index = 1, WORKLOADS do
   local name, cores = "service-" .. index, ({ 0.25, 0.5, 0.5, 1 })[index % 4 + 1]
-  local peak = 12.8 + index % 7 * 3
+  local peak = 13.5 + index % 7 * 3
   add_workload("Deployment", name, 20, { cpu = cores, memory = cores * (2 + index % 3) .. "Gi" })
   add("autoscaling/v2", "HorizontalPodAutoscaler", name, {
     scaleTargetRef = { apiVersion = "apps/v1", kind = "Deployment", name = name },

@@ -50,7 +50,7 @@ describe("a scenario is refused, with the place, for", function()
   end
 
   for step, words in pairs({
-    ["at: 1m, scale: {workload: wbe, replicas: 1}"] = ".scale.workload: there is no workload wbe; did you mean default/web",
+    ["at: 1m, scale: {workload: wbe, replicas: 1}"] = ".scale.workload: there is no workload wbe; did you mean default",
     ["at: 1m, scale: {workload: web, replica: 1}"] = ".scale.replica",
     ["at: 1m, scale: {workload: web}"] = ".scale.replicas: is required",
     ["at: 1m, scale: {workload: web, replicas: 1.5}"] = ".scale.replicas: ",
@@ -151,6 +151,49 @@ describe("a load file", function()
   }) do
     it("says why it cannot be read: " .. words, function()
       assert_refused(follow(csv), "load.csv: " .. words)
+    end)
+  end
+end)
+
+describe("a recording", function()
+  local SAMPLE = files.read("spec/formats/v1/recording.jsonl")
+
+  local function replay(text)
+    return autoscaler.run({ "simulate", files.temp_file("demand.jsonl", text), "-o", "json" })
+  end
+
+  it("of version 1 plays through a restart, beside what really ran", function()
+    local result = json.decode(replay(SAMPLE).stdout)
+    local run = result.runs[1]
+    assert.same({ "2026-03-02T09:00:00Z", 3600 }, { result.start, result.seconds })
+    assert.same({ cost = 1.25, nodeHours = 2.5 }, result.recorded)
+    -- Two of the Job, which the second segment no longer has, and two more of web for its load.
+    assert.same({ 4, 1, 3, 1 }, { run.pods - run.evictions, run.replicaChanges, run.peakNodes, run.finalNodes })
+  end)
+
+  it("plays up to the last whole entry, wherever it was cut", function()
+    local second_segment = SAMPLE:find('{"at":1800}\n', 1, true) + #'{"at":1800}\n'
+    for _, length in ipairs({ second_segment + 20, second_segment - 3, #SAMPLE - 1 }) do
+      local result = replay(SAMPLE:sub(1, length) .. ("\0"):rep(length % 2 * 100))
+      assert.matches("was cut short", result.stderr)
+      assert.equal(
+        ({ [second_segment - 3] = 1200, [#SAMPLE - 1] = 3310 })[length] or 1800,
+        json.decode(result.stdout).seconds
+      )
+    end
+    assert_refused(replay(SAMPLE:sub(1, 300)), "demand.jsonl: the recording covers no time yet")
+  end)
+
+  for _, case in ipairs({
+    { '"version":1', '"version":2', "line 1: version: only version 1 can be read" },
+    { '{"at":610,', '{"at":610', "line 12" },
+    { '"at":610', '"at":6', "line 12: at: is earlier than the entry before" },
+    { '{"3":2}', '{"9":2}', "line 11: pods.9: no such template" },
+    { '{"3":2}', '{"3":-2}', "line 11: pods.3: " },
+    { '"template":3', '"template":4', "line 10: template: should be 3" },
+  }) do
+    it("is refused for damage within it: " .. case[3], function()
+      assert_refused(replay((SAMPLE:gsub(case[1], case[2], 1))), "demand.jsonl: " .. case[3])
     end)
   end
 end)

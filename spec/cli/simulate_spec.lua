@@ -224,6 +224,39 @@ describe("simulated load", function()
   end)
 end)
 
+describe("a vertical autoscaler", function()
+  local function resize(mode, options, flags)
+    local vpa = planning.object("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "web", {
+      spec = {
+        targetRef = { apiVersion = "apps/v1", kind = "Deployment", name = "web" },
+        updatePolicy = { updateMode = mode },
+      },
+    })
+    local timeline = { load("0s", "web", { cpu = 2, memory = "1Gi" }) }
+    local web = deployment("web", 4, planning.merge({ cpu = 3, memory = "1Gi" }, options))
+    return play({ scenario(timeline), group("a", { min = 1 }), web, vpa }, flags)
+  end
+
+  it("only recommends when it is off", function()
+    local run = resize("Off")
+    assert.is_true(#told(run, "^cpu 587m, .* is recommended for main of default/web") > 0)
+    assert.same({ 0, 0, 4 }, { run.evictions, run.resizes, run.finalNodes })
+  end)
+
+  it("evicts pods, whose replacements have the new size and need fewer nodes", function()
+    local run = resize("Recreate")
+    assert.is_true(#told(run, "is evicted for a new size") >= 4)
+    assert.same({ 0, 1 }, { run.resizes, run.finalNodes })
+  end)
+
+  it("resizes pods in place where they fit, and evicts them where they do not", function()
+    local shrunk = resize("InPlaceOrRecreate", nil, NO_REMOVALS)
+    assert.same({ true, 0 }, { shrunk.resizes >= 4, shrunk.evictions })
+    local grown = resize("InPlaceOrRecreate", { cpu = "100m", spec = { overhead = { cpu = "800m" } } })
+    assert.same({ true, 2 }, { grown.evictions > 0, grown.finalNodes })
+  end)
+end)
+
 describe("a simulation", function()
   local function busy_day(duration)
     local timeline = {

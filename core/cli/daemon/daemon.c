@@ -139,6 +139,8 @@ static void on_scan(void *context)
     if (daemon->leading) {
         observe_duration("cloudProviderRefresh", daemon->connection.refresh_seconds);
         leader_scan(daemon);
+        if (connection_settled(&daemon->connection) && !mirror_blind(daemon->connection.mirror))
+            demand_log_sample(daemon->demand_log, clock_wall());
         connection_refresh(&daemon->connection);
     }
 }
@@ -356,6 +358,8 @@ static enum exit_status open_daemon(struct daemon *daemon)
     files_only.price_configmap = "";
     *connection = (struct connection){
         .cluster = &daemon->cluster, .options = daemon->options, .changed = on_changed, .context = daemon};
+    if (*daemon->settings->record && !(daemon->demand_log = demand_log_open(&daemon->cluster, daemon->options, &err)))
+        return fail_with(EXIT_USAGE, &err);
     if (!prices_load(&daemon->cluster, &files_only, &err) || !connection_open(connection, &err) ||
         !replica_loop_open(&daemon->replicas, daemon, &err))
         return fail_with(EXIT_USAGE, &err);
@@ -374,6 +378,7 @@ static enum exit_status open_daemon(struct daemon *daemon)
 
 static void close_daemon(struct daemon *daemon)
 {
+    demand_log_close(daemon->demand_log);
     leader_end(daemon);
     replica_loop_close(&daemon->replicas);
     webhook_close(&daemon->webhook);

@@ -4,6 +4,7 @@
 #include "core/act/actor.h"
 #include "core/cli/daemon/batcher.h"
 #include "core/cli/daemon/clock_guard.h"
+#include "core/cli/daemon/demand_log.h"
 #include "core/cli/daemon/replica_loop.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/cli/daemon/shadow.h"
@@ -16,8 +17,9 @@ struct daemon {
     struct cluster cluster;
     struct connection connection;
     struct server *server;
-    struct lease *lease;       /* NULL without an election */
-    struct recorder *recorder; /* NULL in a dry run */
+    struct lease *lease;           /* NULL without an election */
+    struct recorder *recorder;     /* NULL in a dry run */
+    struct demand_log *demand_log; /* NULL without --record */
     struct reporter reporter;
     struct policy_feed policies;
     struct shadow shadow;

@@ -117,6 +117,7 @@ static void carry_out(struct replica_loop *replicas, const struct plan *plan)
         if (!hpa)
             continue;
         replica_history_absorb(&replicas->history, observation, verdict, daemon->settings, plan->now);
+        demand_log_note_load(daemon->demand_log, hpa, verdict);
         metric_add(&decisions, 1, plan_workload_verdict(verdict)->reason);
         if (writes)
             rescaler_carry_out(replicas->rescaler, hpa, observation, verdict);
