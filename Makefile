@@ -67,6 +67,8 @@ build/sanitized/library.a: $(filter-out %/core/cli/main.o,$(OBJECTS:%=build/sani
 $(UNIT_TESTS): %: %.o build/sanitized/spec/unit/harness.o build/sanitized/library.a
 	$(call step,link $@) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
 
+build/sanitized/spec/unit/server_test: LIBS += -lssl
+
 $(TOOLS): %: %.o build/sanitized/library.a
 	$(call step,link $@) $(CC) $(SANITIZE) -o $@ $^ $(LIBS)
 

@@ -132,14 +132,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 /* `host` may be NULL, for the visitors of all hosts. */
 static void keep_newest(struct server *server, const char *host, int most)
 {
-    struct visitor *oldest = NULL, *visitor;
+    struct visitor *oldest = NULL;
     int count = 0;
 
-    TAILQ_FOREACH(visitor, &server->visitors, link)
-    {
+    for (struct visitor *visitor = TAILQ_FIRST(&server->visitors); visitor; visitor = TAILQ_NEXT(visitor, link))
         if (!visitor->dismissed && (!host || text_equal(visitor->host, host)) && !count++)
             oldest = visitor;
-    }
     if (oldest && count > most) {
         oldest->dismissed = true;
         shutdown(oldest->socket, SHUT_RDWR);

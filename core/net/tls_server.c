@@ -1,5 +1,7 @@
 #include "core/net/tls_server.h"
 
+#include <sys/queue.h>
+
 #include "core/base/text.h"
 #include "core/net/server_core.h"
 
@@ -12,7 +14,15 @@ enum {
     IDLE_SECONDS = 120,
 };
 
+/* A request's body, while it is on its way. */
+struct upload {
+    LIST_ENTRY(upload) link;
+    struct buffer body;
+    bool dropped;
+};
+
 struct state {
+    LIST_HEAD(, upload) uploads;
     tls_server_handler *handler;
     void *context;
     size_t bytes_held;
@@ -27,7 +37,7 @@ static enum MHD_Result answer(const struct state *state, struct MHD_Connection *
     return server_respond(connection, &response);
 }
 
-static enum MHD_Result begin(const struct state *state, struct MHD_Connection *connection, const char *method,
+static enum MHD_Result begin(struct state *state, struct MHD_Connection *connection, const char *method,
                              void **request_state)
 {
     const char *stated = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
@@ -38,44 +48,66 @@ static enum MHD_Result begin(const struct state *state, struct MHD_Connection *c
     if (stated && (!text_to_integer(stated, &length) || length > TLS_SERVER_LARGEST_BODY))
         return answer(state, connection, NULL, 413);
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)READING_SECONDS);
-    *request_state = mem_zeroed(sizeof(struct buffer));
+    struct upload *upload = *request_state = mem_zeroed(sizeof *upload);
+    LIST_INSERT_HEAD(&state->uploads, upload, link);
     return MHD_YES;
 }
 
+static void drop(struct state *state, struct upload *upload)
+{
+    state->bytes_held -= upload->body.length;
+    buffer_free(&upload->body);
+    upload->dropped = true;
+}
+
+/* Not the newest: a few clients that never finish would then hold all the room. */
+static void drop_largest(struct state *state)
+{
+    struct upload *largest = LIST_FIRST(&state->uploads);
+
+    for (struct upload *upload = largest; upload; upload = LIST_NEXT(upload, link))
+        if (upload->body.length > largest->body.length)
+            largest = upload;
+    if (largest)
+        drop(state, largest);
+}
+
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  const char *method, const char *version, const char *bytes, size_t *length,
                                   void **request_state)
 {
     struct state *state = context;
-    struct buffer *body = *request_state;
+    struct upload *upload = *request_state;
 
     (void)path, (void)version;
-    if (!body)
+    if (!upload)
         return begin(state, connection, method, request_state);
-    if (!*upload_size) {
-        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
-        return answer(state, connection, body, MHD_HTTP_OK);
-    }
     /* No answer can be sent in the middle of a body, so the connection is cut. */
-    if (body->length + *upload_size > TLS_SERVER_LARGEST_BODY || state->bytes_held + *upload_size > MAX_BYTES_HELD)
+    if (upload->dropped || upload->body.length + *length > TLS_SERVER_LARGEST_BODY)
         return MHD_NO;
-    buffer_add(body, upload, *upload_size);
-    state->bytes_held += *upload_size;
-    *upload_size = 0;
+    if (!*length) {
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+        return answer(state, connection, &upload->body, MHD_HTTP_OK);
+    }
+    buffer_add(&upload->body, bytes, *length);
+    state->bytes_held += *length;
+    *length = 0;
+    while (state->bytes_held > MAX_BYTES_HELD)
+        drop_largest(state);
     return MHD_YES;
 }
 
 static void on_ended(void *context, struct MHD_Connection *connection, void **request_state,
                      enum MHD_RequestTerminationCode why)
 {
-    struct buffer *body = *request_state;
+    struct upload *upload = *request_state;
 
     (void)connection, (void)why;
-    if (!body)
+    if (!upload)
         return;
-    ((struct state *)context)->bytes_held -= body->length;
-    buffer_free(body);
-    free(body);
+    drop(context, upload);
+    LIST_REMOVE(upload, link);
+    free(upload);
     *request_state = NULL;
 }
 

@@ -1,10 +1,14 @@
-/* Our HTTP server, with clients that are slow or send too much. */
+/* Our HTTP servers, with clients that are slow or send too much. */
 #include <arpa/inet.h>
+#include <fcntl.h>
+#include <openssl/ssl.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "core/net/server.h"
+#include "core/base/times.h"
+#include "core/net/tls_server.h"
 #include "spec/unit/harness.h"
 
 static struct sockaddr_in address;
@@ -36,15 +40,20 @@ static int bind_loopback(int host)
     return descriptor;
 }
 
-static bool start_server(void)
+static const char *find_address(void)
 {
     int finder = bind_loopback(1);
-    struct error err;
 
     CHECK(getsockname(finder, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0);
     close(finder);
-    struct server *server =
-        server_open(EV_DEFAULT, arena_printf(test_arena, "127.0.0.1:%d", ntohs(address.sin_port)), serve, NULL, &err);
+    return arena_printf(test_arena, "127.0.0.1:%d", ntohs(address.sin_port));
+}
+
+static bool start_server(void)
+{
+    struct error err;
+    struct server *server = server_open(EV_DEFAULT, find_address(), serve, NULL, &err);
+
     arena_defer(test_arena, close_server, server);
     return server != NULL;
 }
@@ -122,4 +131,61 @@ TEST(a_long_head_and_a_body_are_refused)
     const char *long_head = arena_printf(test_arena, "GET / HTTP/1.1\r\nHost: here\r\nA: %020000d\r\n\r\n", 0);
     CHECK_TEXT(reply_on(visit(1, long_head)), "HTTP/1.1 431");
     CHECK_TEXT(reply_on(visit(1, "GET / HTTP/1.1\r\nHost: here\r\nContent-Length: 9999999999\r\n\r\nx")), "");
+}
+
+static void accept_body(void *context, const struct buffer *body, struct server_response *response)
+{
+    (void)context, (void)body, (void)response;
+}
+
+static void free_session(const void *session)
+{
+    SSL_free((SSL *)session);
+}
+
+static bool is_waiting(const SSL *session, int result)
+{
+    return SSL_get_error(session, result) == SSL_ERROR_WANT_READ ||
+           SSL_get_error(session, result) == SSL_ERROR_WANT_WRITE;
+}
+
+/* Posts `sent` bytes of a body that is said to have `stated`. */
+static SSL *post(SSL_CTX *settings, int stated, int sent)
+{
+    const char *text =
+        arena_printf(test_arena, "POST / HTTP/1.1\r\nHost: here\r\nContent-Length: %d\r\n\r\n%*s", stated, sent, "");
+    int descriptor = visit(1, ""), result;
+    SSL *session = SSL_new(settings);
+
+    arena_defer(test_arena, free_session, session);
+    fcntl(descriptor, F_SETFL, O_NONBLOCK);
+    SSL_set_fd(session, descriptor);
+    SSL_set_connect_state(session);
+    while ((result = SSL_write(session, text, (int)strlen(text))) <= 0 && is_waiting(session, result))
+        ev_run(EV_DEFAULT, EVRUN_NOWAIT);
+    for (int turn = 0; turn < 500; turn++) /* the server reads a few KiB a turn */
+        ev_run(EV_DEFAULT, EVRUN_NOWAIT);
+    return session;
+}
+
+TEST(unfinished_bodies_leave_room_for_an_admission_request)
+{
+    struct key_pair pair;
+    struct error err;
+    char reply[16] = "";
+    int result;
+
+    signal(SIGPIPE, SIG_IGN);
+    REQUIRE(certificate_make(test_arena, "localhost", clock_wall() + 3600, &pair, &err));
+    struct server *server = tls_server_open(EV_DEFAULT, find_address(), &pair, accept_body, NULL, &err);
+    REQUIRE(server);
+    arena_defer(test_arena, close_server, server);
+    SSL_CTX *settings = SSL_CTX_new(TLS_client_method());
+    for (int i = 0; i < 16; i++)
+        post(settings, TLS_SERVER_LARGEST_BODY, TLS_SERVER_LARGEST_BODY - 1);
+    SSL *session = post(settings, 4096, 4096);
+    while ((result = SSL_read(session, reply, strlen("HTTP/1.1 200"))) <= 0 && is_waiting(session, result))
+        ev_run(EV_DEFAULT, EVRUN_NOWAIT);
+    CHECK_TEXT(reply, "HTTP/1.1 200");
+    SSL_CTX_free(settings);
 }
