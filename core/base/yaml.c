@@ -9,8 +9,9 @@
 
 enum { MAX_VALUES = 1000000 }; /* in one object, with its aliases expanded */
 /* What all the aliases of a text may stand for, in bytes of tree: an allowance, and so much for each byte read. */
-enum { ALIAS_ALLOWANCE = 128 << 20, ALIAS_RATIO = 64 };
-enum { READ_AHEAD = 64 << 10 }; /* more than libyaml asks for before it needs it */
+enum { STREAM_ALLOWANCE = 128 << 20, ALIAS_RATIO = 64 };
+enum { VALUE_ALLOWANCE = 1 << 20 }; /* for yaml_parse, whose text may be a tenant's annotation */
+enum { READ_AHEAD = 64 << 10 };     /* more than libyaml asks for before it needs it */
 
 static const char KEY_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
@@ -27,7 +28,7 @@ struct builder {
     struct map anchors;
     int values, deepest; /* these and `bytes` are of the current object */
     size_t bytes, read_at_object;
-    size_t read, aliased; /* of the whole text */
+    size_t read, aliased, allowance; /* of the whole text */
     yaml_source *source;
     document_sink *sink; /* NULL keeps lists whole */
     void *source_context, *sink_context;
@@ -293,9 +294,9 @@ static bool within_limits(struct builder *builder)
     if (builder->values > MAX_VALUES || builder->bytes > DOCUMENT_MAX_BYTES)
         return error_set(builder->err, "line %d: with its aliases expanded, an object passes %d values or %d MiB",
                          line_of(builder), MAX_VALUES, DOCUMENT_MAX_BYTES >> 20);
-    if (builder->aliased > ALIAS_ALLOWANCE + ALIAS_RATIO * builder->read)
-        return error_set(builder->err, "line %d: the aliases so far stand for more than %d MiB and %d times the text",
-                         line_of(builder), ALIAS_ALLOWANCE >> 20, ALIAS_RATIO);
+    if (builder->aliased > builder->allowance + ALIAS_RATIO * builder->read)
+        return error_set(builder->err, "line %d: the aliases so far stand for more than %zu MiB and %d times the text",
+                         line_of(builder), builder->allowance >> 20, ALIAS_RATIO);
     return true;
 }
 
@@ -411,6 +412,7 @@ bool yaml_read_stream(yaml_source *source, void *source_context, int first_line,
 {
     struct arena arena = {0};
     struct builder builder = {.arena = &arena,
+                              .allowance = STREAM_ALLOWANCE,
                               .source = source,
                               .source_context = source_context,
                               .sink = sink,
@@ -436,7 +438,7 @@ bool yaml_read_stream(yaml_source *source, void *source_context, int first_line,
 
 cJSON *yaml_parse(struct arena *arena, const char *text, size_t length, struct error *err)
 {
-    struct builder builder = {.arena = arena, .read = length, .err = err};
+    struct builder builder = {.arena = arena, .read = length, .allowance = VALUE_ALLOWANCE, .err = err};
     cJSON *value, *second = NULL;
 
     if (!yaml_parser_initialize(&builder.parser))

@@ -90,7 +90,7 @@ TEST(depth_and_expansion_are_limited)
     buffer_add_text(&text, "- &a0 x\n");
     for (int i = 0; i < 40; i++)
         buffer_printf(&text, "- &a%d [*a%d, *a%d]\n", i + 1, i, i);
-    CHECK_CONTAINS(converted(buffer_finish(&text, test_arena)), "with its aliases expanded");
+    CHECK_CONTAINS(converted(buffer_finish(&text, test_arena)), "the aliases so far stand for more than 1 MiB");
 
     buffer_add_text(&text, "- &a0 x\n");
     for (int i = 0; i < 200; i++)
