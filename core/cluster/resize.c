@@ -37,7 +37,7 @@ static void set_request(struct container_resize *resize, const struct vpa *vpa, 
         resize->limits.of[resource] = scaled(request, old_limit, old_request);
     } else if (old_limit > 0) {
         if (ratio > 0)
-            least = MAX_OF(least, (old_limit * 1000 + ratio - 1) / ratio);
+            least = MAX_OF(least, (int64_t)(((__int128)old_limit * 1000 + ratio - 1) / ratio));
         request = amount_within(request, least, old_limit);
     } else {
         request = amount_within(request, least, most);

@@ -150,7 +150,7 @@ struct resize {
 static bool edit_replicas(struct job *job, cJSON *scale, const void *argument)
 {
     const struct resize *resize = argument;
-    int replicas = (int)json_number(scale, "spec.replicas", 0);
+    int replicas = json_at(scale, "spec.replicas") ? reply_count(scale, "spec.replicas") : 0;
 
     if (replicas != resize->from)
         return job_fail(job, FAULT_BUSY, "the replicas have gone from %d to %d meanwhile", resize->from, replicas);

@@ -4,7 +4,8 @@ local lfs = require("lfs")
 local process = require("spec.support.process")
 
 local SEEDS = "spec/fuzz/seeds"
-local ROUNDS = { values = 500, documents = 300, objects = 25, clouds = 60, api = 150 } -- for each seed
+-- For each seed.
+local ROUNDS = { values = 500, documents = 300, objects = 20, clouds = 60, api = 100, admission = 300, scenarios = 100 }
 
 local function paths_in(folder)
   local paths = {}

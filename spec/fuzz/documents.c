@@ -22,10 +22,10 @@ static bool transcribe(void *context, const struct document *document, struct er
 }
 
 /* The documents, and the error if there is one. */
-static const char *split_json(const struct fuzz_input *input, size_t piece)
+static const char *split_json(const struct fuzz_input *input, size_t piece, const char *const *unwanted)
 {
     struct buffer transcript = {0};
-    struct json_stream stream = {.sink = transcribe, .context = &transcript};
+    struct json_stream stream = {.sink = transcribe, .context = &transcript, .unwanted = unwanted};
     struct error err;
     bool ok = true;
 
@@ -35,6 +35,13 @@ static const char *split_json(const struct fuzz_input *input, size_t piece)
         buffer_printf(&transcript, "error: %s", err.message);
     json_stream_free(&stream);
     return buffer_finish(&transcript, input->arena);
+}
+
+static void try_splitting(const struct fuzz_input *input, const char *const *unwanted)
+{
+    const char *whole = split_json(input, input->length, unwanted);
+
+    PROPERTY(text_equal(split_json(input, 1, unwanted), whole) && text_equal(split_json(input, 37, unwanted), whole));
 }
 
 /* The documents; NULL after an error. */
@@ -86,23 +93,13 @@ static void try_printing(struct arena *arena, const cJSON *value)
     PROPERTY(text_equal(reprint(arena, printed), printed));
 }
 
-static bool names_a_file(const cJSON *value)
-{
-    json_each (child, value)
-        if (text_is_any(child->string, "tokenFile", "certificate-authority", "client-certificate", "client-key") ||
-            names_a_file(child))
-            return true;
-    return false;
-}
-
 static void try_kubeconfig(struct arena *arena, const char *path)
 {
     struct profile_source source = {0};
     struct profile profile = {0};
     struct error err;
 
-    /* What it names could be any file of this machine. */
-    if (names_a_file(input_load_value(arena, path, &err)))
+    if (fuzz_names_a_file(input_load_value(arena, path, &err)))
         return;
     vec_add(arena, &source.kubeconfigs, path);
     if (profile_load(&profile, &source, &err))
@@ -128,10 +125,11 @@ static void try_kwok(const char *text)
 void fuzz_documents(const struct fuzz_input *input)
 {
     struct arena *arena = input->arena;
-    const char *path = fuzz_file(input->bytes, input->length), *whole = split_json(input, input->length);
+    const char *path = fuzz_file(input->bytes, input->length);
     struct error err;
 
-    PROPERTY(text_equal(split_json(input, 1), whole) && text_equal(split_json(input, 7), whole));
+    try_splitting(input, NULL);
+    try_splitting(input, (const char *const[]){"b", "metadata", NULL});
     try_encodings(input);
     try_printing(arena, input_parse(arena, input->bytes, &err));
     try_printing(arena, xml_parse(arena, input->bytes, input->length, &err));

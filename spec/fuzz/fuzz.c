@@ -13,11 +13,9 @@ fuzz_target *fuzz_find(const char *name)
     static const struct {
         const char *name;
         fuzz_target *run;
-    } targets[] = {{"values", fuzz_values},
-                   {"documents", fuzz_documents},
-                   {"objects", fuzz_objects},
-                   {"clouds", fuzz_clouds},
-                   {"api", fuzz_api}};
+    } targets[] = {
+        {"values", fuzz_values}, {"documents", fuzz_documents}, {"objects", fuzz_objects},    {"clouds", fuzz_clouds},
+        {"api", fuzz_api},       {"admission", fuzz_admission}, {"scenarios", fuzz_scenarios}};
 
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (text_equal(targets[i].name, name))
@@ -45,6 +43,28 @@ void fuzz_broken(const char *file, int line, const char *property)
     snprintf(summary, sizeof summary, "%s:%d: a property is broken: %s", file, line, property);
     __sanitizer_report_error_summary(summary);
     abort();
+}
+
+bool fuzz_names_a_file(const cJSON *value)
+{
+    json_each (child, value)
+        if (text_is_any(child->string, "tokenFile", "certificate-authority", "client-certificate", "client-key",
+                        "csv") ||
+            fuzz_names_a_file(child))
+            return true;
+    return false;
+}
+
+bool fuzz_is_a_crowd(const cJSON *value)
+{
+    enum { MOST = 200, REFUSED_ABOVE = 500000 };
+
+    json_each (child, value)
+        if ((text_is_any(child->string, "replicas", "parallelism", "minSize", "targetSize") &&
+             child->valuedouble > MOST && child->valuedouble <= REFUSED_ABOVE) ||
+            fuzz_is_a_crowd(child))
+            return true;
+    return false;
 }
 
 const char *fuzz_file(const void *bytes, size_t length)

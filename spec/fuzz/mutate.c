@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "core/base/input.h"
@@ -103,6 +104,26 @@ static void change_one_value(struct mutation *mutation)
     }
 }
 
+/* Several at once, since a sum or a product overflows only then. */
+static void stretch_numbers(struct mutation *mutation)
+{
+    static const char *const ends[] = {"0", "-1", "2147483647", "9223372036854775807", "1e308", "-1e308", "1e-308"};
+    const char *end = ends[below(mutation, COUNT_OF(ends))];
+    int odds = 2 << below(mutation, 4);
+
+    vec_each (place, &mutation->places) {
+        cJSON *value = place->value;
+
+        if (below(mutation, odds) || text_equal(value->string, "status"))
+            continue;
+        if (cJSON_IsNumber(value))
+            value->valuedouble = strtod(end, NULL);
+        else if (cJSON_IsString(value) && isdigit((unsigned char)*value->valuestring) &&
+                 strlen(value->valuestring) < 12)
+            value->valuestring = (char *)end;
+    }
+}
+
 size_t fuzz_mutate(uint8_t *bytes, size_t length, size_t room, unsigned seed, byte_mutator *mutate_bytes)
 {
     struct mutation mutation = {.state = seed, .mutate_bytes = mutate_bytes};
@@ -113,7 +134,7 @@ size_t fuzz_mutate(uint8_t *bytes, size_t length, size_t room, unsigned seed, by
     if (below(&mutation, 4) && input_read_text((const char *)bytes, length, keep_document, &mutation, &ignored) &&
         cJSON_IsObject(json_first(mutation.documents))) {
         list_places(&mutation, mutation.documents);
-        change_one_value(&mutation);
+        (below(&mutation, 5) ? change_one_value : stretch_numbers)(&mutation);
         json_each (document, mutation.documents) {
             json_print(&text, document);
             buffer_add_char(&text, '\n');

@@ -6,7 +6,7 @@
 #include "spec/fuzz/fuzz.h"
 
 /* A decision costs as much as many loads, so only some inputs get one. */
-enum { INPUTS_PER_DECISION = 4, MOST_REPLICAS = 200 };
+enum { INPUTS_PER_DECISION = 4 };
 
 struct watched {
     struct cluster cluster;
@@ -20,8 +20,7 @@ static bool put_watched(void *context, const struct document *document, struct e
     enum kind kind = kind_find(json_text(json, "apiVersion"), json_text(json, "kind"));
 
     (void)err;
-    watched->crowded |= json_number(json, "spec.replicas", 0) > MOST_REPLICAS ||
-                        json_number(json, "spec.parallelism", 0) > MOST_REPLICAS;
+    watched->crowded |= fuzz_is_a_crowd(json);
     if (kind != KIND_COUNT)
         cluster_put(&watched->cluster, kind, json, NULL);
     return true;
@@ -29,7 +28,8 @@ static bool put_watched(void *context, const struct document *document, struct e
 
 static void decide_on(struct arena *arena, const struct source *source)
 {
-    static char *const flags[] = {"--balance-similar-node-groups", "--provision-ahead", "--expander=priority,price"};
+    static char *const flags[] = {"--balance-similar-node-groups", "--provision-ahead", "--own-vpas", "--replace-nodes",
+                                  "--expander=priority,price"};
     struct options options;
     struct verdict verdict = {.quiet = true};
     struct error err;
