@@ -31,7 +31,9 @@ static void cover(struct histogram *histogram, int bucket)
     if (histogram->count)
         memcpy(weights + (histogram->first - first), histogram->weights, sizeof *weights * (size_t)histogram->count);
     free(histogram->weights);
-    *histogram = (struct histogram){histogram->reference, weights, first, end - first};
+    histogram->weights = weights;
+    histogram->first = first;
+    histogram->count = end - first;
 }
 
 /* Old samples are not made lighter, but new ones heavier; so the weights are rescaled before they can overflow. */

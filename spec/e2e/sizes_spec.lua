@@ -82,7 +82,7 @@ describe("the daemon's sizes", function()
     end)
   end)
 
-  it("resize running pods in place, and evict those that the API server will not resize", function()
+  it("resize running pods in place, and evict those that cannot be", function()
     local before = cluster:deploy_with_history("web", 2)
     cluster:deploy_with_history("bare", 2)
     local no_requests = '[{"op": "remove", "path": "/spec/template/spec/containers/0/resources"}]'
@@ -99,12 +99,16 @@ describe("the daemon's sizes", function()
     cluster:wait_for_requests("bare", 2, "587m")
     cluster:wait_for_event(running, "FailedResize", "QOS")
     assert.equal(2, cluster:writes("eviction"))
+
+    local infeasible = { type = "PodResizePending", status = "True", reason = "Infeasible" }
+    cluster:patch(api.path_of(before[1]) .. "/status", { status = { conditions = { infeasible } } })
+    cluster:wait_for_event(running, "EvictedByVPA", "ResizeFailed")
   end)
 
   it("hold an eviction back for a budget, and then for the rate limit", function()
     local before = cluster:deploy_with_history("web", 4)
     local budget = cluster:budget("web", { minAvailable = 4 })
-    local path = cluster:add(vpa("web", "Recreate"))
+    local path = cluster:add(vpa("web", "Auto"))
     local running = cluster:run_sizes({ "--eviction-rate-limit=0.001" })
     assert.matches("web allows no further disruption", cluster:wait_for_state(path, "UpdatesHeld", "True NotEnoughPdb"))
     cluster:let_update()
@@ -324,16 +328,19 @@ describe("the daemon's sizes", function()
     for _, body in ipairs({ "", "{", "[]", '{"kind": "AdmissionReview"}', ("["):rep(100000), "\0\255" }) do
       assert.equal(400, post(body).status)
     end
-    for _, object in ipairs({
-      {},
-      { metadata = 1, spec = 1 },
-      { metadata = pod.metadata, spec = { containers = { 1 } } },
-    }) do
+    local function review(object)
       local request = { uid = "1", kind = { kind = "Pod" }, operation = "CREATE", namespace = cluster.namespace }
       request.object = object
-      local reply = post(json.encode({ kind = "AdmissionReview", request = request }))
-      assert.same({ uid = "1", allowed = true }, json.decode(reply.body).response)
+      return json.decode(post(json.encode({ kind = "AdmissionReview", request = request })).body).response
     end
+    local function with_container(container)
+      return { metadata = pod.metadata, spec = { containers = { container } } }
+    end
+    for _, object in ipairs({ {}, { metadata = 1, spec = 1 }, with_container(1) }) do
+      assert.same({ uid = "1", allowed = true }, review(object))
+    end
+    local patch = mime.unb64(review(with_container({ name = "app", resources = json.null })).patch)
+    assert.equal("587m", json.decode(patch)[1].value.requests.cpu)
     -- The refusal comes before any of the body.
     connection.stream:send("POST / HTTP/1.1\r\nHost: webhook\r\nContent-Length: 5000000\r\n\r\n")
     assert.matches("^HTTP/1.1 413", (http.read_head(connection.stream)))
