@@ -287,6 +287,10 @@ describe("the daemon's sizes", function()
   it("are served by a standby, with a certificate that is trusted before it is rotated in", function()
     local pod = cluster:deploy_with_history("web", 1)[1]
     cluster:add(vpa("web", "Initial"))
+    -- As an installer leaves them.
+    local metadata = { name = "autoscaler-lua-webhook", namespace = "kube-system" }
+    cluster:create({ apiVersion = "v1", kind = "Secret", metadata = metadata })
+    cluster:request("POST", size_cluster.CONFIGURATION:match("(.*)/"), { metadata = { name = metadata.name } })
     local election = { "--leader-elect=true", "--webhook-certificate-lifetime=6s" }
     cluster
       :run_sizes({ "--webhook-listen-address=127.0.0.1:" .. free_port(), unpack(election) })

@@ -2,7 +2,7 @@
 local autoscaler = require("autoscaler")
 local builders = require("autoscaler.testing.builders")
 
----@param use string|number|(string|number)[]|nil
+---@param use any # an amount, a list of them, or nil
 ---@return number[] # rising
 local function samples_of(use)
   local samples = {}
