@@ -106,8 +106,9 @@ enum exit_status command_doctor(struct options *options)
         log_error("--service-account: \"%s\" is not NAMESPACE/NAME, such as kube-system/cluster-autoscaler", account);
         return EXIT_USAGE;
     }
-    checkup.source =
-        (struct source){.now = clock_wall(), .cluster = {.witness = checkup_witness, .witness_context = &checkup}};
+    checkup.source = (struct source){
+        .now = clock_wall(),
+        .cluster = {.witness = checkup_witness, .witness_context = &checkup, .witness_reads_all = true}};
     if (options->files.count && (status = source_open(&checkup.source, options)) == EXIT_DONE)
         checkup_choose_flags(&checkup);
     if (status == EXIT_DONE && (options->files.count || examine_access(&checkup)))

@@ -155,11 +155,12 @@ static bool is_named_in(const char *text, const char *key)
     const ptrdiff_t lead = sizeof field_of - 1;
 
     for (const char *at = text; text && *key && (at = strstr(at, key)); at++) {
-        unsigned char after = (unsigned char)at[strlen(key)];
+        char after = at[strlen(key)];
 
         if (at > text && (after == '"' || after == '\'') && at[-1] == after)
             return true;
-        if (at - text >= lead && text_starts_with(at - lead, field_of) && !isalnum(after) && after != '_')
+        if (at - text >= lead && text_starts_with(at - lead, field_of) && !isalnum((unsigned char)after) &&
+            after != '_')
             return true;
     }
     return false;

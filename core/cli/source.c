@@ -8,6 +8,14 @@
 #include "core/cluster/config_map.h"
 #include "core/cluster/loader.h"
 
+void source_heed_snapshot(struct source *source, struct options *options, const struct snapshot *snapshot)
+{
+    source->hold = arena_strdup(&options->arena, snapshot->hold);
+    options->settings.gpu_labels = snapshot->gpu_labels.count ? (string_list){0} : gpu_labels_of(&options->arena, NULL);
+    vec_each (label, &snapshot->gpu_labels)
+        vec_add(&options->arena, &options->settings.gpu_labels, arena_strdup(&options->arena, *label));
+}
+
 static bool read_files(struct source *source, struct options *options, struct error *err)
 {
     struct loader loader = {.cluster = &source->cluster};
@@ -18,11 +26,7 @@ static bool read_files(struct source *source, struct options *options, struct er
     ok = ok && loader_finish(&loader, err);
     if (loader.newest_time != 0)
         source->now = loader.newest_time;
-    source->hold = arena_strdup(&options->arena, loader.snapshot.hold);
-    options->settings.gpu_labels =
-        loader.snapshot.gpu_labels.count ? (string_list){0} : gpu_labels_of(&options->arena, NULL);
-    vec_each (label, &loader.snapshot.gpu_labels)
-        vec_add(&options->arena, &options->settings.gpu_labels, arena_strdup(&options->arena, *label));
+    source_heed_snapshot(source, options, &loader.snapshot);
     loader_free(&loader);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cli/options.h"
+#include "core/cluster/snapshot.h"
 #include "core/decide/decider.h"
 
 /* Zero it first. */
@@ -16,6 +17,8 @@ struct source {
 /* These log their own errors. */
 [[nodiscard]] enum exit_status source_open(struct source *source, struct options *options);
 void source_close(struct source *source);
+/* After reading files: sets the hold and the GPU labels, by the loader's snapshot, which may be empty. */
+void source_heed_snapshot(struct source *source, struct options *options, const struct snapshot *snapshot);
 
 /* One decision without a history. */
 struct verdict {

@@ -6,7 +6,6 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/connection.h"
 #include "core/cli/source.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/loader.h"
@@ -78,6 +77,7 @@ static bool read_cluster(struct trial *trial, struct error *err)
     ok = ok && loader_finish(&loader, err);
     trial->source.now = json_number(
         trial->request, "now", loader.newest_time != 0 ? loader.newest_time : json_number(trial->request, "epoch", 0));
+    source_heed_snapshot(&trial->source, &trial->options, &loader.snapshot);
     loader_free(&loader);
     return ok;
 }
@@ -124,9 +124,9 @@ static bool decide_in_child(struct trial *trial, struct error *err)
     struct decision_input input = {.cluster = &trial->source.cluster,
                                    .settings = settings,
                                    .now = trial->source.now,
+                                   .hold = trial->source.hold,
                                    .policies = {.set = trial->verdict.policies, .seed = settings->seed}};
 
-    settings->gpu_labels = gpu_labels_of(&trial->options.arena, NULL);
     settings->priority_config = "";
     if (!engine->folder) {
         settings->policy_timeout = MIN_OF(settings->policy_timeout, engine->limits->policy_timeout);

@@ -23,6 +23,7 @@ struct cluster {
      * The loader shows it metrics too, as KIND_COUNT. */
     void (*witness)(void *context, enum kind kind, const cJSON *json);
     void *witness_context;
+    bool witness_reads_all; /* so a watch may not pass over kind_unread_keys */
 };
 
 /* Adds or replaces an object. One that does not parse is kept all the same, with its `problem` set, so that what

@@ -127,8 +127,9 @@ static void on_state_changed(void *context, enum watch_state state, const char *
 
 static void add_feed(struct mirror *mirror, struct feed model, const char *field_selector)
 {
-    const struct watch_handlers handlers = {on_list_begun, on_list_done,     on_put,
-                                            on_removed,    on_state_changed, kind_unread_keys(model.kind)};
+    const struct watch_handlers handlers = {
+        on_list_begun, on_list_done,     on_put,
+        on_removed,    on_state_changed, mirror->cluster->witness_reads_all ? NULL : kind_unread_keys(model.kind)};
     struct feed *feed = arena_copy(&mirror->arena, &model, sizeof model);
 
     feed->mirror = mirror;

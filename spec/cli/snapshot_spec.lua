@@ -49,6 +49,21 @@ describe("a snapshot", function()
     end
   end)
 
+  it("of a partial view removes no node, in a plan or in a policy's spec", function()
+    local text = snapshot({ p.group("a"), p.node("a-1") }):gsub('"hasOwners"', '"hold":"a list broke off",%0')
+    assert.matches("a%-1 +a +RemovalsOnHold", run_on(text, "plan").stdout)
+    local folder = files.temp_file("held.json", text):match("(.*)/")
+    files.write(
+      folder .. "/held_spec.lua",
+      [[
+      it("is held", function()
+        assert.equal("RemovalsOnHold", require("autoscaler.testing").plan({ files = "held.json" }).kept[1].reason)
+      end)]]
+    )
+    local result = autoscaler.run({ "test", folder })
+    assert.equal(0, result.status, result.stdout .. result.stderr)
+  end)
+
   it("of a snapshot gives the same plan", function()
     local again = run_on(files.read(SAMPLE), "snapshot").stdout
     assert.equal(run_on(files.read(SAMPLE), "plan -o json").stdout, run_on(again, "plan -o json").stdout)

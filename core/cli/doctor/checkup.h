@@ -54,8 +54,8 @@ const char *checkup_names(const struct checkup *checkup, const string_list *name
 /* Whether the flags that are examined come from the operator or a running pod, and are not mere defaults. */
 bool checkup_knows_flags(const struct checkup *checkup);
 
-/* For cluster.witness. */
-void checkup_witness(void *checkup, enum kind kind, const cJSON *json);
+/* For cluster.witness, with the checkup as its context. */
+void checkup_witness(void *context, enum kind kind, const cJSON *json);
 /* Once the cluster is read: settles `subject` and `daemon`. */
 void checkup_choose_flags(struct checkup *checkup);
 
