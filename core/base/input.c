@@ -196,6 +196,56 @@ bool input_read_text(const char *text, size_t length, document_sink *sink, void 
     return !length || read_documents(fmemopen((void *)text, length, "rb"), sink, context, err);
 }
 
+static bool split_lines(struct decoder *decoder, line_sink *sink, void *context, struct error *err)
+{
+    struct buffer text = {0};
+    bool ok = true;
+
+    for (int line = 1; ok && !decoder->ended;) {
+        buffer_truncate(&decoder->text, 0);
+        ok = decode_more(decoder, err);
+        const char *next = buffer_text(&decoder->text), *end = next + decoder->text.length;
+        while (ok && (next < end || (decoder->ended && text.length))) {
+            const char *newline = memchr(next, '\n', (size_t)(end - next)), *stop = newline ? newline + 1 : end;
+
+            buffer_add(&text, next, (size_t)(stop - next));
+            next = stop;
+            if (text.length > DOCUMENT_MAX_BYTES) {
+                ok = error_set(err, "line %d is longer than %d MiB", line, DOCUMENT_MAX_BYTES >> 20);
+            } else if (newline || decoder->ended) {
+                ok = sink(context, text.bytes, text.length, line++, err);
+                buffer_truncate(&text, 0);
+            }
+        }
+    }
+    buffer_free(&text);
+    return ok;
+}
+
+bool input_read_lines(const char *path, line_sink *sink, void *context, struct error *err)
+{
+    struct decoder decoder = {.file = open_path(path)};
+
+    if (!decoder.file)
+        return error_set(err, "%s: %s", path, strerror(errno));
+    bool ok = split_lines(&decoder, sink, context, err);
+    close_decoder(&decoder);
+    return ok || error_prefix(err, "%s", path);
+}
+
+bool input_starts_with(const char *path, const char *prefix)
+{
+    struct stat status;
+    struct decoder decoder = {.file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL};
+    struct error ignored;
+
+    if (!decoder.file)
+        return false;
+    bool starts = decode_more(&decoder, &ignored) && text_starts_with(buffer_text(&decoder.text), prefix);
+    close_decoder(&decoder);
+    return starts;
+}
+
 /* Closes `file`. */
 static char *read_whole(struct arena *arena, FILE *file, size_t max_bytes, struct error *err)
 {

@@ -11,6 +11,13 @@
 [[nodiscard]] bool input_read_text(const char *text, size_t length, document_sink *sink, void *context,
                                    struct error *err);
 
+/* `text` has its line end, unless it is the last line and the file has none. */
+typedef bool line_sink(void *context, const char *text, size_t length, int line, struct error *err);
+/* Streams a file's lines, each of at most DOCUMENT_MAX_BYTES. */
+[[nodiscard]] bool input_read_lines(const char *path, line_sink *sink, void *context, struct error *err);
+/* Of its text, in whatever encoding. False for anything but a regular file, as looking into a pipe would use it up. */
+bool input_starts_with(const char *path, const char *prefix);
+
 /* A whole file as UTF-8 text, refused above `max_bytes` or if it holds a NUL. */
 [[nodiscard]] char *input_load_text(struct arena *arena, const char *path, size_t max_bytes, struct error *err);
 /* The same for a file's bytes in memory. */

@@ -1,10 +1,9 @@
 #include "core/sim/recording.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 
+#include "core/base/input.h"
 #include "core/base/intern.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -42,16 +41,7 @@ struct group_tally {
 
 bool recording_is_at(const char *path)
 {
-    char start[sizeof RECORDING_START] = "";
-    struct stat status;
-    /* Looking into a pipe would use it up. */
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-
-    if (!file)
-        return false;
-    bool matches = fread(start, 1, sizeof start - 1, file) && text_equal(start, RECORDING_START);
-    fclose(file);
-    return matches;
+    return input_starts_with(path, RECORDING_START);
 }
 
 static void read_header(struct recording *recording, struct reader *reader, const cJSON *json, int line)
@@ -239,31 +229,24 @@ static bool read_line(struct recording *recording, struct arena *scratch, const 
     return !reader.failed || error_set(err, "line %d: %s", line, reader.error.message);
 }
 
-bool recording_read(struct recording *recording, const char *path, struct error *err)
+static bool take_line(void *context, const char *text, size_t length, int line, struct error *err)
 {
-    FILE *file = fopen(path, "rbe");
+    struct recording *recording = context;
     struct arena scratch = {0};
-    char *text = NULL;
-    size_t capacity = 0;
-    ssize_t length;
     bool ok = true;
 
-    if (!file)
-        return error_set(err, "%s: %s", path, strerror(errno));
-    recording->loader->source = arena_strdup(&recording->loader->arena, path);
-    for (int line = 1; ok && (length = getline(&text, &capacity, file)) > 0; line++) {
-        if (text[length - 1] == '\n')
-            ok = read_line(recording, &scratch, text, (size_t)length, line, err);
-        else
-            log_warning("%s: line %d was cut short, so the recording ends before it", path, line);
-        arena_reset(&scratch);
-    }
-    if (ok && ferror(file))
-        ok = error_set(err, "%s", strerror(errno));
-    fclose(file);
-    free(text);
+    if (text[length - 1] != '\n')
+        log_warning("%s: line %d was cut short, so the recording ends before it", recording->loader->source, line);
+    else if (strspn(text, " \t\r\n") < length)
+        ok = read_line(recording, &scratch, text, length, line, err);
     arena_free(&scratch);
-    return ok || error_prefix(err, "%s", path);
+    return ok;
+}
+
+bool recording_read(struct recording *recording, const char *path, struct error *err)
+{
+    recording->loader->source = arena_strdup(&recording->loader->arena, path);
+    return input_read_lines(path, take_line, recording, err);
 }
 
 static bool follows_load(const struct recording *recording, const struct track *track)

@@ -7,12 +7,16 @@ local process = require("spec.support.process")
 local CAPS = "ulimit -v 786432 && ulimit -t 20" -- KiB, and seconds of CPU
 
 -- `feed` is a shell command whose output, which may have no end, is the standard input.
-local function refusal(feed, ...)
-  local command = { "sh", "-c", ('%s && { %s; } 2>&- | "$0" "$@"'):format(CAPS, feed), "build/autoscaler", "plan", ... }
+local function refusal_by(verb, feed, ...)
+  local command = { "sh", "-c", ('%s && { %s; } 2>&- | "$0" "$@"'):format(CAPS, feed), "build/autoscaler", verb, ... }
   local result = process.run(command)
   assert.is_true(result.status == 1 or result.status == 2, result.stderr)
   assert.matches("^[^\n]+\n$", result.stderr)
   return result.stderr
+end
+
+local function refusal(...)
+  return refusal_by("plan", ...)
 end
 
 local function text(content)
@@ -85,6 +89,12 @@ describe("under the same cap, so is", function()
     local expected = "big.lua: larger than the limit of 1024 KiB"
     assert.matches(expected, refusal(text(json.encode(map)), "-f", "-"), 1, true)
     assert.matches(expected, refusal("echo 'kind: Other'", "-f", "-", "--policy", files.temp_file("big.lua", policy)))
+  end)
+
+  it("a recording whose line has no end", function()
+    local path = files.temp_file("demand.jsonl", files.read("spec/formats/v1/recording.jsonl"):match(".-\n"))
+    process.output({ "truncate", "--size=2G", path })
+    assert.matches("demand.jsonl: line 2 is longer than 32 MiB", refusal_by("simulate", "true", path))
   end)
 
   it("a kubeconfig or a price table without end", function()

@@ -152,6 +152,14 @@ for way, save in pairs(saving.ways) do
       assert.equal(0, autoscaler.run({ "test", spec }).status)
     end)
 
+    it("a recording", function()
+      local function replay(text)
+        return autoscaler.json({ "simulate", "-o", "json", files.temp_file("demand.jsonl", text) }).runs
+      end
+      local recording = files.read("spec/formats/v1/recording.jsonl")
+      assert.same(replay(recording), replay(save(recording .. "\n")))
+    end)
+
     it("load over time", function()
       local folder = files.temp_dir()
       files.write(folder .. "/load.csv", save("время;поды\n0:00;3\n0:01;6,0\n"))

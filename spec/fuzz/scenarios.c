@@ -46,12 +46,12 @@ static void try_scenario(const char *path)
 void fuzz_scenarios(const struct fuzz_input *input)
 {
     const char *path = fuzz_file(input->bytes, input->length);
-    struct error err;
+    struct error err = {""};
     bool unfit = false;
 
     try_csv(input->arena, path, NULL);
     try_csv(input->arena, path, "requests");
-    /* A text with a fault is refused before anything that it names is looked at. */
-    if (!input_read_text(input->bytes, input->length, screen, &unfit, &err) || !unfit)
+    PROPERTY(input_read_text(input->bytes, input->length, screen, &unfit, &err) || *err.message);
+    if (!unfit)
         try_scenario(path);
 }

@@ -91,6 +91,25 @@ TEST(a_mark_or_a_character_may_straddle_two_reads)
     }
 }
 
+static bool note_length(void *context, const char *text, size_t length, int line, struct error *err)
+{
+    (void)err;
+    buffer_printf(context, "%d:%zu%s ", line, length, text[length - 1] == '\n' ? "" : " unended");
+    return true;
+}
+
+TEST(a_line_may_straddle_reads_and_the_last_may_lack_its_end)
+{
+    for (int length = 65530; length < 65540; length++) {
+        const char *text = arena_printf(test_arena, "\n%*s\nab", length - 1, "");
+        struct buffer seen = {0};
+        struct error err;
+
+        CHECK(input_read_lines(test_file(text, strlen(text)), note_length, &seen, &err));
+        CHECK_TEXT(buffer_finish(&seen, test_arena), arena_printf(test_arena, "1:1 2:%d 3:2 unended ", length));
+    }
+}
+
 TEST(errors_start_with_the_path)
 {
     struct error err;
