@@ -9,6 +9,7 @@ local DEFAULTS = {
   minSavingPercent = 10, -- of what the old nodes cost
   minSavingPerEviction = 0, -- an hour, for each pod that must move
   minNodeAge = "10m",
+  growthWindow = "30m", -- for so long after a scale-up, giving up spare room does not count as a saving
   maxMovingPercent = 20, -- of the cluster's nodes
   maxMovingNodes = 10,
   loneSwapNodes = 4, -- one swap may take so many whatever the percentage, or a small cluster could never merge nodes
@@ -28,9 +29,28 @@ local function read_settings(ctx)
     if value == nil then
       value = DEFAULTS[name]
     end
-    read[name] = name == "minNodeAge" and params.parsed(name, autoscaler.duration, value) or params.amount(name, value)
+    local is_duration = type(DEFAULTS[name]) == "string"
+    read[name] = is_duration and params.parsed(name, autoscaler.duration, value) or params.amount(name, value)
   end
   return read
+end
+
+--- The new nodes' size as a share of the old ones', in whichever of CPU and memory is scarcer there.
+---@param swap autoscaler.Swap
+---@return number
+local function share_kept(swap)
+  local cpu, memory, before, after = 0, 0, 0, 0
+  for _, node in ipairs(swap.remove) do
+    cpu, memory = cpu + node.utilization.cpu, memory + node.utilization.memory
+  end
+  local resource = cpu >= memory and "cpu" or "memory"
+  for _, node in ipairs(swap.remove) do
+    before = before + node.allocatable[resource]
+  end
+  for _, addition in ipairs(swap.add) do
+    after = after + addition.count * addition.group.allocatable[resource]
+  end
+  return math.min(1, after / before)
 end
 
 --- Age is judged node by node, so that one young node does not spoil the sets that it would be tried in.
@@ -63,6 +83,13 @@ function policy.can_replace(swap, ctx)
   elseif swap.saving < limits.minSavingPerEviction * swap.evictions then
     local detail = "a swap would evict %d pods to save %g an hour, and must save %g for each"
     return false, detail:format(swap.evictions, swap.saving, limits.minSavingPerEviction), "SavingTooSmall"
+  end
+
+  -- A cluster that is growing would soon buy the room back, and its pods would have waited for that.
+  local growing = swap.last_growth and ctx.now - swap.last_growth < limits.growthWindow
+  if growing and swap.price_after >= swap.price_before * share_kept(swap) * (1 - limits.minSavingPercent / 100) then
+    local detail = "a swap would mostly give up spare room, and the cluster has grown within %s"
+    return false, detail:format(autoscaler.format_duration(limits.growthWindow)), "ClusterGrowing"
   end
 
   local most = math.floor(ctx.cluster.node_count * limits.maxMovingPercent / 100)

@@ -43,6 +43,17 @@ describe("replace", function()
     end
   end)
 
+  it("counts no spare room as a saving while the cluster grows", function()
+    local ctx, half = ctx_of(10), swap({})
+    half.add = { { group = testing.group({ cpu = 2, memory = "8Gi" }), count = 1 } }
+    half.price_after, half.last_growth = 0.5, ctx.now - 60
+    assert.equal("ClusterGrowing", reason(policy.can_replace(half, ctx)))
+    half.price_after, half.saving = 0.4, 0.6
+    assert.is_nil(policy.can_replace(half, ctx))
+    half.price_after, half.saving, half.last_growth = 0.5, 0.5, ctx.now - 3600
+    assert.is_nil(policy.can_replace(half, ctx))
+  end)
+
   it("leaves a young node alone, but only in a swap", function()
     local ctx = ctx_of(1)
     local young = testing.node({ created = ctx.now - 599 })

@@ -9,7 +9,7 @@
 
 struct candidate {
     struct drain drain;
-    enum { RANK_UNDER_WAY, RANK_EMPTY, RANK_UNNEEDED_BEFORE, RANK_NEW } rank;
+    enum { RANK_UNDER_WAY, RANK_EMPTY, RANK_REPLACED, RANK_UNNEEDED_BEFORE, RANK_NEW } rank;
     double since; /* when it was first found unneeded */
     double fullness;
 };
@@ -74,12 +74,11 @@ static void consider(struct decision *decision, struct known_node *node, candida
         candidate.rank = RANK_UNDER_WAY;
     else if (is_empty(&candidate.drain))
         candidate.rank = RANK_EMPTY;
+    else if (node->replacement)
+        candidate.rank = RANK_REPLACED;
     else
         candidate.rank = candidate.since < decision->now ? RANK_UNNEEDED_BEFORE : RANK_NEW;
-    /* Swaps were rehearsed in the order of the nodes' names. */
-    candidate.fullness = node->facts.ready && !node->replacement
-                             ? fmax(node->facts.utilization.cpu, node->facts.utilization.memory)
-                             : -1;
+    candidate.fullness = node->facts.ready ? fmax(node->facts.utilization.cpu, node->facts.utilization.memory) : -1;
     vec_add(decision->arena, candidates, candidate);
 }
 
@@ -90,6 +89,8 @@ static int compare_candidates(const void *left, const void *right)
 
     if (first->rank != second->rank)
         return COMPARE(first->rank, second->rank);
+    if (first->rank == RANK_REPLACED)
+        return swap_compare_turns(first->drain.node, second->drain.node);
     if (first->since != second->since)
         return COMPARE(first->since, second->since);
     if (first->fullness != second->fullness)

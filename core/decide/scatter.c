@@ -1,7 +1,9 @@
 #include "core/decide/scatter.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "core/base/text.h"
 #include "core/decide/drainable.h"
 #include "core/decide/headroom.h"
 
@@ -19,14 +21,33 @@ static double score(const struct resources *requests, const struct slot *slot)
     return -(cpu + memory) / 2 - fabs(cpu - memory) / 2;
 }
 
-static struct slot *find_favourite(struct layout *layout, struct crowd *crowd, const slot_list *slots)
+/* The scheduler also keeps a controller's pods apart, unless they say how they want to be spread. */
+static bool spreads_by_default(const struct shape *shape)
 {
+    return !shape->spreads.count &&
+           text_is_any(shape->owner.kind, "Deployment", "ReplicaSet", "StatefulSet", "ReplicationController");
+}
+
+/* `siblings` is by slot index. `feasible` is scratch space on the heap. */
+static struct slot *find_favourite(struct layout *layout, struct crowd *crowd, const slot_list *slots,
+                                   const int *siblings, slot_list *feasible)
+{
+    enum { SPREAD_WEIGHT = 2, HOSTNAME_MAX_SKEW = 3 };
     struct slot *best = NULL;
     double highest = -INFINITY;
+    int most = 0;
 
-    vec_each (slot, slots) {
-        double value = score(&crowd->key.shape->requests, *slot);
-        if (value > highest && fit_quickly(layout, crowd, *slot) == FITS) {
+    feasible->count = 0;
+    vec_each (slot, slots)
+        if (fit_quickly(layout, crowd, *slot) == FITS) {
+            vec_push(feasible, *slot);
+            most = MAX_OF(most, siblings[(*slot)->index]);
+        }
+    double weight = spreads_by_default(crowd->key.shape) ? log(feasible->count + 2) : 0;
+    double penalty = SPREAD_WEIGHT * weight / (most * weight + HOSTNAME_MAX_SKEW - 1);
+    vec_each (slot, feasible) {
+        double value = score(&crowd->key.shape->requests, *slot) - penalty * siblings[(*slot)->index];
+        if (value > highest) {
             best = *slot;
             highest = value;
         }
@@ -34,18 +55,39 @@ static struct slot *find_favourite(struct layout *layout, struct crowd *crowd, c
     return best;
 }
 
+static void count_siblings(const struct layout *layout, const struct crowd *crowd, int *siblings)
+{
+    memset(siblings, 0, (size_t)layout->slots.count * sizeof *siblings);
+    for (const struct resident *resident = crowd->residents; resident; resident = resident->next_in_crowd)
+        if (resident->slot)
+            siblings[resident->slot->index]++;
+}
+
 /* Sets each mover's `slot`. */
 static struct stranding place_all(struct decision *decision, mover_list *movers, const slot_list *slots, bool backwards)
 {
-    for (int i = 0; i < movers->count; i++) {
+    struct layout *layout = decision->layout;
+    int *siblings = mem_zeroed((size_t)layout->slots.count * sizeof *siblings);
+    const struct crowd *counted = NULL;
+    const struct pod *stranded = NULL;
+    slot_list feasible = {0};
+
+    for (int i = 0; !stranded && i < movers->count; i++) {
         struct resident *mover = &movers->items[backwards ? movers->count - 1 - i : i];
 
-        mover->slot = find_favourite(decision->layout, mover->crowd, slots);
-        if (!mover->slot)
-            return (struct stranding){mover->pod, NULL};
-        layout_place(decision->layout, mover->slot, mover->pod, mover->crowd);
+        if (counted != mover->crowd)
+            count_siblings(layout, counted = mover->crowd, siblings);
+        mover->slot = find_favourite(layout, mover->crowd, slots, siblings, &feasible);
+        if (mover->slot) {
+            layout_place(layout, mover->slot, mover->pod, mover->crowd);
+            siblings[mover->slot->index]++;
+        } else {
+            stranded = mover->pod;
+        }
     }
-    return headroom_find_loss(decision, slots);
+    free(siblings);
+    vec_free(&feasible);
+    return stranded ? (struct stranding){stranded, NULL} : headroom_find_loss(decision, slots);
 }
 
 struct stranding scatter(struct decision *decision, struct slot *source, const slot_list *destinations,

@@ -1,5 +1,5 @@
-/* A drain as the scheduler would carry it out. It puts each pod on the emptiest node, in an order that nobody
- * controls, so it can strand a pod for which a tight packing has a place. */
+/* A drain as the scheduler would carry it out. It favours empty nodes and those with few of a pod's siblings, and
+ * nobody controls the order of the pods, so it can strand a pod for which a tight packing has a place. */
 #pragma once
 
 #include "core/decide/decision.h"

@@ -1,5 +1,14 @@
 #include "core/decide/swap.h"
 
+#include <math.h>
+
+int swap_compare_turns(const struct known_node *first, const struct known_node *second)
+{
+    double one = fmax(first->group->facts.price, 0), other = fmax(second->group->facts.price, 0);
+
+    return one != other ? COMPARE(other, one) : COMPARE(first->slot->index, second->slot->index);
+}
+
 /* The checks of a drain write their objection into the verdict, which is about removing the node outright. */
 static struct plan_node set_verdict_aside(struct plan_node *verdict)
 {
@@ -59,10 +68,23 @@ void swap_add_slot(struct decision *decision, struct arena *arena, struct group 
 static const char *name_slot(struct decision *decision, const struct slot *slot)
 {
     const struct slot_role *role = slot ? &decision->roles.items[slot->index] : NULL;
+    int ordinal = 0;
 
-    if (!role)
-        return NULL;
-    return role->node ? role->node->verdict->name : arena_printf(decision->out, "a new node of %s", role->group->name);
+    if (!role || role->node)
+        return role ? role->node->verdict->name : NULL;
+    for (const struct slot_role *other = decision->roles.items; other <= role; other++)
+        ordinal += !other->node && other->group == role->group;
+    return arena_printf(decision->out, "new node %d of %s", ordinal, role->group->name);
+}
+
+void swap_redirect(struct decision *decision, const struct map *moved_to)
+{
+    vec_each (node, &decision->plan->nodes)
+        vec_each (eviction, &node->evictions) {
+            const struct known_node *destination = map_get(&decision->node_by_name, eviction->destination);
+            if (destination && destination->verdict->swap)
+                eviction->destination = name_slot(decision, map_get(moved_to, eviction->pod.key));
+        }
 }
 
 void swap_report_node(struct decision *decision, const struct drain *drain, const struct plan_swap *swap,
@@ -90,6 +112,12 @@ void swap_change_mark(struct decision *decision, const struct known_node *node, 
     change.before = decision_text(decision, labels_get(real->annotations, ANNOTATION_REPLACEMENT));
     change.after = after ? decision_text(decision, swap_mark_write(decision->arena, after)) : NULL;
     change.why = decision_text(decision, change.why);
+    /* A new mark takes the place of a stale one that was to be cleared. */
+    vec_each (earlier, &decision->plan->savings.marks)
+        if (earlier->node == change.node) {
+            *earlier = change;
+            return;
+        }
     if (!decision->input->hold)
         vec_add(decision->out, &decision->plan->savings.marks, change);
 }

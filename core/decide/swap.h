@@ -17,6 +17,9 @@ void follow_swaps(struct decision *decision);
 /* After it, as a node that can simply go needs no swap. `before` is the totals with those nodes still there. */
 void find_swaps(struct decision *decision, struct totals before);
 
+/* The order in which nodes are drained: the dearest first, since the last is the likeliest to be left without room. */
+int swap_compare_turns(const struct known_node *first, const struct known_node *second);
+
 /* drain_is_allowed, asked for a swap. It leaves the node's verdict as it was. */
 struct swap_obstacle swap_ask_drain(struct decision *decision, struct known_node *node, struct drain *drain);
 /* Spends the drain's disruptions, or says which budget has none left. */
@@ -27,6 +30,8 @@ slot_list swap_destinations(struct decision *decision, struct arena *arena, bool
 /* Adds an imagined node of the group to the layout and to `slots`. It counts towards no limit. */
 void swap_add_slot(struct decision *decision, struct arena *arena, struct group *group, slot_list *slots);
 
+/* Corrects the places of pods that scale-down had sent to a node which is now replaced. */
+void swap_redirect(struct decision *decision, const struct map *moved_to);
 /* Gives the node its verdict, and lists where its pods would go. */
 void swap_report_node(struct decision *decision, const struct drain *drain, const struct plan_swap *swap,
                       const struct map *moved_to);

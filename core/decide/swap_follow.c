@@ -131,7 +131,7 @@ static int compare_turns(const void *left, const void *right)
 
     if (!first->removal != !second->removal)
         return first->removal ? -1 : 1;
-    return COMPARE(first->slot->index, second->slot->index);
+    return swap_compare_turns(first, second);
 }
 
 static void list_destinations(struct follower *follower)
@@ -206,7 +206,7 @@ static void order_nodes(struct follower *follower)
     int *bought = arena_array(decision->arena, int, decision->groups.count);
     int destinations = follower->coming.count;
 
-    if (follower->unsettled || !count_owed(follower, owed) || all_fit(follower))
+    if (follower->unsettled || decision->input->hold || !count_owed(follower, owed) || all_fit(follower))
         return;
     int trial = layout_try(decision->layout);
     bool complete = true;

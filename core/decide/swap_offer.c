@@ -23,11 +23,10 @@ static void set_emptied(struct decision *decision, const drain_list *drains, boo
 
 static int compare_drains(const void *left, const void *right)
 {
-    return COMPARE((*(const struct drain *const *)left)->node->slot->index,
-                   (*(const struct drain *const *)right)->node->slot->index);
+    return swap_compare_turns((*(const struct drain *const *)left)->node, (*(const struct drain *const *)right)->node);
 }
 
-/* Starts the new nodes of the batch and of `offer`, which may be NULL, and drains their old ones by name. */
+/* Starts the new nodes of the batch and of `offer`, which may be NULL, and drains their old ones in turn. */
 static struct stranding play(struct batch *batch, const struct offer *offer, slot_list *slots, struct map *moved_to)
 {
     struct decision *decision = batch->decision;
@@ -95,13 +94,21 @@ static demand_list move_what_fits(struct batch *batch, const drain_list *drains,
     return demands;
 }
 
-static int *allow_all(struct batch *batch)
+/* Buying a node like one that goes would evict its pods only to pack them afresh, and the scheduler undoes that. */
+static int *rule_out_own_groups(const drain_list *drains, int *most)
+{
+    vec_each (drain, drains)
+        most[(*drain)->node->group->index] = 0;
+    return most;
+}
+
+static int *allow_others(struct batch *batch, const drain_list *drains)
 {
     int *most = arena_array(&batch->scratch, int, batch->decision->groups.count);
 
     for (int i = 0; i < batch->decision->groups.count; i++)
         most[i] = INT_MAX;
-    return most;
+    return rule_out_own_groups(drains, most);
 }
 
 struct offer offer_estimate(struct batch *batch, drain_list drains, const slot_list *destinations)
@@ -112,7 +119,7 @@ struct offer offer_estimate(struct batch *batch, drain_list drains, const slot_l
 
     set_emptied(decision, &drains, true);
     offer.demands = move_what_fits(batch, &drains, destinations);
-    struct mix mix = mix_cheapest(decision, &batch->scratch, &offer.demands, allow_all(batch));
+    struct mix mix = mix_cheapest(decision, &batch->scratch, &offer.demands, allow_others(batch, &drains));
     set_emptied(decision, &drains, false);
     layout_undo(decision->layout, trial);
 
@@ -179,7 +186,7 @@ static int *ask_expanders(struct batch *batch, struct offer *offer, const demand
             "NotPreferred",
             arena_printf(decision->arena, "%s prefers groups that would save nothing", shortlist.policy),
             shortlist.policy};
-    return most;
+    return rule_out_own_groups(&offer->drains, most);
 }
 
 /* The cheapest group with a node to spare that would take the pod, or NULL. */
@@ -304,6 +311,8 @@ static struct swap_obstacle ask_policies(struct batch *batch, const struct offer
                                .evictions = offer->evictions,
                                .moving = batch->drains.count};
 
+    if (decision->history)
+        facts.last_growth = decision->plan->scale_ups.count ? decision->now : decision->history->activity.scaled_up;
     vec_each (drain, &offer->drains)
         vec_add(&batch->scratch, &facts.remove, &(*drain)->node->facts);
     vec_each (group, &decision->groups)
@@ -314,11 +323,17 @@ static struct swap_obstacle ask_policies(struct batch *batch, const struct offer
     return (struct swap_obstacle){objection.reason, objection.detail, objection.policy};
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return COMPARE((*(const struct drain *const *)left)->node->slot->index,
+                   (*(const struct drain *const *)right)->node->slot->index);
+}
+
 void offer_settle(struct batch *batch, struct offer *offer)
 {
     vec_each (drain, &offer->drains)
         offer->evictions += (*drain)->evicted.count;
-    vec_sort(&offer->drains, compare_drains);
+    vec_sort(&offer->drains, compare_names);
     set_emptied(batch->decision, &offer->drains, true);
     choose_nodes(batch, offer);
     set_emptied(batch->decision, &offer->drains, false);

@@ -331,6 +331,7 @@ static void report(struct searcher *searcher)
     for (int i = 0; i < batch->drains.count; i++)
         if (searcher->swap_of.items[i])
             swap_report_node(searcher->decision, batch->drains.items[i], searcher->swap_of.items[i], &moved_to);
+    swap_redirect(searcher->decision, &moved_to);
     map_free(&moved_to);
 }
 
@@ -366,6 +367,14 @@ static int compare_swaps(const void *left, const void *right)
                                    (*(struct plan_swap *const *)right)->remove.items);
 }
 
+static bool is_busy(const struct plan_savings *savings)
+{
+    vec_each (mark, &savings->marks)
+        if (mark->kind == MARK_UNDO)
+            return true;
+    return savings->swaps.count > 0;
+}
+
 void find_swaps(struct decision *decision, struct totals before)
 {
     struct plan_savings *savings = &decision->plan->savings;
@@ -375,17 +384,21 @@ void find_swaps(struct decision *decision, struct totals before)
         return;
     if (decision->history)
         savings->search = swap_search_copy(decision->out, &decision->history->swap_search);
-    if (savings->swaps.count || savings->marks.count) {
+    if (is_busy(savings)) {
         vec_each (node, &decision->plan->nodes)
             if (!node->swap && !node->unreplaced.reason && !node->unneeded)
                 node->unreplaced = (struct swap_obstacle){"NotTried", "other swaps are under way", NULL};
     } else if (!decision->input->hold && decision_reached(decision, savings->search.at + period)) {
+        bool read_clock = decision->plan->policies.read_clock;
+
         savings->search = (struct swap_search){.at = decision->now, .cursor = savings->search.cursor};
         lay_out(decision);
         search(decision, before);
         vec_sort(&savings->search.timers, compare_leading_strings);
-        if (savings->search.cursor || savings->swaps.count)
-            decision_reached(decision, decision->now + SEARCH_PERIOD);
+        /* A policy that looked at the clock only for the search need not be asked again before the next one. */
+        if (savings->search.cursor || savings->swaps.count || decision->plan->policies.read_clock)
+            decision->plan->next_due = fmin(decision->plan->next_due, decision->now + period);
+        decision->plan->policies.read_clock = read_clock;
     }
     vec_sort(&savings->swaps, compare_swaps);
 }

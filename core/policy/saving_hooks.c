@@ -1,5 +1,6 @@
 #include "core/policy/saving_hooks.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/text.h"
@@ -34,6 +35,7 @@ static void push_swap(lua_State *lua, const void *subject)
     view_set_number(lua, "saving", swap->price_before - swap->price_after);
     view_set_number(lua, "evictions", swap->evictions);
     view_set_number(lua, "moving", swap->moving);
+    view_set_number(lua, "last_growth", swap->last_growth != 0 ? swap->last_growth : NAN);
 }
 
 struct objection policies_can_replace(struct host *host, const struct swap_facts *swap)

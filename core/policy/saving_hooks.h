@@ -13,7 +13,8 @@ struct swap_facts {
     VEC(struct addition_facts) add;
     double price_before, price_after; /* of those nodes, for an hour */
     int evictions;
-    int moving; /* nodes in the swaps that would run beside this one */
+    int moving;         /* nodes in the swaps that would run beside this one */
+    double last_growth; /* when nodes were last ordered for anything but a swap; 0 if unknown */
 };
 
 /* The nodes and groups must last as long as the host. A hook that fails is an objection. */

@@ -101,6 +101,7 @@
 ---@field saving number
 ---@field evictions integer
 ---@field moving integer # nodes in the swaps that would run beside this one
+---@field last_growth number? # when nodes were last ordered for anything but a swap
 
 --- Room to keep: for pods with these `requests`, or for more pods of a `workload`.
 ---@class autoscaler.Reserve

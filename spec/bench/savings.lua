@@ -37,7 +37,8 @@ end
 -- Each group's price, and what a node has left for the workloads.
 local function read_groups(path)
   local groups = {}
-  for price, cpu, memory in files.read(path):gmatch("pricePerHour: (%S+).-allocatable: {cpu: (%d+)m, memory: (%d+)Mi") do
+  local pattern = "pricePerHour: (%S+).-allocatable: {cpu: (%d+)m, memory: (%d+)Mi"
+  for price, cpu, memory in files.read(path):gmatch(pattern) do
     table.insert(
       groups,
       { price = tonumber(price), cpu = cpu / 1000 - AGENT.cpu, memory = memory / 1024 - AGENT.memory }

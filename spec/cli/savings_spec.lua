@@ -1,3 +1,4 @@
+local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
 local json = require("spec.support.json")
 local planning = require("spec.support.planning")
@@ -50,7 +51,7 @@ describe("--replace-nodes", function()
     assert.same({}, planning.plan(half_used()).json.replace)
     assert.matches("large%-1 +2 of small +0.4", planning.run("plan", half_used(), "--replace-nodes").stdout)
     local explained = planning.run("explain node large-1", half_used(), "--replace-nodes").stdout
-    assert.matches("can go in a swap.*default/web%-1 +a new node of small", explained)
+    assert.matches("can go in a swap.*default/web%-1 +new node %d of small", explained)
   end)
 
   it("merges small nodes into a large one", function()
@@ -195,12 +196,13 @@ describe("--replace-nodes", function()
     assert.matches("2026-03-02T12:05:00Z", detail, 1, true)
   end)
 
-  it("buys nothing for a mark that would not pay, or that it cannot read", function()
+  it("buys nothing for a mark that would not pay, and passes over one that it cannot read", function()
     local add = { { nodeGroup = "small", count = 9, to = 9 } }
     local greedy = json.encode({ version = 1, since = planning.ago(5), remove = { "large-1" }, add = add })
     assert.equal("SwapUndone", (obstacle(half_used(nil, { annotations = { [MARK] = greedy } }))))
     for _, text in ipairs({ "", "[", '{"version":2}', '{"version":1,"since":"2026-03-02T11:59:00Z","add":7}' }) do
-      assert.equal("NotTried", (obstacle(half_used(nil, { annotations = { [MARK] = text } }))))
+      local swaps = replacing(half_used(nil, { annotations = { [MARK] = text } })).replace
+      assert.same({ { remove = { "large-1" }, add = { small = 2 }, savesPerHour = 0.4 } }, swaps)
     end
   end)
 end)
@@ -239,6 +241,30 @@ describe("an interrupted node", function()
       "--interruption-taint=example.com/bye"
     )
     assert.same({ {}, {} }, { plan.added, plan.removed })
+  end)
+end)
+
+describe("in the simulator", function()
+  it("falls back to on-demand nodes while spot has no capacity, and returns with no pod waiting for that", function()
+    local function play(duration)
+      local timeline = { { at = "0s", outOfCapacity = { group = "spot", ["for"] = "30m" } } }
+      local objects = {
+        planning.object(
+          "autoscaler.lua/v1",
+          "Scenario",
+          "dry",
+          { spec = { duration = duration, timeline = timeline } }
+        ),
+        priced("spot", 4, 0.06),
+        small(),
+        planning.workload("Deployment", "web", { replicas = 8 }),
+      }
+      local path = files.temp_file("dry.json", planning.encode(objects))
+      local run = autoscaler.json({ "simulate", "-o", "json", "--expander=cheapest", "--replace-nodes", path }).runs[1]
+      return { small = run.groups[1].finalNodes, spot = run.groups[2].finalNodes, waited = run.podsThatWaited }
+    end
+    assert.same({ small = 2, spot = 0, waited = 8 }, play("29m"))
+    assert.same({ small = 0, spot = 2, waited = 8 }, play("70m"))
   end)
 end)
 

@@ -18,7 +18,7 @@ static struct recipe {
         int cores, zone, budget;
         enum rule rule;
     } apps[APPS];
-    int group_of_node[NODES];
+    int group_of_node[NODES + GROUPS * PODS]; /* the later ones are new */
     struct {
         int app, node;
     } pods[PODS];
@@ -115,20 +115,35 @@ static const char *write_machine(int group, const char *name)
                         name, group, recipe.groups[group].zone, recipe.groups[group].cores);
 }
 
-static void build(int seed)
+static int price_of(int group)
 {
+    return recipe.groups[group].cores * (group + 1);
+}
+
+static void build(int seed, bool replacing)
+{
+    const char *flags = replacing ? "--replace-nodes --scale-down-utilization-threshold=0.3" : "--replace-nodes=false";
+
     draw_recipe(seed);
+    /* Most recipes are too near their limits to buy anything for a swap. */
+    for (int group = 0; replacing && seed % 4 && group < GROUPS; group++) {
+        recipe.groups[group].max += 4;
+        recipe.max_nodes += 2;
+        recipe.most_cores += 30;
+    }
     rig_start(arena_printf(test_arena,
                            "--max-nodes-total=%d --cores-total=%d:%d --enforce-node-group-min-size=%d "
                            "--balance-similar-node-groups=%d --balancing-ignore-label=pool "
-                           "--balancing-ignore-label=zone --scale-down-utilization-threshold=0.9",
-                           recipe.max_nodes, recipe.least_cores, recipe.most_cores, seed % 3 == 0, seed % 5 < 2));
+                           "--balancing-ignore-label=zone --scale-down-utilization-threshold=0.9 %s",
+                           recipe.max_nodes, recipe.least_cores, recipe.most_cores, seed % 3 == 0, seed % 5 < 2,
+                           flags));
     for (int group = 0; group < GROUPS; group++)
         put(KIND_NODE_GROUP,
             "metadata: {name: g%d}\n"
-            "spec: {minSize: %d, maxSize: %d, targetSize: %d, nodeSelector: {pool: g%d}, template: %s}",
-            group, recipe.groups[group].min, recipe.groups[group].max, recipe.groups[group].target, group,
-            write_machine(group, "new"));
+            "spec: {minSize: %d, maxSize: %d, targetSize: %d, pricePerHour: %d, nodeSelector: {pool: g%d}, template: "
+            "%s}",
+            group, recipe.groups[group].min, recipe.groups[group].max, recipe.groups[group].target, price_of(group),
+            group, write_machine(group, "new"));
     for (int node = 0; node < NODES; node++)
         put(KIND_NODE, "%s", write_machine(recipe.group_of_node[node], arena_printf(test_arena, "n%d", node)));
     for (int app = 0; app < APPS; app++)
@@ -217,6 +232,16 @@ static bool serves_each_pending_pod_once(const struct plan *plan)
     return ok;
 }
 
+/* The recipe's number for "n3", or for "new node 2 of g1". */
+static int destination_of(const char *name)
+{
+    if (!text_starts_with(name, "new"))
+        return index_of(name);
+    int group = index_of(strrchr(name, ' ')), node = NODES + group * PODS + index_of(name) - 1;
+    recipe.group_of_node[node] = group;
+    return node;
+}
+
 /* Carries the plan out on the recipe. */
 static bool leaves_every_pod_a_place(const struct plan *plan)
 {
@@ -227,10 +252,13 @@ static bool leaves_every_pod_a_place(const struct plan *plan)
             recipe.pods[index_of(entry->pod.key)].node = index_of(entry->detail);
     vec_each (node, &plan->nodes)
         vec_each (eviction, &node->evictions)
-            recipe.pods[index_of(eviction->pod.key)].node = index_of(eviction->destination);
+            recipe.pods[index_of(eviction->pod.key)].node = destination_of(eviction->destination);
     for (int pod = 0; pod < PODS; pod++) {
         int node = recipe.pods[pod].node;
-        ok &= CHECK(node == NONE || (plan->nodes.items[node].fate != FATE_REMOVE && suits_node(pod, node)));
+        const struct plan_node *old = node != NONE && node < NODES ? &plan->nodes.items[node] : NULL;
+
+        ok &= CHECK(node == NONE || suits_node(pod, node));
+        ok &= CHECK(!old || (old->fate != FATE_REMOVE && !old->swap));
     }
     return ok;
 }
@@ -240,7 +268,7 @@ TEST(no_plan_breaks_a_limit_a_budget_or_a_constraint)
     int growing = 0, evicting = 0, limited = 0;
 
     for (int seed = 1; seed <= SEEDS; seed++) {
-        build(seed);
+        build(seed, false);
         const struct plan *plan = decide_with(NULL, 0);
         if (!keeps_limits(plan) || !keeps_budgets(plan) || !serves_each_pending_pod_once(plan) ||
             !leaves_every_pod_a_place(plan))
@@ -252,6 +280,58 @@ TEST(no_plan_breaks_a_limit_a_budget_or_a_constraint)
     }
     /* Otherwise the checks above would have had little to look at. */
     CHECK(growing > SEEDS / 10 && evicting > SEEDS / 10 && limited > SEEDS / 10);
+}
+
+/* The new nodes come before any old one goes, so the maxima must hold with both. */
+static bool swaps_keep_limits_and_save(const struct plan *plan)
+{
+    int more[GROUPS] = {0}, fewer[GROUPS] = {0}, nodes = 0, cores = 0, cores_left = 0, all_more = 0;
+    bool ok = true;
+
+    vec_each (swap, &plan->savings.swaps) {
+        int before = 0, after = 0;
+
+        vec_each (node, &(*swap)->remove)
+            before += price_of(recipe.group_of_node[index_of(*node)]);
+        vec_each (order, &(*swap)->add) {
+            more[index_of(order->group)] += order->count;
+            after += order->count * price_of(index_of(order->group));
+        }
+        ok &= CHECK(after <= 0.9 * before) && CHECK_NEAR((*swap)->saving, before - after, 1e-6);
+    }
+    vec_each (node, &plan->nodes)
+        fewer[index_of(node->group)] += node->swap || node->fate == FATE_REMOVE;
+    for (int group = 0; group < GROUPS; group++) {
+        int size = recipe.groups[group].target + added(plan->groups.items[group].name) + more[group];
+        int left = recipe.groups[group].members - fewer[group];
+
+        ok &= CHECK(!more[group] || size <= recipe.groups[group].max);
+        ok &= CHECK(!fewer[group] || left >= recipe.groups[group].min);
+        all_more += more[group];
+        nodes += size;
+        cores += size * recipe.groups[group].cores;
+        cores_left += (left + more[group]) * recipe.groups[group].cores;
+    }
+    ok &= CHECK(!all_more || (nodes <= recipe.max_nodes && cores <= recipe.most_cores));
+    return CHECK(!plan->savings.swaps.count || cores_left >= recipe.least_cores) && ok;
+}
+
+TEST(no_swap_breaks_a_limit_a_budget_or_a_constraint)
+{
+    int buying = 0, merging = 0;
+
+    for (int seed = 1; seed <= SEEDS; seed++) {
+        build(seed, true);
+        const struct plan *plan = decide_with(NULL, 0);
+        if (!keeps_limits(plan) || !swaps_keep_limits_and_save(plan) || !keeps_budgets(plan) ||
+            !leaves_every_pod_a_place(plan))
+            printf("# with seed %d\n", seed);
+        vec_each (swap, &plan->savings.swaps) {
+            buying += (*swap)->add.count > 0;
+            merging += (*swap)->remove.count > 1;
+        }
+    }
+    CHECK(buying > SEEDS / 10 && merging > SEEDS / 10);
 }
 
 /* Every count that a layout keeps, and every verdict that follows from them. */
@@ -266,7 +346,10 @@ static const char *describe(struct layout *layout)
                           filter_spread(layout, *crowd, *slot).kind, filter_pod_affinity(layout, *crowd, *slot).kind);
     }
     vec_each (tally, &layout->tallies) {
-        buffer_printf(&text, "\n%d %d %d:", (*tally)->total, (*tally)->domains, tally_least(*tally));
+        const struct reach *reach = (*tally)->rule.reach;
+
+        buffer_printf(&text, "\n%d %d %d:", (*tally)->total, reach ? reach->domains : 0,
+                      reach ? tally_least(*tally) : 0);
         vec_each (slot, &layout->slots)
             buffer_printf(&text, " %d", tally_pods(*tally, tally_domain(*tally, *slot)));
     }
@@ -294,7 +377,7 @@ TEST(undo_restores_every_count)
     for (int seed = 1; seed <= SEEDS / 3; seed++) {
         struct arena arena = {0};
 
-        build(seed);
+        build(seed, false);
         struct layout *layout = layout_as_it_stands(&arena, &rig.cluster);
         object_list pods = cluster_list(&arena, &rig.cluster, KIND_POD);
         vec_each (pod, &pods)
