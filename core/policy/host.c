@@ -184,19 +184,11 @@ static void load(lua_State *lua, const void *data)
         register_entry(lua, policy);
 }
 
-static struct policy *open_policy(struct host *host, const struct policy_file *file, int number)
+static void start_policy(struct policy *policy)
 {
-    struct policy *policy = arena_new(host->arena, struct policy);
-    lua_State *lua = guard_new_state();
+    lua_State *lua = policy->lua = guard_new_state();
 
-    *policy = (struct policy){.host = host, .file = file, .lua = lua};
-    arena_defer(host->arena, guard_close_state, lua);
-    for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
-        policy->accounts[hook] = (struct guard_account){.file = file->name, .policy = number, .hook = (int)hook};
-    vec_each (overrun, &host->inputs->overruns)
-        if (text_equal(overrun->policy, file->name))
-            policy->failed[overrun->hook] = report_error(policy, overrun->hook, overrun->message);
-
+    arena_defer(policy->host->arena, guard_close_state, lua);
     lua_pushlightuserdata(lua, policy);
     lua_setfield(lua, LUA_REGISTRYINDEX, OWNER_KEY);
     lua_pushcfunction(lua, add_place);
@@ -204,6 +196,31 @@ static struct policy *open_policy(struct host *host, const struct policy_file *f
     lua_pushcfunction(lua, trampoline);
     lua_setfield(lua, LUA_REGISTRYINDEX, TRAMPOLINE_KEY);
     policy->failed[HOOK_LOAD] = run_guarded(policy, HOOK_LOAD, (struct protected_work){load, policy});
+}
+
+static struct policy *open_policy(struct host *host, const struct policy_file *file, int number)
+{
+    const struct policy_inputs *inputs = host->inputs;
+    struct policy_outline *outline =
+        inputs->outlines && number < inputs->set->policies.count ? &inputs->outlines[number] : NULL;
+    struct policy *policy = arena_new(host->arena, struct policy);
+
+    *policy = (struct policy){.host = host, .file = file};
+    for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+        policy->accounts[hook] = (struct guard_account){.file = file->name, .policy = number, .hook = (int)hook};
+    vec_each (overrun, &inputs->overruns)
+        if (text_equal(overrun->policy, file->name))
+            policy->failed[overrun->hook] = report_error(policy, overrun->hook, overrun->message);
+    if (outline && outline->known) {
+        policy->hooks = outline->hooks;
+        policy->opt_in = outline->opt_in;
+        policy->split_options = outline->split_options;
+        return policy;
+    }
+    start_policy(policy);
+    if (outline)
+        *outline =
+            (struct policy_outline){!policy->failed[HOOK_LOAD], policy->hooks, policy->opt_in, policy->split_options};
     return policy;
 }
 
@@ -261,6 +278,8 @@ static void call_hook(lua_State *lua, const void *data)
 
 const char *policy_call(struct policy *policy, const struct hook_call *call)
 {
+    if (!policy->lua)
+        start_policy(policy);
     return run_guarded(policy, call->hook, (struct protected_work){call_hook, call});
 }
 
@@ -301,7 +320,8 @@ void host_finish(struct host *host)
         struct policy_summary summary = {arena_strdup(host->out, policy->file->name),
                                          arena_strdup(host->out, policy->file->origin), policy->hooks, 0};
 
-        run_guarded(policy, HOOK_STATE, (struct protected_work){save_state, NULL});
+        if (policy->lua)
+            run_guarded(policy, HOOK_STATE, (struct protected_work){save_state, NULL});
         for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
             summary.cpu_seconds += policy->accounts[hook].cpu_seconds;
         vec_add(host->out, &host->report->policies, summary);

@@ -9,17 +9,27 @@
 #include "core/policy/report.h"
 #include "core/policy/set.h"
 
+/* What loading a policy has shown of it. */
+struct policy_outline {
+    bool known;
+    unsigned hooks;
+    bool opt_in, split_options;
+};
+
 struct policy_inputs {
     const struct policy_set *set;
     policy_state_list states;   /* ctx.state as last saved */
     policy_error_list overruns; /* hooks that have failed for the whole decision, and are not to be run */
     int seed;                   /* of math.random */
+    /* For a child that makes many decisions: one for each of the set's policies, zeroed before the first. A policy
+     * that is known is loaded only when one of its hooks is called. NULL loads them all. */
+    struct policy_outline *outlines;
 };
 
 struct policy {
     struct host *host;
     const struct policy_file *file;
-    lua_State *lua;
+    lua_State *lua; /* NULL until it is loaded */
     unsigned hooks; /* a bit for each enum hook that it has */
     bool opt_in, split_options;
     const char *failed[HOOK_COUNT]; /* why a hook is out for the whole decision, or NULL */

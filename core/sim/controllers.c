@@ -74,8 +74,16 @@ static struct sim_pod *add_pod(struct world *world, struct controller *controlle
     return pod;
 }
 
+static bool has_room_for(struct world *world, int more_pods)
+{
+    world->overcrowded |= (int64_t)world->pod_by_key.count + more_pods > WORLD_MAX_PODS;
+    return !world->overcrowded;
+}
+
 void controller_run_job(struct world *world, struct controller *controller, int pods, double seconds)
 {
+    if (!has_room_for(world, pods))
+        return;
     controller->replicas += pods;
     for (int i = 0; i < pods; i++)
         add_pod(world, controller, controller->mould)->run_for = seconds;
@@ -204,10 +212,11 @@ void controllers_settle(struct world *world)
 {
     for (int i = 0; i < world->unsettled.count; i++) {
         struct controller *controller = world->unsettled.items[i];
+        bool makes_pods = controller->mould && has_room_for(world, controller->replicas - controller->pods.count);
 
-        if (controller->mould && controller->kind == KIND_STATEFUL_SET)
+        if (makes_pods && controller->kind == KIND_STATEFUL_SET)
             settle_stateful_set(world, controller);
-        else if (controller->mould && !controller->mould->stays_on_node)
+        else if (makes_pods && !controller->mould->stays_on_node)
             settle_replicas(world, controller);
         controller->unsettled = false;
     }

@@ -79,6 +79,7 @@ const struct plan *player_decide(struct player *player, struct decision_input in
     input.working_arena = &working;
     input.policies = (struct policy_inputs){
         .set = play->policies,
+        .outlines = player->outlines,
         .states = history_policy_states(&player->scratch, &player->history),
         .seed =
             (int)(((unsigned)player->settings->seed + (unsigned)(input.now - player->scenario->start)) & INT32_MAX)};
@@ -115,11 +116,17 @@ static void decide_nodes(struct player *player)
 /* Lets the controllers and the scheduler do all that they can at this instant. Returns how many pods got a node. */
 static int settle(struct player *player)
 {
-    struct scheduling pass;
+    struct scheduling pass = {0};
     int bound = 0;
 
     do {
         controllers_settle(player->world);
+        if (player->world->overcrowded) {
+            player->outcome->failure =
+                arena_printf(player->out, "at %s the scenario has more than %d pods",
+                             format_elapsed(player->out, player->world->now - player->scenario->start), WORLD_MAX_PODS);
+            break;
+        }
         pods_advance(player->world);
         pass = schedule_pending(player->world);
         bound += pass.bound;
@@ -167,7 +174,7 @@ static double play_instant(struct player *player)
     next = fmin(next, sizers_advance(player));
     advance_removals(player);
     settle(player);
-    if (player->decide_at <= world->now || find_scan(player, world->now) <= world->now)
+    if (!player->outcome->failure && (player->decide_at <= world->now || find_scan(player, world->now) <= world->now))
         decide_nodes(player);
     next = fmin(next, advance_removals(player));
     settle(player);
@@ -191,6 +198,7 @@ struct outcome *play_scenario(const struct play *play, struct arena *out)
     double end = scenario->start + scenario->duration;
 
     world->settings = play->settings;
+    player.outlines = arena_array(&player.arena, struct policy_outline, play->policies->policies.count);
     player.timeline = timeline_open(&player);
     player.autoscalers = autoscalers_open(&player);
     player.sizers = sizers_open(&player);

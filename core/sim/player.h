@@ -13,6 +13,7 @@ struct player {
     struct arena *out;           /* the outcome's */
     struct arena arena, scratch; /* for the whole play; for one instant, and its plans */
 
+    struct policy_outline *outlines;
     struct history history;
     struct replica_history replica_history;
     uint64_t decided_revision;

@@ -12,8 +12,6 @@
 #include "core/sim/controllers.h"
 #include "core/sim/pods.h"
 
-enum { MAX_PODS = 150000 };
-
 /* The pods of one template, through all segments. */
 struct track {
     struct mould *mould;
@@ -179,8 +177,8 @@ static void read_entry(struct recording *recording, struct reader *reader, const
         int64_t id;
         struct track *track = find_track(recording, reader, count, text_to_integer(count->string, &id) ? id : 0);
 
-        if (read_count(reader, count, "", 0) > MAX_PODS)
-            reader_fail(reader, count, "", "is above the limit of %d", MAX_PODS);
+        if (read_count(reader, count, "", 0) > WORLD_MAX_PODS)
+            reader_fail(reader, count, "", "is above the limit of %d", WORLD_MAX_PODS);
         if (track)
             add_count(recording, track, read_count(reader, count, "", 0));
     }

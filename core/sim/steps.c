@@ -6,8 +6,6 @@
 #include "core/base/times.h"
 #include "core/sim/cloud.h"
 
-enum { MAX_PODS = 150000 };
-
 /* NAME, NAMESPACE/NAME, or KIND NAMESPACE/NAME where two kinds share a name. */
 static struct controller *read_workload(struct reader *reader, const struct world *world, const cJSON *body)
 {
@@ -85,8 +83,8 @@ static void read_scale(const struct entry *entry, struct step step)
         reader_fail(reader, body, "replicas", "is required");
     step.amount = cJSON_IsObject(replicas) ? curve_read(reader, replicas, entry->folder)
                                            : (struct curve){.high = read_count(reader, body, "replicas", 0)};
-    if (curve_highest(&step.amount) > MAX_PODS)
-        reader_fail(reader, body, "replicas", "is above the limit of %d", MAX_PODS);
+    if (curve_highest(&step.amount) > WORLD_MAX_PODS)
+        reader_fail(reader, body, "replicas", "is above the limit of %d", WORLD_MAX_PODS);
     add(entry, step);
 }
 
@@ -130,8 +128,8 @@ static void read_job(const struct entry *entry, struct step step)
     step.count.value =
         read_count(reader, body, "pods", (int32_t)json_number(step.controller->manifest, "spec.parallelism", 1));
     step.length = read_length(reader, body, "runFor");
-    if (step.count.value > MAX_PODS)
-        reader_fail(reader, body, "pods", "is above the limit of %d", MAX_PODS);
+    if (step.count.value > WORLD_MAX_PODS)
+        reader_fail(reader, body, "pods", "is above the limit of %d", WORLD_MAX_PODS);
     add(entry, step);
 }
 

@@ -8,6 +8,9 @@
 #include "core/cluster/cluster.h"
 #include "core/cluster/settings.h"
 
+/* Above what Kubernetes supports. A mistyped step must not exhaust memory. */
+enum { WORLD_MAX_PODS = 200000 };
+
 /* A node group as the cloud has it. */
 struct pool {
     const char *name;
@@ -122,6 +125,7 @@ struct world {
     VEC(struct controller *) unsettled;
     double next_pod_due;
     bool room_changed; /* a pending pod may now fit */
+    bool overcrowded;  /* a controller has wanted more than WORLD_MAX_PODS in all */
     int pods_made;
     uint64_t random;
 

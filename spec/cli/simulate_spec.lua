@@ -330,6 +330,13 @@ describe("a simulation", function()
     assert.matches("bad.lua:1:", result.stderr)
   end)
 
+  it("stops where the pods would be too many to hold", function()
+    local timeline = { scale("1m", "api", 1), scale("2m", "web", 200000) }
+    local result = simulating.run({ scenario(timeline), deployment("web", 0), deployment("api", 0) })
+    assert.same({ 1, "" }, { result.status, result.stdout })
+    assert.matches("at 0:02:00 the scenario has more than 200000 pods", result.stderr)
+  end)
+
   it("compares policies and flags", function()
     local objects =
       { scenario({ scale("5m", "web", 0) }), group("a"), group("b", { price = 0.5 }), deployment("web", 4) }
