@@ -170,6 +170,11 @@ static void take_care(struct decision *decision, struct sizer *sizer, const char
         sizer->caution = why;
 }
 
+static void release_histogram(const void *histogram)
+{
+    histogram_free((struct histogram *)histogram);
+}
+
 static void recall(struct decision *decision, struct sizer *sizer, struct container_facts *container)
 {
     const struct object *vpa = &sizer->vpa->object;
@@ -186,6 +191,7 @@ static void recall(struct decision *decision, struct sizer *sizer, struct contai
         return;
     container->usage[SIZED_CPU] = past->histograms[SIZED_CPU];
     container->usage[SIZED_MEMORY] = container_past_memory(past, decision->settings);
+    arena_defer(decision->arena, release_histogram, &container->usage[SIZED_MEMORY]);
     container->first_sample = past->first_sample;
     container->last_sample = past->last_sample;
     container->samples = past->samples;

@@ -122,14 +122,16 @@ static void carry_out(struct player *player, struct watched *watched, const stru
                       const struct plan_workload *verdict)
 {
     const struct hpa *hpa = watched->hpa;
+    const struct controller *controller = watched->controller;
     const struct condition *condition = plan_workload_verdict(verdict);
     bool stuck = !verdict->conditions[ABLE_TO_SCALE].holds ||
                  (verdict->conditions[SCALING_ACTIVE].reason && !verdict->conditions[SCALING_ACTIVE].holds);
 
     replica_history_absorb(&player->replica_history, observation, verdict, player->settings, player->world->now);
-    /* Pods that are starting have no readings, which is no news. */
-    if ((!watched->controller || watched->controller->ready || !watched->controller->pods.count) &&
-        player_has_news(player, hpa->id, stuck ? condition->reason : NULL) && stuck)
+    /* That pods which are pending or have only just started have no readings is no news. */
+    bool starting = controller && controller->pods.count && controller->load.count &&
+                    (!controller->ready || player->world->now < controller->pods_changed + USAGE_WINDOW);
+    if (!starting && player_has_news(player, hpa->id, stuck ? condition->reason : NULL) && stuck)
         player_say(player, TOPIC_REPLICAS, condition->message, "%s is not scaling: %s", hpa->id, condition->reason);
     if (verdict->to == verdict->from)
         return;

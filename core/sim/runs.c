@@ -3,12 +3,21 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 enum { PROGRESS_MILLISECONDS = 200 };
 
 static void *play_in_child(void *play, struct arena *out)
 {
-    return play_scenario(play, out);
+    struct outcome *outcome = play_scenario(play, out);
+
+#ifdef __SANITIZE_ADDRESS__
+    /* A child skips the check at exit, and what one decision leaks, a play leaks a hundred thousand times. */
+    __lsan_do_leak_check();
+#endif
+    return outcome;
 }
 
 static bool start(struct sim_run *run, struct error *err)
