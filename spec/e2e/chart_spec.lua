@@ -9,6 +9,7 @@ local findings = require("spec.support.findings")
 local free_port = require("spec.support.free_port")
 local helm = require("spec.support.helm")
 local http = require("spec.support.http")
+local installed = require("spec.support.installed")
 local json = require("spec.support.json")
 local kwok = require("spec.support.kwok")
 local metrics_api = require("spec.support.metrics_api")
@@ -34,8 +35,26 @@ describe("the installed chart", function()
     assert.equal(0, result.status, result.stderr)
   end
 
+  -- With the Deployment's token and arguments, but on loopback and without AWS; then these flags.
+  local function start_daemon(...)
+    local pod = cluster:get(DEPLOYMENT).spec.template.spec
+    local account = "/api/v1/namespaces/kube-system/serviceaccounts/" .. pod.serviceAccountName
+    in_pod =
+      { env = (cluster:pod_environment(cluster:request("POST", account .. "/token", { spec = {} }).status.token)) }
+    local arguments = {}
+    for _, argument in ipairs(pod.containers[1].args) do
+      if not argument:find("^%-%-address=") and not argument:find("discovery=asg:") then
+        table.insert(arguments, (argument:gsub("address=:", "address=127.0.0.1:")))
+      end
+    end
+    for _, flag in ipairs({ ... }) do
+      table.insert(arguments, flag)
+    end
+    running = daemon.start(arguments, in_pod)
+  end
+
   local function start_prometheus()
-    local scrape = { job_name = "autoscaler", scrape_interval = "250ms" }
+    local scrape = { job_name = "autoscaler", scrape_interval = "500ms" }
     scrape.static_configs = { { targets = { "127.0.0.1:" .. running.port } } }
     prometheus_port = free_port()
     prometheus = process.spawn({
@@ -75,31 +94,20 @@ describe("the installed chart", function()
       verticalPodAutoscalers = { enabled = true, webhookPort = webhook_port },
       extraArgs = {
         ["webhook-url"] = "https://127.0.0.1:" .. webhook_port, -- no Service routes here
-        ["scan-interval"] = "200ms",
+        ["scan-interval"] = "500ms",
         ["kube-client-qps"] = 200,
         ["scale-down-unneeded-time"] = "500ms",
         ["scale-down-delay-after-add"] = "0s",
         ["node-delete-delay-after-taint"] = "200ms",
         ["max-node-provision-time"] = "8s",
-        ["horizontal-pod-autoscaler-sync-period"] = "400ms",
-        ["recommender-interval"] = "500ms",
-        ["updater-interval"] = "500ms",
+        ["horizontal-pod-autoscaler-sync-period"] = "1s",
+        ["recommender-interval"] = "1s",
+        ["updater-interval"] = "1s",
       },
     }
     release("install", "return { can_remove = function() return false, 'not yet' end }")
 
-    local pod = cluster:get(DEPLOYMENT).spec.template.spec
-    local account = "/api/v1/namespaces/kube-system/serviceaccounts/" .. pod.serviceAccountName
-    in_pod =
-      { env = (cluster:pod_environment(cluster:request("POST", account .. "/token", { spec = {} }).status.token)) }
-    local arguments = {}
-    for _, argument in ipairs(pod.containers[1].args) do
-      table.insert(
-        arguments,
-        not argument:find("^%-%-address=") and argument:gsub("address=:", "address=127.0.0.1:") or nil
-      )
-    end
-    running = daemon.start(arguments, in_pod)
+    start_daemon()
     start_prometheus()
   end)
 
@@ -119,7 +127,7 @@ describe("the installed chart", function()
     cluster:wait_running("web", 2)
     assert.equal(2, #cluster:nodes("pool"))
     cluster:scale("bulk", 0)
-    kwok.let_run(running)
+    kwok.let_run(running, 4)
     assert.equal(2, #cluster:nodes("pool"))
 
     local generation = cluster:get(DEPLOYMENT).metadata.generation
@@ -167,6 +175,16 @@ describe("the installed chart", function()
     findings.read(autoscaler.run({ "doctor", "-ojson" }, in_pod)):expect("ok", "permissions", "present user has all")
   end)
 
+  it("can be reached over TLS from the image's file system", function()
+    local root = files.temp_dir()
+    process.output({ "scripts/image-root", "build/autoscaler", root })
+    files.write(root .. "/ca.crt", files.read(cluster.ca_file))
+    local kubeconfig = cluster:kubeconfig_for({ token = cluster.token }, { ["certificate-authority"] = "ca.crt" })
+    files.write(root .. "/kubeconfig", json.encode(kubeconfig))
+    local command = installed.in_image(root, "plan", "--kubeconfig=kubeconfig", "--cloud-provider=kwok")
+    assert.matches("^Plan: ", process.output(command, { cwd = root }))
+  end)
+
   it("gives Prometheus data for every query of the dashboard, and every metric of the alerts", function()
     -- Some series start with a first failure: here a hook's, and a scale-up's.
     local reloads = running:metric("autoscaler_policy_reloads_total", { result = "accepted" })
@@ -188,8 +206,9 @@ describe("the installed chart", function()
     end
   end)
 
-  it("leaves no webhook behind, and makes way for the plain manifests", function()
+  it("leaves no webhook behind, and makes way for the plain manifests, whose role does for replicas", function()
     running:stop()
+    cluster:delete(("/apis/%s/namespaces/%s/verticalpodautoscalers"):format(sizing.API, cluster.namespace))
     process.output({
       control_plane.program("helm"),
       "uninstall",
@@ -199,6 +218,9 @@ describe("the installed chart", function()
     })
     assert.same({}, cluster:items("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"))
     cluster:kubectl({ "create", "--validate=strict", "-f", "deploy/manifests.yaml" })
-    assert.equal(2, cluster:get(DEPLOYMENT).spec.replicas)
+    cluster.metrics:set({ jobs = "40" })
+    start_daemon("--cloud-provider=none", "--leader-elect-resource-name=cluster-autoscaler")
+    cluster:wait_running("worker", 4)
+    assert.same({}, running:log_lines("lacks the rule"))
   end)
 end)
