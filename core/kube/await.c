@@ -2,12 +2,13 @@
 
 #include "core/kube/queries.h"
 
-enum { PATIENCE_SECONDS = 15 };
+/* Each request at once beyond these would cost a TLS handshake of its own. */
+enum { MOST_AT_ONCE = 4, PATIENCE_SECONDS = 15 };
 
 struct pending {
     struct kube_exchange *exchange;
     struct arena *arena;
-    int *left;
+    int *in_flight;
 };
 
 static void on_reply(void *context, const struct kube_reply *reply)
@@ -19,13 +20,13 @@ static void on_reply(void *context, const struct kube_reply *reply)
         pending->exchange->answer = json_copy(pending->arena, reply->body);
     else
         pending->exchange->message = arena_strdup(pending->arena, reply->message);
-    --*pending->left;
+    --*pending->in_flight;
 }
 
 void kube_await_all(struct kube *kube, struct arena *arena, struct kube_exchange *exchanges, int count)
 {
     struct pending *pending = arena_array(arena, struct pending, count);
-    int *left = arena_copy(arena, &count, sizeof count);
+    int *in_flight = arena_new(arena, int);
 
     for (int i = 0; i < count; i++) {
         struct kube_request request = {.method = exchanges[i].body ? "POST" : "GET",
@@ -34,11 +35,12 @@ void kube_await_all(struct kube *kube, struct arena *arena, struct kube_exchange
                                        .lane = KUBE_LANE_URGENT,
                                        .timeout = PATIENCE_SECONDS,
                                        .once = true};
-        pending[i] = (struct pending){&exchanges[i], arena, left};
+        pending[i] = (struct pending){&exchanges[i], arena, in_flight};
+        ++*in_flight;
         kube_send(kube, &request, on_reply, &pending[i]);
+        while (*in_flight >= (i + 1 < count ? MOST_AT_ONCE : 1))
+            ev_run(kube_loop(kube), EVRUN_ONCE);
     }
-    while (*left)
-        ev_run(kube_loop(kube), EVRUN_ONCE);
 }
 
 struct kube_exchange kube_await(struct kube *kube, struct arena *arena, const char *path)

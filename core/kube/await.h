@@ -16,7 +16,7 @@ struct kube_exchange {
     const char *message; /* unless it succeeded */
 };
 
-/* Sends them all at once, each only once. The answers live in `arena`. */
+/* Sends them a few at a time, each only once. The answers live in `arena`. */
 void kube_await_all(struct kube *kube, struct arena *arena, struct kube_exchange *exchanges, int count);
 struct kube_exchange kube_await(struct kube *kube, struct arena *arena, const char *path);
 
