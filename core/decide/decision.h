@@ -108,6 +108,7 @@ struct decision {
     run_list runs;
     run_list wanting;          /* those that want nodes as the round begins */
     int nodes_left_to_buy;     /* under --max-nodes-per-scaleup */
+    int **split_parts;         /* by group, then by run: what is left of the last mix; or NULL */
     struct headroom *headroom; /* NULL if none is kept */
 };
 

@@ -15,6 +15,8 @@ static const char *describe_growth(struct arena *arena, int added)
 
 static const char *describe_fate(struct arena *arena, const struct plan_node *node)
 {
+    if (node->swap)
+        return "replaces it";
     return node->unneeded ? "removes it" : arena_printf(arena, "keeps it: %s", node->detail);
 }
 
@@ -39,7 +41,7 @@ difference_list plans_compare(struct arena *arena, const struct plan *base, cons
     }
     vec_each (ours, &base->nodes) {
         const struct plan_node *theirs = plan_find_node(other, ours->name);
-        if (theirs && theirs->unneeded != ours->unneeded)
+        if (theirs && (theirs->unneeded != ours->unneeded || !theirs->swap != !ours->swap))
             vec_add(
                 arena, &differences,
                 (struct difference){"scaleDown", ours->name, describe_fate(arena, ours), describe_fate(arena, theirs)});

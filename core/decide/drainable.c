@@ -164,8 +164,8 @@ void drain_lift_all(struct layout *layout, const struct slot *slot, mover_list *
 }
 
 /* Most nodes of a busy cluster have no room for even the smallest of the pods. */
-static slot_list shortlist(const struct decision *decision, const slot_list *destinations, const mover_list *movers,
-                           const struct slot *source)
+slot_list drain_shortlist(const struct decision *decision, const slot_list *destinations, const mover_list *movers,
+                          const struct slot *source)
 {
     int64_t cpu = INT64_MAX, memory = INT64_MAX;
     slot_list slots = {0};
@@ -216,7 +216,7 @@ static bool find_places(struct decision *decision, const struct drain *drain, co
 
     layout_close_slot(decision->layout, source);
     drain_lift_all(decision->layout, source, &movers);
-    slot_list slots = shortlist(decision, destinations, &movers, source);
+    slot_list slots = drain_shortlist(decision, destinations, &movers, source);
     const struct resident *stranded = move_all(decision, &movers, &slots);
 
     if (stranded) {

@@ -26,6 +26,9 @@ typedef VEC(struct resident) mover_list;
 /* Lifts the slot's own pods, and those that earlier drains moved there. Adds them to `movers`, which is on the heap,
  * and sorts that largest first. */
 void drain_lift_all(struct layout *layout, const struct slot *slot, mover_list *movers);
+/* On the heap: the destinations that might take one of them, without `source` and those that are emptied. */
+slot_list drain_shortlist(const struct decision *decision, const slot_list *destinations, const mover_list *movers,
+                          const struct slot *source);
 
 /* Spends the disruption budgets and moves the pods to `destinations`, for good; or changes nothing, and says why in
  * the node's verdict. `moved_to` gets the slot of each pod, by its key. */

@@ -110,7 +110,7 @@ static int claim_room(struct decision *decision, struct run *run, const slot_lis
 
 /* Slots are always tried in the layout's order, so that the decision after a removal finds the room that the one
  * before it counted on. */
-struct stranding headroom_find_loss(struct decision *decision, const slot_list *slots)
+struct stranding headroom_find_loss(struct decision *decision, const slot_list *slots, const struct slot *source)
 {
     struct stranding loss = {0};
     slot_list ordered = {0};
@@ -118,7 +118,8 @@ struct stranding headroom_find_loss(struct decision *decision, const slot_list *
     if (!decision->headroom)
         return loss;
     vec_each (slot, slots)
-        vec_push(&ordered, *slot);
+        if (*slot != source && !decision->roles.items[(*slot)->index].emptied)
+            vec_push(&ordered, *slot);
     vec_sort(&ordered, compare_slots);
     int trial = layout_try(decision->layout);
     vec_each (each, &decision->headroom->reserves) {
@@ -174,6 +175,7 @@ static void claim_and_buy(struct decision *decision)
             vec_add(decision->arena, &ready, *slot);
     vec_sort(&ready, compare_slots);
     decision->runs = (run_list){0};
+    decision->split_parts = NULL;
     vec_each (each, &decision->headroom->reserves) {
         struct run *run = &(*each)->run;
 

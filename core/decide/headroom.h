@@ -8,8 +8,9 @@
 /* Asks the policies, and buys the nodes that are lacking. */
 void keep_headroom(struct decision *decision);
 
-/* A pod of headroom that the ready nodes had room for, and that `slots` have not. */
-struct stranding headroom_find_loss(struct decision *decision, const slot_list *slots);
+/* A pod of headroom that the ready nodes had room for, and that `slots` have not, without `source` and those that
+ * are emptied. */
+struct stranding headroom_find_loss(struct decision *decision, const slot_list *slots, const struct slot *source);
 
 /* If either is false, the node's verdict says why. The first is, once a hook has failed. */
 bool headroom_is_known(struct decision *decision, const struct known_node *node);

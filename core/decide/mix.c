@@ -13,6 +13,9 @@ static const double LAST_NODES = 3;
 /* Keeps free nodes comparable, and rounding from breaking ties. */
 static const double EPSILON = 1e-9;
 
+/* Of more groups than this, only the promising ones are tried. */
+enum { MANY_SOURCES = 16, BEST_OVERALL = 6 };
+
 struct ranked {
     int demand;
     double preference, size;
@@ -23,13 +26,18 @@ typedef VEC(struct ranked) ranking;
 struct source {
     struct group *group;
     int most;
+    double cost;  /* of the pods that fit it, if they packed perfectly */
+    double worth; /* of those pods */
+    bool promising;
     ranking largest_first, most_at_home_first;
 };
 
 /* A mix in the making. */
 struct draft {
-    struct mix mix;
-    int *left; /* by demand */
+    double price;
+    int left_out;
+    int *nodes, *pods; /* by source; the second then by demand */
+    int *left;         /* by demand */
 };
 
 struct mixer {
@@ -65,19 +73,20 @@ static int compare_ranked(const void *left, const void *right)
     return first->size != second->size ? COMPARE(second->size, first->size) : COMPARE(first->demand, second->demand);
 }
 
-/* Leaves what a pod would cost there as its `preference` in the second ranking, for rank_homes. */
+/* Leaves what a pod would cost there as its `preference` in the second ranking, for rank_demands. */
 static void add_source(struct mixer *mixer, struct group *group, int most)
 {
     struct layout *layout = mixer->decision->layout;
     struct source source = {.group = group, .most = most};
     int trial = layout_try(layout);
     const struct slot *slot = add_template_slot(mixer->decision, group);
+    double cpu = 0, memory = 0;
 
     for (int i = 0; i < mixer->demands->count; i++) {
         struct crowd *crowd = mixer->demands->items[i].crowd;
         const struct resources *requests = &crowd->key.shape->requests;
 
-        if (misfit_is_lasting(fit_quickly(layout, crowd, slot)))
+        if (!mixer->demands->items[i].count || misfit_is_lasting(fit_quickly(layout, crowd, slot)))
             continue;
         double size = part_of(requests->cpu, slot->node->allocatable.cpu) +
                       part_of(requests->memory, slot->node->allocatable.memory);
@@ -85,22 +94,59 @@ static void add_source(struct mixer *mixer, struct group *group, int most)
         vec_add(mixer->arena, &source.largest_first, (struct ranked){i, 0, size});
         vec_add(mixer->arena, &source.most_at_home_first, (struct ranked){i, cost, size});
         mixer->worth[i] = fmin(mixer->worth[i], cost);
+        cpu += mixer->demands->items[i].count * part_of(requests->cpu, slot->free_cpu);
+        memory += mixer->demands->items[i].count * part_of(requests->memory, slot->free_memory);
     }
     layout_undo(layout, trial);
-    vec_sort(&source.largest_first, compare_ranked);
-    if (!source.largest_first.count)
-        return;
-    vec_add(mixer->arena, &mixer->sources, source);
-    mixer->dearest = fmax(mixer->dearest, group->facts.price);
+    source.cost = (group->facts.price + EPSILON) * fmax(1, fmax(cpu, memory));
+    if (source.largest_first.count)
+        vec_add(mixer->arena, &mixer->sources, source);
+}
+
+static int compare_value(const void *left, const void *right)
+{
+    const struct source *first = left, *second = right;
+    double one = first->worth / first->cost, other = second->worth / second->cost;
+
+    return one != other ? COMPARE(other, one) : COMPARE(first->group->index, second->group->index);
+}
+
+/* Keeps the best for the pods as a whole; and for each demand, the best rate and the cheapest node. */
+static void prune_sources(struct mixer *mixer)
+{
+    struct source **home = arena_array(mixer->arena, struct source *, mixer->demands->count);
+    struct source **cheapest = arena_array(mixer->arena, struct source *, mixer->demands->count);
+    int kept = 0;
+
+    vec_each (source, &mixer->sources)
+        vec_each (entry, &source->largest_first)
+            source->worth += mixer->worth[entry->demand] * mixer->demands->items[entry->demand].count;
+    vec_sort(&mixer->sources, compare_value);
+    vec_each (source, &mixer->sources)
+        vec_each (entry, &source->most_at_home_first) {
+            if (!home[entry->demand] && entry->preference == mixer->worth[entry->demand])
+                home[entry->demand] = source;
+            if (!cheapest[entry->demand] || source->group->facts.price < cheapest[entry->demand]->group->facts.price)
+                cheapest[entry->demand] = source;
+        }
+    for (int i = 0; i < mixer->demands->count; i++)
+        if (home[i])
+            home[i]->promising = cheapest[i]->promising = true;
+    for (int i = 0; i < mixer->sources.count; i++)
+        if (i < BEST_OVERALL || mixer->sources.items[i].promising)
+            mixer->sources.items[kept++] = mixer->sources.items[i];
+    mixer->sources.count = kept;
 }
 
 /* In steps of a tenth, so that among pods that suit a group about as well, the largest still go first. */
-static void rank_homes(struct mixer *mixer)
+static void rank_demands(struct mixer *mixer)
 {
     vec_each (source, &mixer->sources) {
         vec_each (entry, &source->most_at_home_first)
             entry->preference = round(10 * mixer->worth[entry->demand] / entry->preference);
         vec_sort(&source->most_at_home_first, compare_ranked);
+        vec_sort(&source->largest_first, compare_ranked);
+        mixer->dearest = fmax(mixer->dearest, source->group->facts.price);
     }
 }
 
@@ -119,30 +165,46 @@ static struct mixer open_mixer(struct decision *decision, struct arena *arena, c
 
 static struct draft new_draft(const struct mixer *mixer)
 {
-    int groups = mixer->decision->groups.count, demands = mixer->demands->count;
-    struct draft draft = {.mix = {.nodes = arena_array(mixer->arena, int, groups),
-                                  .pods = arena_array(mixer->arena, int, groups *demands)},
+    int sources = mixer->sources.count, demands = mixer->demands->count;
+    struct draft draft = {.nodes = arena_array(mixer->arena, int, sources),
+                          .pods = arena_array(mixer->arena, int, sources *demands),
                           .left = arena_array(mixer->arena, int, demands)};
 
     for (int i = 0; i < demands; i++)
-        draft.mix.left_out += draft.left[i] = mixer->demands->items[i].count;
+        draft.left_out += draft.left[i] = mixer->demands->items[i].count;
     return draft;
 }
 
 static void copy_draft(const struct mixer *mixer, struct draft *into, const struct draft *from)
 {
-    size_t groups = (size_t)mixer->decision->groups.count, demands = (size_t)mixer->demands->count;
+    size_t sources = (size_t)mixer->sources.count, demands = (size_t)mixer->demands->count;
 
-    into->mix.price = from->mix.price;
-    into->mix.left_out = from->mix.left_out;
-    memcpy(into->mix.nodes, from->mix.nodes, groups * sizeof(int));
-    memcpy(into->mix.pods, from->mix.pods, groups * demands * sizeof(int));
+    into->price = from->price;
+    into->left_out = from->left_out;
+    memcpy(into->nodes, from->nodes, sources * sizeof(int));
+    memcpy(into->pods, from->pods, sources * demands * sizeof(int));
     memcpy(into->left, from->left, demands * sizeof(int));
+}
+
+static struct mix to_mix(const struct mixer *mixer, const struct draft *draft)
+{
+    int groups = mixer->decision->groups.count;
+    struct mix mix = {draft->price, arena_array(mixer->arena, int, groups), arena_array(mixer->arena, int *, groups),
+                      draft->left_out};
+
+    for (int i = 0; i < mixer->sources.count; i++) {
+        int index = mixer->sources.items[i].group->index;
+
+        mix.nodes[index] = draft->nodes[i];
+        mix.pods[index] = draft->nodes[i] ? &draft->pods[i * mixer->demands->count] : NULL;
+    }
+    return mix;
 }
 
 static bool can_grow(const struct mixer *mixer, const struct draft *draft, const struct source *source)
 {
-    return draft->mix.nodes[source->group->index] < source->most && !growth_obstacle(mixer->decision, source->group);
+    return draft->nodes[source - mixer->sources.items] < source->most &&
+           !growth_obstacle(mixer->decision, source->group);
 }
 
 /* Adds a node to the layout and fills it. Returns how many pods it took. */
@@ -167,17 +229,17 @@ static int fill_node(struct mixer *mixer, const struct draft *draft, const struc
 /* Returns false, with an empty slot left in the layout, if no pod fits; or with none, if the group may not grow. */
 static bool take_node(struct mixer *mixer, struct draft *draft, const struct source *source, const ranking *order)
 {
-    int count = mixer->demands->count, index = source->group->index;
+    int count = mixer->demands->count, index = (int)(source - mixer->sources.items);
 
     if (!can_grow(mixer, draft, source) || !fill_node(mixer, draft, source, order))
         return false;
     for (int i = 0; i < count; i++) {
         draft->left[i] -= mixer->taken[i];
-        draft->mix.left_out -= mixer->taken[i];
-        draft->mix.pods[index * count + i] += mixer->taken[i];
+        draft->left_out -= mixer->taken[i];
+        draft->pods[index * count + i] += mixer->taken[i];
     }
-    draft->mix.nodes[index]++;
-    draft->mix.price += source->group->facts.price;
+    draft->nodes[index]++;
+    draft->price += source->group->facts.price;
     count_purchase(mixer->decision, source->group, 1);
     return true;
 }
@@ -196,8 +258,7 @@ static void finish_with(struct mixer *mixer, struct draft *draft, const struct s
 {
     int trial = layout_try(mixer->decision->layout), added = 0;
 
-    while (draft->mix.left_out && !(draft->mix.price >= too_dear) &&
-           take_node(mixer, draft, source, &source->largest_first))
+    while (draft->left_out && !(draft->price >= too_dear) && take_node(mixer, draft, source, &source->largest_first))
         added++;
     count_purchase(mixer->decision, source->group, -added);
     layout_undo(mixer->decision->layout, trial);
@@ -205,8 +266,8 @@ static void finish_with(struct mixer *mixer, struct draft *draft, const struct s
 
 static void keep_better(const struct mixer *mixer, struct draft *best, const struct draft *draft)
 {
-    if (draft->mix.left_out < best->mix.left_out ||
-        (draft->mix.left_out == best->mix.left_out && draft->mix.price < best->mix.price * (1 - EPSILON)))
+    if (draft->left_out < best->left_out ||
+        (draft->left_out == best->left_out && draft->price < best->price * (1 - EPSILON)))
         copy_draft(mixer, best, draft);
 }
 
@@ -257,42 +318,45 @@ static bool can_repeat(const struct mixer *mixer, const struct draft *draft)
 struct mix mix_cheapest(struct decision *decision, struct arena *arena, const demand_list *demands, const int *most)
 {
     struct mixer mixer = open_mixer(decision, arena, demands);
-    struct draft draft = new_draft(&mixer), best = new_draft(&mixer), ending = new_draft(&mixer);
 
     vec_each (group, &decision->groups)
-        if (draft.mix.left_out && most[(*group)->index] > 0 && (*group)->facts.template &&
+        if (demands->count && most[(*group)->index] > 0 && !growth_obstacle(decision, *group) &&
             !isnan((*group)->facts.price))
             add_source(&mixer, *group, most[(*group)->index]);
-    rank_homes(&mixer);
+    if (mixer.sources.count > MANY_SOURCES)
+        prune_sources(&mixer);
+    rank_demands(&mixer);
 
+    struct draft draft = new_draft(&mixer), best = new_draft(&mixer), ending = new_draft(&mixer);
     int trial = layout_try(decision->layout);
-    for (bool first = true; draft.mix.left_out; first = false) {
+    for (bool first = true; draft.left_out; first = false) {
         for (int i = 0; (first || end_is_near(&mixer, &draft)) && i < mixer.sources.count; i++) {
             copy_draft(&mixer, &ending, &draft);
-            finish_with(&mixer, &ending, &mixer.sources.items[i], best.mix.left_out ? INFINITY : best.mix.price);
+            finish_with(&mixer, &ending, &mixer.sources.items[i], best.left_out ? INFINITY : best.price);
             keep_better(&mixer, &best, &ending);
         }
         struct bid bid = find_best_bid(&mixer, &draft);
-        if (!bid.source || (!best.mix.left_out && draft.mix.price >= best.mix.price))
+        if (!bid.source || (!best.left_out && draft.price >= best.price))
             break;
         while (take_node(&mixer, &draft, bid.source, bid.order) && can_repeat(&mixer, &draft))
             continue;
     }
     keep_better(&mixer, &best, &draft);
     vec_each (source, &mixer.sources)
-        count_purchase(decision, source->group, -draft.mix.nodes[source->group->index]);
+        count_purchase(decision, source->group, -draft.nodes[source - mixer.sources.items]);
     layout_undo(decision->layout, trial);
-    return best.mix;
+    return to_mix(&mixer, &best);
 }
 
 struct mix mix_of_one(struct decision *decision, struct arena *arena, const demand_list *demands, struct group *group)
 {
     struct mixer mixer = open_mixer(decision, arena, demands);
-    struct draft draft = new_draft(&mixer);
 
     if (group->facts.template)
         add_source(&mixer, group, INT_MAX);
+    rank_demands(&mixer);
+    struct draft draft = new_draft(&mixer);
     vec_each (source, &mixer.sources)
         finish_with(&mixer, &draft, source, INFINITY);
-    return draft.mix;
+    return to_mix(&mixer, &draft);
 }

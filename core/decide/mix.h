@@ -14,7 +14,7 @@ typedef VEC(struct pod_demand) demand_list;
 struct mix {
     double price; /* for an hour */
     int *nodes;   /* by group */
-    int *pods;    /* by group, then by demand */
+    int **pods;   /* by group, then by demand; NULL for a group that gets no node */
     int left_out; /* pods that got no node */
 };
 

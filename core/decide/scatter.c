@@ -32,16 +32,17 @@ static bool spreads_by_default(const struct shape *shape)
 static struct slot *find_favourite(struct layout *layout, struct crowd *crowd, const slot_list *slots,
                                    const int *siblings, slot_list *feasible)
 {
-    enum { SPREAD_WEIGHT = 2, HOSTNAME_MAX_SKEW = 3 };
+    enum { SPREAD_WEIGHT = 2, HOSTNAME_MAX_SKEW = 3, ENOUGH_NODES = 100 };
     struct slot *best = NULL;
     double highest = -INFINITY;
     int most = 0;
 
     feasible->count = 0;
-    vec_each (slot, slots)
-        if (fit_quickly(layout, crowd, *slot) == FITS) {
-            vec_push(feasible, *slot);
-            most = MAX_OF(most, siblings[(*slot)->index]);
+    /* The scheduler, too, stops looking in a large cluster. */
+    for (int i = 0; i < slots->count && feasible->count < ENOUGH_NODES; i++)
+        if (fit_quickly(layout, crowd, slots->items[i]) == FITS) {
+            vec_push(feasible, slots->items[i]);
+            most = MAX_OF(most, siblings[slots->items[i]->index]);
         }
     double weight = spreads_by_default(crowd->key.shape) ? log(feasible->count + 2) : 0;
     double penalty = SPREAD_WEIGHT * weight / (most * weight + HOSTNAME_MAX_SKEW - 1);
@@ -87,7 +88,7 @@ static struct stranding place_all(struct decision *decision, mover_list *movers,
     }
     free(siblings);
     vec_free(&feasible);
-    return stranded ? (struct stranding){stranded, NULL} : headroom_find_loss(decision, slots);
+    return (struct stranding){stranded, NULL};
 }
 
 struct stranding scatter(struct decision *decision, struct slot *source, const slot_list *destinations,
@@ -95,22 +96,22 @@ struct stranding scatter(struct decision *decision, struct slot *source, const s
 {
     struct layout *layout = decision->layout;
     struct stranding stranding = {0};
-    slot_list slots = {0};
     mover_list movers = {0};
     int trial = layout_try(layout);
 
-    vec_each (slot, destinations)
-        if (*slot != source && !decision->roles.items[(*slot)->index].emptied)
-            vec_push(&slots, *slot);
     layout_close_slot(layout, source);
     drain_lift_all(layout, source, &movers);
+    slot_list slots = drain_shortlist(decision, destinations, &movers, source);
     if (movers.count > 1 && movers.items[0].crowd != vec_last(&movers)->crowd) {
         int inner = layout_try(layout);
         stranding = place_all(decision, &movers, &slots, true);
+        stranding = stranding.pod ? stranding : headroom_find_loss(decision, destinations, source);
         layout_undo(layout, inner);
     }
     if (!stranding.pod)
         stranding = place_all(decision, &movers, &slots, false);
+    if (!stranding.pod)
+        stranding = headroom_find_loss(decision, destinations, source);
 
     if (stranding.pod)
         layout_undo(layout, trial);

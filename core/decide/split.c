@@ -14,7 +14,7 @@ static int *show_only(struct decision *decision, const int *share)
     for (int i = 0; i < decision->runs.count; i++) {
         struct run *run = decision->runs.items[i];
         counts[i] = run->pods.count;
-        run->pods.count = run->placed + share[i];
+        run->pods.count = MIN_OF(run->pods.count, run->placed + share[i]);
     }
     return counts;
 }
@@ -25,44 +25,64 @@ static void show_all(struct decision *decision, const int *counts)
         decision->runs.items[i]->pods.count = counts[i];
 }
 
-void split_offer(struct decision *decision, option_list *options)
+static int count_parts(const struct decision *decision)
 {
-    if (options->count < 2 || !policies_want_splits(decision->host))
-        return;
+    int parts = 0;
 
+    for (int i = 0; decision->split_parts && i < decision->groups.count; i++)
+        parts += decision->split_parts[i] != NULL;
+    return parts;
+}
+
+/* Each purchase changes what is best for the rest a little, which is not worth a new mix while many pods are left. */
+static void update_parts(struct decision *decision)
+{
+    enum { MANY_PODS = 500 };
     struct arena *arena = decision->arena;
-    int *most = arena_array(arena, int, decision->groups.count), used = 0;
+    int *most = arena_array(arena, int, decision->groups.count), pods = 0;
     demand_list demands = {0};
 
     vec_each (run, &decision->runs) {
         int left = (*run)->may_buy ? (*run)->pods.count - (*run)->placed : 0;
         vec_add(arena, &demands, (struct pod_demand){(*run)->pods.items[0], (*run)->crowd, left});
+        pods += left;
     }
+    if (pods > MANY_PODS && count_parts(decision) > 1)
+        return;
     vec_each (group, &decision->groups)
         most[(*group)->index] = decision->nodes_left_to_buy;
-    struct mix mix = mix_cheapest(decision, arena, &demands, most);
-    vec_each (group, &decision->groups)
-        used += mix.nodes[(*group)->index] > 0;
+    decision->split_parts = mix_cheapest(decision, arena, &demands, most).pods;
+}
+
+void split_offer(struct decision *decision, option_list *options)
+{
+    if (options->count < 2 || !policies_want_splits(decision->host))
+        return;
+    update_parts(decision);
+    if (count_parts(decision) < 2)
+        return;
 
     vec_each (group, &decision->groups) {
-        if (used < 2 || !mix.nodes[(*group)->index])
+        const int *share = decision->split_parts[(*group)->index];
+        if (!share || growth_obstacle(decision, *group))
             continue;
-        const int *share = &mix.pods[(*group)->index * demands.count], *counts = show_only(decision, share);
+        const int *counts = show_only(decision, share);
         struct option_facts option = binpack_estimate(decision, *group, NULL);
 
         show_all(decision, counts);
         option.share = share;
         if (option.node_count)
-            vec_add(arena, options, option);
+            vec_add(decision->arena, options, option);
     }
 }
 
 group_list split_commit(struct decision *decision, const struct option_facts *option, int node_limit)
 {
+    struct group *group = map_get(&decision->group_by_name, option->group->spec->object.name);
     const int *counts = show_only(decision, option->share);
-    group_list grown =
-        binpack_commit(decision, map_get(&decision->group_by_name, option->group->spec->object.name), node_limit);
+    group_list grown = binpack_commit(decision, group, node_limit);
 
     show_all(decision, counts);
+    decision->split_parts[group->index] = NULL;
     return grown;
 }

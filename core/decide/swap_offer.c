@@ -10,6 +10,8 @@
 /* Prices that differ by less are the same, but for rounding. */
 static const double MARGIN = 1e-9;
 
+enum { GROUPS_TRIED_ALONE = 3 };
+
 static bool is_cheaper(double price, double than)
 {
     return price < than * (1 - MARGIN);
@@ -72,13 +74,10 @@ static demand_list move_what_fits(struct batch *batch, const drain_list *drains,
     struct decision *decision = batch->decision;
     demand_list demands = {0};
     mover_list movers = {0};
-    slot_list slots = {0};
 
     vec_each (drain, drains)
         drain_lift_all(decision->layout, (*drain)->node->slot, &movers);
-    vec_each (slot, destinations)
-        if (!decision->roles.items[(*slot)->index].emptied)
-            vec_push(&slots, *slot);
+    slot_list slots = drain_shortlist(decision, destinations, &movers, NULL);
     batch->search.crowd = NULL;
     vec_each (mover, &movers) {
         if (batch->search.crowd != mover->crowd)
@@ -111,6 +110,12 @@ static int *allow_others(struct batch *batch, const drain_list *drains)
     return rule_out_own_groups(drains, most);
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return COMPARE((*(const struct drain *const *)left)->node->slot->index,
+                   (*(const struct drain *const *)right)->node->slot->index);
+}
+
 struct offer offer_estimate(struct batch *batch, drain_list drains, const slot_list *destinations)
 {
     struct decision *decision = batch->decision;
@@ -123,8 +128,11 @@ struct offer offer_estimate(struct batch *batch, drain_list drains, const slot_l
     set_emptied(decision, &drains, false);
     layout_undo(decision->layout, trial);
 
-    vec_each (drain, &drains)
+    vec_sort(&offer.drains, compare_names);
+    vec_each (drain, &drains) {
         offer.before += (*drain)->node->group->facts.price;
+        offer.evictions += (*drain)->evicted.count;
+    }
     offer.add = mix.nodes;
     offer.after = mix.left_out ? INFINITY : mix.price;
     return offer;
@@ -144,7 +152,7 @@ static struct option_facts describe_option(struct decision *decision, const stru
     resources_add(decision->arena, &option.capacity, &group->facts.template->capacity, option.node_count);
     resources_add(decision->arena, &option.allocatable, &group->facts.template->allocatable, option.node_count);
     for (int i = 0; i < demands->count; i++) {
-        int count = mix->pods[group->index * demands->count + i];
+        int count = mix->pods[group->index][i];
 
         resources_add(decision->arena, &option.requested, &demands->items[i].pod->shape->requests, count);
         while (count--)
@@ -154,8 +162,9 @@ static struct option_facts describe_option(struct decision *decision, const stru
 }
 
 /* Asks `expand` which groups the pods may go to, as if the old nodes were gone and their pods pending. Otherwise a
- * swap could undo the choice of an expander, which would then undo the swap. Returns the most nodes, by group. */
-static int *ask_expanders(struct batch *batch, struct offer *offer, const demand_list *demands)
+ * swap could undo the choice of an expander, which would then undo the swap. Returns the most nodes, by group,
+ * and sets what each would charge for all the pods `alone`, or infinity if it cannot take them. */
+static int *ask_expanders(struct batch *batch, struct offer *offer, const demand_list *demands, double *alone)
 {
     struct decision *decision = batch->decision;
     int *most = arena_array(&batch->scratch, int, decision->groups.count);
@@ -166,6 +175,7 @@ static int *ask_expanders(struct batch *batch, struct offer *offer, const demand
     count_members(&offer->drains, -1);
     vec_each (group, &decision->groups) {
         struct mix mix = mix_of_one(decision, &batch->scratch, demands, *group);
+        alone[(*group)->index] = mix.left_out ? INFINITY : mix.price;
         if (!mix.nodes[(*group)->index])
             continue;
         vec_add(decision->arena, &options, describe_option(decision, *group, demands, &mix));
@@ -246,6 +256,7 @@ static void choose_nodes(struct batch *batch, struct offer *offer)
 {
     struct decision *decision = batch->decision;
     int *none = arena_array(&batch->scratch, int, decision->groups.count);
+    double *alone = arena_array(&batch->scratch, double, decision->groups.count);
     demand_list all = {0};
 
     offer->after = offer->before;
@@ -257,15 +268,20 @@ static void choose_nodes(struct batch *batch, struct offer *offer)
         for (const struct resident *resident = (*drain)->node->slot->residents; resident; resident = resident->next)
             if (!pod_belongs_to_node(resident->pod))
                 add_demand(&batch->scratch, &all, resident);
-    const int *most = ask_expanders(batch, offer, offer->demands.count ? &offer->demands : &all);
+    const int *most = ask_expanders(batch, offer, offer->demands.count ? &offer->demands : &all, alone);
     rehearse_with(batch, offer, most);
-    vec_each (group, &decision->groups) {
-        int index = (*group)->index;
+    for (int tries = 0; tries < GROUPS_TRIED_ALONE; tries++) {
+        int best = -1;
 
-        none[index] = most[index];
-        if (most[index] && is_cheaper((*group)->facts.price, offer->after))
-            rehearse_with(batch, offer, none);
-        none[index] = 0;
+        for (int i = 0; i < decision->groups.count; i++)
+            if (most[i] && isfinite(alone[i]) && (best < 0 || alone[i] < alone[best]))
+                best = i;
+        if (best < 0)
+            break;
+        none[best] = most[best];
+        rehearse_with(batch, offer, none);
+        none[best] = 0;
+        alone[best] = INFINITY;
     }
     if (!offer->obstacle.reason && !is_cheaper(offer->after, offer->before))
         offer->obstacle = (struct swap_obstacle){"NoSaving", "no cheaper nodes would hold its pods", NULL};
@@ -303,7 +319,7 @@ static struct swap_obstacle check_limits(struct batch *batch, const struct offer
         NULL};
 }
 
-static struct swap_obstacle ask_policies(struct batch *batch, const struct offer *offer)
+struct swap_obstacle offer_ask_policies(struct batch *batch, const struct offer *offer)
 {
     struct decision *decision = batch->decision;
     struct swap_facts facts = {.price_before = offer->before,
@@ -323,24 +339,15 @@ static struct swap_obstacle ask_policies(struct batch *batch, const struct offer
     return (struct swap_obstacle){objection.reason, objection.detail, objection.policy};
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return COMPARE((*(const struct drain *const *)left)->node->slot->index,
-                   (*(const struct drain *const *)right)->node->slot->index);
-}
-
 void offer_settle(struct batch *batch, struct offer *offer)
 {
-    vec_each (drain, &offer->drains)
-        offer->evictions += (*drain)->evicted.count;
-    vec_sort(&offer->drains, compare_names);
     set_emptied(batch->decision, &offer->drains, true);
     choose_nodes(batch, offer);
     set_emptied(batch->decision, &offer->drains, false);
     if (!offer->obstacle.reason)
         offer->obstacle = check_limits(batch, offer);
     if (!offer->obstacle.reason)
-        offer->obstacle = ask_policies(batch, offer);
+        offer->obstacle = offer_ask_policies(batch, offer);
 }
 
 void batch_accept(struct batch *batch, const struct offer *offer)

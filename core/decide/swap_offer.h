@@ -32,6 +32,7 @@ slot_list batch_apply(struct batch *batch, struct map *moved_to);
 
 /* By a tight packing. The batch must be applied, and `destinations` be what that returned. */
 struct offer offer_estimate(struct batch *batch, drain_list drains, const slot_list *destinations);
+struct swap_obstacle offer_ask_policies(struct batch *batch, const struct offer *offer);
 /* Settles which nodes it really takes, and asks the limits and the policies. The batch must not be applied.
  * Sets the offer's `obstacle` if it cannot be had. */
 void offer_settle(struct batch *batch, struct offer *offer);

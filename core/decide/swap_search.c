@@ -8,7 +8,7 @@
 #include "core/decide/wording.h"
 
 /* These bound one search in a large cluster. The daemon's next goes on from where it stopped. */
-enum { MOST_SEEDS = 100, MOST_SEEDS_IN_A_PLAN = 500, SEEDS_WITH_PARTNERS = 16, MOST_IN_A_SET = 6 };
+enum { MOST_SEEDS = 100, MOST_SEEDS_IN_A_PLAN = 500, SEEDS_WITH_PARTNERS = 16, MOST_IN_A_SET = 6, MOST_SETTLED = 60 };
 static const double SEARCH_PERIOD = 60;
 /* Each failed swap of a node doubles its wait, so many times at most. */
 enum { MOST_DOUBLINGS = 6 };
@@ -18,12 +18,16 @@ struct seed {
     double waste;       /* for an hour */
     double since;       /* when it was first found worth replacing; infinity if it was not at the last search */
     int failures;
+    int place; /* among all the seeds, for the cursor */
 };
 
 struct searcher {
     struct decision *decision;
     struct batch batch;
     VEC(struct seed) seeds;
+    int settled;       /* offers, so far */
+    slot_list applied; /* the destinations while the batch is applied in `trial`; else empty. In the decision's arena */
+    int trial;
     VEC(struct plan_swap *) swap_of; /* for each of the batch's drains; NULL if it is not yet to start */
 };
 
@@ -122,6 +126,7 @@ static void choose_seeds(struct searcher *searcher)
         if (next < skipped && isinf(seed.since))
             continue;
         left--;
+        seed.place = next;
         struct swap_obstacle obstacle = swap_ask_drain(decision, seed.drain.node, &seed.drain);
         if (obstacle.reason)
             seed.drain.node->verdict->unreplaced = obstacle;
@@ -211,20 +216,34 @@ static void add_sets(struct searcher *searcher, const struct seed *seed, bool an
         give_back(decision, drains.items[i]);
 }
 
+/* Most seeds get no further than an estimate, so the batch stays applied from one to the next. */
+static void set_applied(struct searcher *searcher, bool applied)
+{
+    struct layout *layout = searcher->decision->layout;
+
+    if (applied && !searcher->applied.count) {
+        searcher->trial = layout_try(layout);
+        slot_list slots = batch_apply(&searcher->batch, NULL);
+        vec_each (slot, &slots)
+            vec_add(searcher->decision->arena, &searcher->applied, *slot);
+    } else if (!applied && searcher->applied.count) {
+        layout_undo(layout, searcher->trial);
+        searcher->applied.count = 0;
+    }
+}
+
 static offer_list estimate_offers(struct searcher *searcher, const struct seed *seed)
 {
     struct batch *batch = &searcher->batch;
     const struct drain *alone = &seed->drain;
-    int trial = layout_try(searcher->decision->layout);
-    slot_list destinations = batch_apply(batch, NULL);
     offer_list offers = {0};
 
-    add_offer(batch, &offers, &(drain_list){&alone, 1, 1}, &destinations);
+    set_applied(searcher, true);
+    add_offer(batch, &offers, &(drain_list){&alone, 1, 1}, &searcher->applied);
     if (seed - searcher->seeds.items < SEEDS_WITH_PARTNERS) {
-        add_sets(searcher, seed, false, &offers, &destinations);
-        add_sets(searcher, seed, true, &offers, &destinations);
+        add_sets(searcher, seed, false, &offers, &searcher->applied);
+        add_sets(searcher, seed, true, &offers, &searcher->applied);
     }
-    layout_undo(searcher->decision->layout, trial);
     vec_sort(&offers, compare_offers);
     return offers;
 }
@@ -252,7 +271,8 @@ static struct swap_obstacle explain_no_saving(struct decision *decision, const s
     return (struct swap_obstacle){unpriced.count ? "UnknownPrice" : "NoSaving", detail, NULL};
 }
 
-/* An estimate is seldom too dear, so sets are settled only while they might beat the best so far. */
+/* An estimate is seldom too dear, so a set is settled only if the policies would allow that, and if it might beat the
+ * best so far. */
 static const struct offer *find_best_offer(struct searcher *searcher, const struct seed *seed)
 {
     struct decision *decision = searcher->decision;
@@ -267,7 +287,12 @@ static const struct offer *find_best_offer(struct searcher *searcher, const stru
     vec_each (offer, &offers) {
         if (merit(offer) <= (best ? merit(best) : 0))
             break;
-        offer_settle(&searcher->batch, offer);
+        offer->obstacle = offer_ask_policies(&searcher->batch, offer);
+        if (!offer->obstacle.reason) {
+            set_applied(searcher, false);
+            offer_settle(&searcher->batch, offer);
+            searcher->settled++;
+        }
         if (!offer->obstacle.reason && (!best || merit(offer) > merit(best)))
             best = offer;
         else if (offer->obstacle.reason && (!obstacle.reason || offer->drains.count == 1))
@@ -352,11 +377,16 @@ static void search(struct decision *decision, struct totals before)
     }
     choose_seeds(&searcher);
     vec_each (seed, &searcher.seeds) {
+        if (searcher.settled >= MOST_SETTLED) {
+            decision->plan->savings.search.cursor = seed->place;
+            break;
+        }
         const struct offer *offer = is_taken(decision, seed) ? NULL : find_best_offer(&searcher, seed);
         if (offer)
             accept(&searcher, seed, offer);
         arena_reset(&searcher.batch.scratch);
     }
+    set_applied(&searcher, false);
     report(&searcher);
     arena_free(&searcher.batch.scratch);
 }

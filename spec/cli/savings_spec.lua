@@ -151,6 +151,12 @@ describe("--replace-nodes", function()
     assert.equal("SavingTooSmall", (obstacle(half_used(), ("--policy %s/replace.params.yaml"):format(folder))))
   end)
 
+  it("shows as a difference against a policy that forbids it", function()
+    local folder = policies.folder({ ["never.lua"] = policies.hook("can_replace", "return false") })
+    local difference = replacing(half_used(), "--against " .. folder).differences[1]
+    assert.same({ "large-1", "replaces it" }, { difference.name, difference.plan })
+  end)
+
   it("caps how much of the cluster moves at once", function()
     local objects = { priced("dear", 4, 1, { max = 20 }), small({ max = 20 }) }
     for index = 1, 20 do
