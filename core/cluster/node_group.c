@@ -127,6 +127,18 @@ static void read_template(struct reader *reader, const cJSON *json, struct node_
     buffer_free(&text);
 }
 
+/* Low enough that the sizes of all groups add up within an int. */
+static int32_t read_size(struct reader *reader, const cJSON *spec, const char *key, int32_t fallback)
+{
+    enum { LARGEST = 1000000 };
+    int32_t size = read_count(reader, spec, key, fallback);
+
+    if (size <= LARGEST)
+        return size;
+    reader_fail(reader, spec, key, "%d is above the limit of %d", size, LARGEST);
+    return fallback;
+}
+
 void node_group_decode(struct reader *reader, const cJSON *json, void *into)
 {
     struct node_group *group = into;
@@ -137,11 +149,11 @@ void node_group_decode(struct reader *reader, const cJSON *json, void *into)
                      "template", "options");
     if (!json_at(spec, "maxSize"))
         reader_fail(reader, json, "spec.maxSize", "is required");
-    group->min_size = read_count(reader, spec, "minSize", 0);
+    group->min_size = read_size(reader, spec, "minSize", 0);
     group->max_size = read_count(reader, spec, "maxSize", 0);
     if (group->min_size > group->max_size)
         reader_fail(reader, spec, "minSize", "%d is above spec.maxSize (%d)", group->min_size, group->max_size);
-    group->target_size = read_count(reader, spec, "targetSize", -1);
+    group->target_size = read_size(reader, spec, "targetSize", -1);
     group->price = read_price(reader, spec, "pricePerHour");
     group->spot = read_bool(reader, spec, "spot", false);
     group->options = read_options(reader, read_object(reader, spec, "options"));

@@ -1,5 +1,7 @@
 #include "core/decide/limits.h"
 
+#include <math.h>
+
 #include "core/base/text.h"
 
 static const int64_t GIB = (int64_t)1 << 30;
@@ -15,7 +17,9 @@ static int64_t gpus_of_type(const struct decision *decision, const struct node *
 static void add_times(int64_t *total, int64_t amount, int count)
 {
     const double largest = 4e18; /* absurd input must not wrap round to pass a limit */
-    *total = (double)*total + (double)amount * count > largest ? (int64_t)largest : *total + amount * count;
+    double sum = (double)*total + (double)amount * count;
+
+    *total = fabs(sum) > largest ? (int64_t)copysign(largest, sum) : *total + amount * count;
 }
 
 void limits_count(struct decision *decision, const struct node *node, int count)

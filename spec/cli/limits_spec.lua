@@ -1,5 +1,6 @@
 -- Past a limit of docs/input.md the refusal is clear, and costs little. The sanitizers cannot live under a cap on
 -- address space, so this runs the release binary.
+local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
 local json = require("spec.support.json")
 local process = require("spec.support.process")
@@ -62,6 +63,11 @@ describe("under a cap on memory and time, a file is refused for", function()
       { "{kind: Deployment, metadata: {name: a}, spec: {replicas: 2147483647}}" },
       "stand for more than 500000 pods",
     },
+    ["the size of a group"] = {
+      text,
+      { "{apiVersion: autoscaler.lua/v1, kind: NodeGroup, metadata: {name: a}, spec: {maxSize: 9, targetSize: 2e9}}" },
+      "spec.targetSize: 2000000000 is above the limit of 1000000",
+    },
     ["the replicas of several"] = {
       text,
       {
@@ -101,4 +107,12 @@ describe("under the same cap, so is", function()
     assert.matches("larger than the limit of 32768 KiB", refusal("yes", "--kubeconfig=/dev/stdin"))
     assert.matches("larger than the limit", refusal("yes", "-f", "examples/shop.yaml", "--price-table=/dev/stdin"))
   end)
+end)
+
+it("the largest groups of the largest machines overflow no total", function()
+  local group = "---\n{apiVersion: autoscaler.lua/v1, kind: NodeGroup, metadata: {name: NAME}, "
+    .. "spec: {maxSize: 1e6, targetSize: 1e6, template: {status: {capacity: {cpu: 8Ei, memory: 8Ei}}}}, "
+    .. "status: {orderError: {code: Quota}}}\n"
+  local groups = group:gsub("NAME", "a") .. group:gsub("NAME", "b")
+  assert.same({}, autoscaler.json({ "plan", "-o", "json", "-f", "-" }, { stdin = groups }).scaleUp)
 end)

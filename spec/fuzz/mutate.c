@@ -107,7 +107,8 @@ static void change_one_value(struct mutation *mutation)
 /* Several at once, since a sum or a product overflows only then. */
 static void stretch_numbers(struct mutation *mutation)
 {
-    static const char *const ends[] = {"0", "-1", "2147483647", "9223372036854775807", "1e308", "-1e308", "1e-308"};
+    static const char *const ends[] = {"0",     "-1",     "1000000", "2147483647", "9223372036854775807",
+                                       "1e308", "-1e308", "1e-308"};
     const char *end = ends[below(mutation, COUNT_OF(ends))];
     int odds = 2 << below(mutation, 4);
 
