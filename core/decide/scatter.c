@@ -76,7 +76,7 @@ static struct stranding place_all(struct decision *decision, mover_list *movers,
     for (int i = 0; !stranded && i < movers->count; i++) {
         struct resident *mover = &movers->items[backwards ? movers->count - 1 - i : i];
 
-        if (counted != mover->crowd)
+        if (!counted || counted != mover->crowd)
             count_siblings(layout, counted = mover->crowd, siblings);
         mover->slot = find_favourite(layout, mover->crowd, slots, siblings, &feasible);
         if (mover->slot) {
