@@ -133,13 +133,13 @@ static void carry_out(struct player *player, struct watched *watched, const stru
                     (!controller->ready || player->world->now < controller->pods_changed + USAGE_WINDOW);
     if (!starting && player_has_news(player, hpa->id, stuck ? condition->reason : NULL) && stuck)
         player_say(player, TOPIC_REPLICAS, condition->message, "%s is not scaling: %s", hpa->id, condition->reason);
-    if (verdict->to == verdict->from)
+    if (!controller || verdict->to == verdict->from)
         return;
     replica_history_note_change(&player->replica_history, hpa, observation->scale, verdict->to, player->world->now);
     controller_scale(player->world, watched->controller, verdict->to);
     player->outcome->replica_changes++;
     player_say(player, TOPIC_REPLICAS, describe_metrics(&player->scratch, hpa, verdict),
-               "%s goes from %d to %d replicas", watched->controller->key, verdict->from, verdict->to);
+               "%s goes from %d to %d replicas", controller->key, verdict->from, verdict->to);
 }
 
 static void sync_all(struct player *player)

@@ -4,4 +4,4 @@
 #include "core/sim/scenario.h"
 
 /* Adds the steps that one entry stands for. Files that it names are relative to `folder`. */
-void step_read(struct reader *reader, struct scenario *scenario, const cJSON *entry, const char *folder);
+void step_read(struct reader *reader, struct scenario *scenario, const cJSON *json, const char *folder);

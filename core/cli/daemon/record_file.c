@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -63,6 +64,7 @@ bool record_file_open(struct record_file *file, struct error *err)
     arena_free(&arena);
     if (!ours)
         return false;
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes must fail the write, and not end the daemon */
     file->descriptor = open(file->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
     file->is_open = file->descriptor >= 0;
     if (!file->is_open)
