@@ -52,8 +52,15 @@ describe("on a real control plane", function()
     local running
     local function settled_nodes(stage)
       return running:wait_until("the cluster to settle", function()
-        for name, replicas in pairs(stage) do
-          cluster:wait_running(name, replicas)
+        kwok.let_run(running, 5) -- listing every pod is dear
+        local pods_now = cluster:pods()
+        for _, pod in ipairs(pods_now) do
+          if pod.status.phase ~= "Running" or pod.metadata.deletionTimestamp then
+            return false, ("%s on %s: %s"):format(pod.metadata.name, pod.spec.nodeName, json.encode(pod.status))
+          end
+        end
+        if #pods_now ~= stage.api + stage.batch + stage.cache then
+          return false, #pods_now .. " pods"
         end
         local before = #cluster:nodes()
         kwok.let_run(running, 10)
