@@ -98,7 +98,7 @@ describe("the report", function()
   end)
 
   it("can be photographed", function()
-    chromium(folder .. "/report.html", "--window-size=1200,1000", "--screenshot=" .. folder .. "/full.png")
+    chromium(folder .. "/report.html", "--window-size=1200,1068", "--screenshot=" .. folder .. "/full.png")
     process.output({ "pngquant", "--force", "--output=build/report.png", "64", folder .. "/full.png" })
     assert.is_true(#files.read("build/report.png") > 10000)
   end)
