@@ -1,4 +1,4 @@
--- What each scenario in spec/bench/savings costs in the simulator under three sets of flags, beside a lower bound.
+-- What each scenario in spec/bench/savings costs in the simulator under four sets of flags, beside a lower bound.
 -- An argument picks the scenarios that have that text. BENCH_SEEDS is how many seeds to average over.
 local autoscaler = require("spec.support.autoscaler")
 local files = require("spec.support.files")
@@ -10,6 +10,10 @@ local SETTINGS = {
   { name = "default", flags = {} },
   { name = "price", flags = { "--expander=price" } },
   { name = "this", flags = { "--expander=cheapest", "--replace-nodes" } },
+  {
+    name = "this, with headroom",
+    flags = { "--expander=cheapest", "--replace-nodes", "--policy=" .. FOLDER .. "headroom.params.yaml" },
+  },
 }
 -- Every scenario has this DaemonSet, in cores and GiB.
 local AGENT = { cpu = 0.15, memory = 0.25 }
@@ -68,7 +72,7 @@ end
 
 local names = {}
 for file in lfs.dir(FOLDER) do
-  names[#names + 1] = file:find(arg[1] or "", 1, true) and file:match("^(.*)%.yaml$") or nil
+  names[#names + 1] = file:find(arg[1] or "", 1, true) and file:match("^([^.]*)%.yaml$") or nil
 end
 table.sort(names)
 
