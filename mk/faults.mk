@@ -1,4 +1,4 @@
-# make faults [SEEDS=1-200], make soak [ROUNDS=2000]. See docs/failures.md.
+# make faults [SEEDS=1-200], make faults-planted, make soak [ROUNDS=2000]. See docs/failures.md.
 SEEDS ?= 1-200
 FAULTS_CLOCK := build/spec/faults/clock.so
 
@@ -10,6 +10,14 @@ test: $(FAULTS_CLOCK)
 .PHONY: faults
 faults: build/sanitized/autoscaler $(FAULTS_CLOCK) test-packages
 	@tools=$$(scripts/install-test-tools) && PATH=$$tools luajit spec/faults/run.lua '$(SEEDS)'
+
+# A daemon with one file in place of the library's.
+build/faults/planted/%: build/faults/planted/%.c build/sanitized/core/cli/main.o build/sanitized/library.a
+	$(call step,link $@) $(CC) $(PROJECT_CFLAGS) -w $(SANITIZE) -o $@ $^ $(LIBS)
+
+.PHONY: faults-planted
+faults-planted: build/sanitized/core/cli/main.o build/sanitized/library.a $(FAULTS_CLOCK) test-packages
+	@tools=$$(scripts/install-test-tools) && PATH=$$tools luajit spec/faults/run_planted.lua
 
 ROUNDS ?= 2000
 

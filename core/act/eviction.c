@@ -21,8 +21,8 @@ struct evictee {
     bool awaited;
     bool settled; /* accepted, or given up on */
     struct kube_call *call;
-    double next_try;
-    char *refusal; /* the last */
+    double next_try, due_to_stop; /* steady clock; the second is 0 until our eviction is accepted */
+    char *refusal;                /* the last */
 };
 
 struct eviction {
@@ -96,8 +96,10 @@ static void on_answer(void *context, const struct kube_reply *reply)
     evictee->settled = accepted || evictee->best_effort;
     if (evictee->settled)
         count_eviction(accepted);
-    if (accepted)
+    if (accepted) {
+        evictee->due_to_stop = clock_steady() + evictee->grace_seconds;
         return;
+    }
     /* The server's own message does not name the budget; its details do. */
     const char *cause = json_text(json_first(json_at(reply->body, "details.causes")), "message");
     free(evictee->refusal);
@@ -138,10 +140,12 @@ static void send_eviction(struct evictee *evictee, const struct pod *pod)
     arena_free(&arena);
 }
 
+/* A wall clock that runs ahead of the API server's must not cut a grace period short. */
 static bool counts_as_present(const struct pod *pod, const struct evictee *evictee)
 {
     return pod && text_equal(pod->object.uid, evictee->ref.uid) && !pod_finished(pod) &&
-           clock_wall() < pod_given_up_at(pod);
+           (clock_wall() < pod_given_up_at(pod) ||
+            (evictee->due_to_stop != 0 && clock_steady() < evictee->due_to_stop));
 }
 
 static enum eviction_status give_up(const struct evictee *evictee, const char *why, struct error *err)

@@ -265,6 +265,14 @@ describe("under faults", function()
     assert.equal(2, #run.daemon:log_lines("the clock has been set %a+ by 7200s"))
   end)
 
+  it("a clock that is set far forward cuts no evicted pod's grace period short", function()
+    local run = start({ groups = groups(2) }, spread_two_pods)
+    run.workload.stop_seconds = 20
+    run_until_counted(run, "evictions", 1)
+    run.replicas[1].clock:set_wall_error(30 * 86400)
+    run_until_counted(run, "machines deleted", 1)
+  end)
+
   it("a silent watch shows in /health-check as soon as it is noticed, and fails it after --max-failing-time", function()
     local run = start({ groups = groups(1), flags = { "--scale-down-unneeded-time=100s", "--max-failing-time=1m" } })
     local function run_until_health(status, words)
@@ -285,30 +293,27 @@ describe("under faults", function()
     run_until_counted(run, "machines deleted", 1)
   end)
 
-  it(
-    "with 500 groups, a node is ordered in a few calls, and an idle scan costs the API server none for them",
-    function()
-      local many = {}
-      for index = 1, 500 do
-        many[index] = { name = "group-" .. index, price = tostring(index), min = 0, max = 1 }
-      end
-      local run, requests = start({ groups = many }), 0
-      run:run(30)
-      run:on("requested", function(_, request)
-        requests = requests + ((request.query.watch or request.path:find("/leases")) and 0 or 1)
-      end)
-      local calls = run.cloud:count()
-      run:run(60)
-      assert.is_true(requests <= 30, requests .. " requests") -- the status ConfigMap, and kinds that are not served
-      assert.is_true(run.cloud:count() - calls <= 10)
-
-      calls = run.cloud:count()
-      add_big_pod(run)
-      run_until_counted(run, "machines bought", 1)
-      assert.equal(1, run.cloud:target("group-1"))
-      assert.is_true(run.cloud:count() - calls <= 3 + 5) -- a listing may fall due
+  it("with 500 groups, a node is ordered in a few calls, and idle scans make few", function()
+    local many = {}
+    for index = 1, 500 do
+      many[index] = { name = "group-" .. index, price = tostring(index), min = 0, max = 1 }
     end
-  )
+    local run, requests = start({ groups = many }), 0
+    run:run(30)
+    run:on("requested", function(_, request)
+      requests = requests + ((request.query.watch or request.path:find("/leases")) and 0 or 1)
+    end)
+    local calls = run.cloud:count()
+    run:run(60)
+    assert.is_true(requests <= 30, requests .. " requests") -- the status ConfigMap, and kinds that are not served
+    assert.is_true(run.cloud:count() - calls <= 10)
+
+    calls = run.cloud:count()
+    add_big_pod(run)
+    run_until_counted(run, "machines bought", 1)
+    assert.equal(1, run.cloud:target("group-1"))
+    assert.is_true(run.cloud:count() - calls <= 3 + 5) -- a listing may fall due
+  end)
 
   describe("of churn", function()
     -- `make soak` plays 2,000 rounds.

@@ -5,6 +5,15 @@ local json = require("spec.support.json")
 local server = require("spec.providers.support.server")
 local watch = require("spec.faults.watch")
 
+-- No run changes any other kind. Those are listed once for a control plane, and their watches stay empty, which saves
+-- the API server a third of its work.
+local CHANGING = { pods = true, nodes = true, replicasets = true, poddisruptionbudgets = true, namespaces = true }
+local NO_UPSTREAM = { close = function() end }
+
+local function is_constant(request)
+  return (request.query.watch or request.query.limit) and not CHANGING[request.path:match("[^/]*$")]
+end
+
 local gateway = {}
 local Gateway = {}
 Gateway.__index = Gateway
@@ -119,7 +128,7 @@ function Gateway:begin_watch(request)
     self.parked[subject] = nil
   else
     followed = { subject = subject, path = request.path, version = version }
-    followed.upstream = watch.open(self.world.plane, request.target)
+    followed.upstream = is_constant(request) and NO_UPSTREAM or watch.open(self.world.plane, request.target)
   end
   if not followed.upstream then
     return request.answer(nil)
@@ -129,10 +138,18 @@ function Gateway:begin_watch(request)
   self.watches[request.stream] = followed
 end
 
+local function ask(plane, request, body)
+  plane.constant_lists = plane.constant_lists or {}
+  local reply = plane.constant_lists[request.target]
+    or { plane:try(request.method, request.target, body, request.headers["content-type"]) }
+  plane.constant_lists[request.target] = is_constant(request) and (reply[1] == 200 or reply[1] == 404) and reply or nil
+  return unpack(reply)
+end
+
 function Gateway:forward(request, rule)
   local world = self.world
   local body = request.body ~= "" and request.body or nil
-  local status, answer, text = world.plane:try(request.method, request.target, body, request.headers["content-type"])
+  local status, answer, text = ask(world.plane, request, body)
   if status > 0 and status < 300 then
     world:emit("answered", self.replica, request, answer)
     if request.path:find("/eviction$") or body and answer.kind == "Node" then
@@ -173,7 +190,7 @@ end
 
 function Gateway:add_streams(streams)
   for _, followed in pairs(self.watches) do
-    table.insert(streams, followed.upstream.stream)
+    streams[#streams + 1] = followed.upstream.stream
   end
   for _, stream in ipairs(self.server.streams) do
     table.insert(streams, stream)
@@ -185,7 +202,7 @@ function Gateway:serve(ready)
   self.server:take(ready)
   for stream, followed in pairs(self.watches) do
     local open = stream:getfd() >= 0 and self.world:now() < followed.ends
-    if open and ready[followed.upstream.stream] then
+    if open and followed.upstream.stream and ready[followed.upstream.stream] then
       open = followed.upstream:read(function(line)
         followed.version = line:match('"resourceVersion":"(%d+)"')
         self:send_chunk(stream, line .. "\n")

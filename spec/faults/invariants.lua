@@ -166,9 +166,10 @@ end
 -- For a replica that has heard nothing from the API server for long enough to know it.
 function Invariants:expect_unhealthy(replica)
   if replica.state == "running" and replica.daemon:running() and replica.started_at < self.world:now() - 40 then
-    local status, body = replica.daemon:health()
-    self:count("health checks on a stale view")
-    if status ~= 500 then
+    -- One that is just exiting gives no answer, which is no lie.
+    local answered, status, body = pcall(replica.daemon.health, replica.daemon)
+    self:count("health checks on a stale view", answered and 1 or 0)
+    if answered and status ~= 500 then
       self:fail("health", "%s is cut off, and /health-check says %d %s", replica.name, status, body)
     end
   end

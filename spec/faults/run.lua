@@ -11,7 +11,11 @@ local totals, failures = {}, 0
 
 local function play(plane, seed)
   local started = socket.gettime()
-  local result = seeded(plane, seed)
+  local played, result = pcall(seeded, plane, seed)
+  if not played then
+    assert(not result:find("interrupted!"), result)
+    result = { invariant = "none", account = "the run itself: " .. result, counts = {}, seconds = 0 }
+  end
   local outcome = "ok"
   if result.invariant then
     failures = failures + 1

@@ -25,6 +25,7 @@ local function draw_setup(draw)
   local min, limit = draw(0, 1), draw(1, 3)
   return {
     replicas = 2,
+    flags = { "--write-status-configmap=" .. tostring(draw(1, 4) == 1) }, -- it is a quarter of all requests
     swaps = draw(1, 3) == 1,
     groups = {
       { name = "cheap", price = "0.1", min = 0, max = draw(3, 5) },
@@ -81,10 +82,10 @@ local function restart_apiserver(run)
   end
 end
 
-local function play(plane, seed)
+local function play(plane, seed, binary)
   local draw = source_of_numbers(seed)
   math.randomseed(seed)
-  local run = world.start(plane, draw_setup(draw))
+  local run = world.start(plane, tablex.update(draw_setup(draw), { binary = binary }))
   plan_load(run, draw)
   plan_faults(run, draw)
   if seed % RESTART_EVERY == 0 then
@@ -102,7 +103,7 @@ local function play(plane, seed)
   return { invariant = invariant, account = account, counts = run.invariants.counts, seconds = run:now() }
 end
 
--- Returns { counts, seconds }, with `invariant` and `account` if one was broken.
-return function(plane, seed)
-  return scope.within(play, plane, seed)
+-- Returns { counts, seconds }, with `invariant` and `account` if one was broken. `binary` is optional.
+return function(plane, seed, binary)
+  return scope.within(play, plane, seed, binary)
 end

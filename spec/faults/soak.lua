@@ -62,11 +62,12 @@ end
 function Soak:tell(change, first, count, bound)
   self:wait("a watch on pods", function()
     return self.gateway:inject("/api/v1/pods", function(version)
-      local lines = {}
+      local lines, replica = {}, nil
       for id = first, first + count - 1 do
-        local set = math.floor(id / 10)
-        local line = POD:format(change, version, bound and "node-" .. set or "")
-        lines[#lines + 1] = line:gsub("%u%u+", { ID = id, SET = set, SETK = set .. "K" })
+        if id % 10 == 0 then
+          replica = POD:format(change, version, bound and "node-SET" or ""):gsub("SET", id / 10):gsub("ID", "%%d")
+        end
+        lines[#lines + 1] = replica:format(id, id, id, id, id)
       end
       return table.concat(lines, "\n") .. "\n"
     end)

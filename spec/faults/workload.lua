@@ -42,7 +42,7 @@ function workload.has_taint(node, key)
   return false
 end
 
--- The result has `pods` and `nodes`, by name.
+-- The result has `pods` and `nodes`, by name. Set its `stop_seconds` to fix how long a pod takes to stop.
 function workload.start(world, namespace)
   local self = setmetatable({ world = world, namespace = namespace, replicas = {}, bare_pods = 0 }, Workload)
   self.pods_path = ("/api/v1/namespaces/%s/pods"):format(namespace)
@@ -112,7 +112,7 @@ function Workload:attend(pod)
   local name = pod.metadata.name
   if pod.metadata.deletionTimestamp and self.attended[name] ~= "stopping" then
     self.attended[name] = "stopping"
-    self.world:after(math.random(0, 12), function()
+    self.world:after(self.stop_seconds or math.random(0, 12), function()
       self:finish(pod)
     end)
   elseif pod.spec.nodeName and not self.attended[name] then

@@ -15,6 +15,9 @@ local control_plane = {}
 local Plane = setmetatable({}, api.Client)
 Plane.__index = Plane
 
+-- Collecting garbage less often takes a good part off the start-up time.
+local GO_OPTIONS = { env = { GOGC = "400", GOMAXPROCS = os.getenv("GOMAXPROCS") } }
+
 local function joined(first, second)
   for _, word in ipairs(second or {}) do
     table.insert(first, word)
@@ -48,7 +51,7 @@ local function start_etcd(plane)
     "--heartbeat-interval=20",
     "--election-timeout=100",
     "--unsafe-no-fsync",
-  }, { env = { ETCD_UNSUPPORTED_ARCH = jit.arch == "arm64" and "arm64" } })
+  }, { env = { ETCD_UNSUPPORTED_ARCH = jit.arch == "arm64" and "arm64", GOMAXPROCS = GO_OPTIONS.env.GOMAXPROCS } })
 end
 
 local function apiserver_command(plane, extra)
@@ -75,9 +78,6 @@ local function apiserver_command(plane, extra)
     "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
   }, extra)
 end
-
--- Collecting garbage less often takes a good part off the start-up time.
-local GO_OPTIONS = { env = { GOGC = "400" } }
 
 -- Options: `scheduler` (true, or fields of KubeSchedulerConfiguration), `controllers` (as in --controllers),
 -- `kubelet`, `apiserver_args`, `controller_args`, and `thrifty` for an API server that must hold a large cluster.
