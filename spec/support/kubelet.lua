@@ -4,6 +4,10 @@
 local api = require("spec.support.api")
 local socket = require("socket")
 
+-- From the cache as it is. Without a version, the server waits for its cache of pods to reach etcd's newest revision,
+-- which with an old etcd happens only at the next write of a pod.
+local WATCH = "/api/v1/pods?watch=1&resourceVersion=0&timeoutSeconds=60&fieldSelector=spec.nodeName!%3D"
+
 local client = api.client(tonumber(arg[1]), arg[2], arg[3])
 
 local function attend(change, pod)
@@ -23,7 +27,7 @@ local function attend(change, pod)
 end
 
 while true do
-  print(pcall(client.watch, client, "/api/v1/pods?watch=1&timeoutSeconds=60&fieldSelector=spec.nodeName!%3D", attend))
+  print(pcall(client.watch, client, WATCH, attend))
   socket.sleep(0.2)
   collectgarbage()
 end
