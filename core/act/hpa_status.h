@@ -1,7 +1,7 @@
 /* An autoscaler's status, as `kubectl get` and `describe` expect it. */
 #pragma once
 
-#include "core/decide/plan_workload.h"
+#include "core/decide/replicas/plan_workload.h"
 
 /* A merge patch for the status subresource. A condition that the verdict did not reach keeps its old value. */
 cJSON *hpa_status_patch(struct arena *arena, const struct hpa *hpa, const struct plan_workload *verdict,

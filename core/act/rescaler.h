@@ -2,7 +2,7 @@
  * while this process leads, and has a client of its own, so that it never spends the rate limit meant for nodes. */
 #pragma once
 
-#include "core/decide/replica_history.h"
+#include "core/decide/replicas/replica_history.h"
 #include "core/kube/client.h"
 
 /* All of it outlives the rescaler. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/decide/plan.h"
-#include "core/decide/usage_history.h"
+#include "core/decide/sizes/usage_history.h"
 #include "core/kube/events.h"
 
 /* All of it outlives them. */

@@ -1,7 +1,7 @@
 /* A live cluster and its cloud, kept in one model. The daemon holds one open; the read-only commands, briefly. */
 #pragma once
 
-#include "core/cli/options.h"
+#include "core/cli/flags/options.h"
 #include "core/cluster/observation.h"
 #include "core/kube/mirror.h"
 #include "providers/provider.h"

@@ -4,7 +4,7 @@
 
 #include "core/base/input.h"
 #include "core/cli/commands.h"
-#include "core/cli/spec_engine.h"
+#include "core/cli/specs/spec_engine.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/native.h"
 

@@ -3,7 +3,7 @@
 
 #include "core/base/text.h"
 #include "core/cli/commands.h"
-#include "core/cli/flag_table.h"
+#include "core/cli/flags/flag_table.h"
 
 /* One line of text, in which nothing is taken for a request or set as a typographer's mark. */
 static void print_text(const char *text)

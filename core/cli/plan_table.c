@@ -4,7 +4,7 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
-#include "core/cli/explain.h"
+#include "core/cli/explain/explain.h"
 #include "core/cli/table.h"
 #include "core/decide/wording.h"
 

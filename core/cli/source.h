@@ -1,7 +1,7 @@
 /* What the read-only commands look at: files or a live cluster, with the time and the policies that go with it. */
 #pragma once
 
-#include "core/cli/options.h"
+#include "core/cli/flags/options.h"
 #include "core/cluster/snapshot.h"
 #include "core/decide/decider.h"
 

@@ -1,4 +1,4 @@
-/* The values of the flags. core/cli/flag_table.c names, documents and defaults each one.
+/* The values of the flags. core/cli/flags/flag_table.c names, documents and defaults each one.
  * Durations are seconds. Strings are never NULL. */
 #pragma once
 

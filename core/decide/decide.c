@@ -5,7 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/decide/limits.h"
-#include "core/decide/swap.h"
+#include "core/decide/savings/swap.h"
 #include "core/policy/node_hooks.h"
 
 bool decision_reached(struct decision *decision, double instant)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/decide/history.h"
-#include "core/decide/replica_history.h"
+#include "core/decide/replicas/replica_history.h"
 #include "core/policy/host.h"
 
 struct decision_input {

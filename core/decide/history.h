@@ -2,7 +2,7 @@
  * A zeroed struct is an empty history. A decision only reads it. */
 #pragma once
 
-#include "core/decide/purchases.h"
+#include "core/decide/growth/purchases.h"
 
 /* When each kind of change last happened; 0 for never. */
 struct activity {

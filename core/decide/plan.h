@@ -5,9 +5,9 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/decide/plan_savings.h"
-#include "core/decide/plan_sizing.h"
-#include "core/decide/plan_workload.h"
+#include "core/decide/replicas/plan_workload.h"
+#include "core/decide/savings/plan_savings.h"
+#include "core/decide/sizes/plan_sizing.h"
 #include "core/policy/facts.h"
 #include "core/policy/report.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/base/intern.h"
-#include "core/decide/usage_history.h"
+#include "core/decide/sizes/usage_history.h"
 #include "core/sim/player.h"
 #include "core/sim/pods.h"
 #include "core/sim/usage.h"

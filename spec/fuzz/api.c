@@ -1,7 +1,7 @@
 /* Any replies from the API server and Prometheus: lists, watches, discovery, scales, metrics, the Lease and stored
  * state. An input is {"replies": a script for network.h}. */
 #include "core/act/state_store.h"
-#include "core/cli/options.h"
+#include "core/cli/flags/options.h"
 #include "core/kube/lease.h"
 #include "core/kube/observer.h"
 #include "spec/fuzz/fuzz.h"

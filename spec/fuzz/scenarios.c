@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/base/input.h"
-#include "core/cli/options.h"
+#include "core/cli/flags/options.h"
 #include "core/sim/scenario.h"
 #include "spec/fuzz/fuzz.h"
 

@@ -4,7 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/flag_values.h"
+#include "core/cli/flags/flag_values.h"
 #include "core/cluster/scale.h"
 #include "core/net/url.h"
 #include "core/policy/regex.h"

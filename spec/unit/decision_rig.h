@@ -7,7 +7,7 @@
 #include "core/base/input.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/options.h"
+#include "core/cli/flags/options.h"
 #include "core/cluster/names.h"
 #include "core/decide/decider.h"
 #include "spec/unit/harness.h"

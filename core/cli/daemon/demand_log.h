@@ -1,8 +1,8 @@
 /* --record: writes the demand that the daemon sees, in the format of core/sim/recording.h. */
 #pragma once
 
-#include "core/cli/options.h"
-#include "core/decide/plan_workload.h"
+#include "core/cli/flags/options.h"
+#include "core/decide/replicas/plan_workload.h"
 
 /* Call it before the cluster is first listed. NULL, with `err` set, if the file cannot be used. */
 [[nodiscard]] struct demand_log *demand_log_open(struct cluster *cluster, const struct options *options,

@@ -5,7 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/specs.h"
+#include "core/cli/specs/specs.h"
 #include "core/cluster/config_map.h"
 
 /* Files are polled, which works on every kind of mount and through the kubelet's swaps of links. A change must be

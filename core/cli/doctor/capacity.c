@@ -1,7 +1,7 @@
 /* What the plan shows to be stuck: groups, nodes, pods and removals. */
 #include "core/base/text.h"
 #include "core/cli/doctor/checkup.h"
-#include "core/cli/explain.h"
+#include "core/cli/explain/explain.h"
 #include "core/decide/wording.h"
 
 #define AT_MAXIMUM "max node group size reached"

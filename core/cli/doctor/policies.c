@@ -1,7 +1,7 @@
 /* The steps of a reload. The trial decision is also the plan that the later checks read. */
 #include "core/base/text.h"
 #include "core/cli/doctor/checkup.h"
-#include "core/cli/specs.h"
+#include "core/cli/specs/specs.h"
 #include "core/cluster/config_map.h"
 
 #define MEND "mend it, and try it with `autoscaler check`; "

@@ -1,0 +1,106 @@
+/* The steps of a reload: the policies load, their specs pass, and they get through a decision. */
+#include "core/base/embedded.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cli/commands.h"
+#include "core/cli/connection.h"
+#include "core/cli/source.h"
+#include "core/cli/specs/specs.h"
+#include "core/cli/table.h"
+#include "core/cluster/loader.h"
+
+/* Has pending pods and nodes to spare, so that the hooks are called. */
+#define SAMPLE_PATH "examples/shop.yaml"
+
+static enum exit_status open_sample(struct source *source, struct options *options)
+{
+    struct loader loader = {.cluster = &source->cluster};
+    struct error err;
+    bool ok =
+        loader_read_text(&loader, SAMPLE_PATH, embedded_find(SAMPLE_PATH)->text, &err) && loader_finish(&loader, &err);
+
+    loader_free(&loader);
+    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
+    source->now = clock_wall();
+    if (ok && *options->now && !timestamp_parse(options->now, &source->now, &err))
+        ok = error_prefix(&err, "--now");
+    return ok ? EXIT_DONE : fail_with(EXIT_USAGE, &err);
+}
+
+static void print_verdict(struct options *options, const struct plan *plan, const struct policy_set *set)
+{
+    struct arena *arena = &options->arena;
+    struct table table = {.arena = arena};
+    cJSON *root = json_object(arena), *listed = json_ensure_array(arena, root, "policies");
+    int specs = 0;
+
+    table_add(&table, "POLICY", "FROM", "HOOKS");
+    vec_each (policy, &plan->policies.policies) {
+        cJSON *entry = json_append(listed, json_object(arena));
+        string_list hooks = {0};
+
+        json_put_text(arena, entry, "name", policy->name);
+        json_put_text(arena, entry, "from", policy->origin);
+        cJSON *hook_list = json_ensure_array(arena, entry, "hooks");
+        for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+            if (policy->hooks & 1U << hook) {
+                vec_add(arena, &hooks, hook_names[hook]);
+                json_append(hook_list, json_from_text(arena, hook_names[hook]));
+            }
+        table_add(&table, policy->name, policy->origin, text_join(arena, &hooks, ", "));
+    }
+    vec_each (file, &set->files)
+        specs += (*file)->role == ROLE_SPEC;
+    json_put_number(arena, root, "specFiles", specs);
+    json_put_text(arena, root, "policyVersion", set->version);
+    if (options_want_json(options)) {
+        print_json(root);
+        return;
+    }
+    table_print(&table, "");
+    print_line("ok: version %s loads, passes %d spec file%s, and gets through a decision on %s.", set->version, specs,
+               text_plural(specs), options->files.count ? "the given cluster" : "a sample cluster");
+}
+
+static enum exit_status check(struct options *options, const struct source *source, string_list paths)
+{
+    struct verdict verdict = {.rehearsal = true};
+    enum exit_status status = source_decide(source, options, paths, &verdict);
+    const char *failure =
+        status == EXIT_DONE ? specs_check_set(&options->arena, verdict.policies, &options->settings) : NULL;
+
+    if (failure) {
+        log_error("%s", failure);
+        status = EXIT_FAILED;
+    }
+    if (status == EXIT_DONE) {
+        vec_each (error, &verdict.plan->policies.errors)
+            log_error("%s (in %s)", error->message, hook_names[error->hook]);
+        status = verdict.plan->policies.errors.count ? EXIT_FAILED : EXIT_DONE;
+    }
+    if (status == EXIT_DONE)
+        print_verdict(options, verdict.plan, verdict.policies);
+    verdict_free(&verdict);
+    return status;
+}
+
+enum exit_status command_check(struct options *options)
+{
+    struct source source = {0};
+    string_list paths = {0};
+
+    for (int i = 1; i < options->words.count; i++)
+        vec_add(&options->arena, &paths, options->words.items[i]);
+    vec_each (path, &options->settings.policies)
+        vec_add(&options->arena, &paths, *path);
+    if (!paths.count && !options->files.count) {
+        log_error("name a policy file, a folder or a bundled policy; or, with -f, a file that holds their ConfigMap");
+        return EXIT_USAGE;
+    }
+    enum exit_status status = options->files.count ? source_open(&source, options) : open_sample(&source, options);
+    if (status == EXIT_DONE)
+        status = check(options, &source, paths);
+    source_close(&source);
+    return status;
+}

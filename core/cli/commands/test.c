@@ -1,0 +1,171 @@
+/* Each spec file runs in a child of its own, so one that hangs or crashes is a failed test and the rest still run. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/input.h"
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/cli/commands.h"
+#include "core/cli/specs/spec_report.h"
+#include "core/policy/child.h"
+
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static void add_spec(struct arena *arena, string_list *specs, const char *path)
+{
+    path += text_starts_with(path, "./") ? 2 : 0;
+    if (!string_list_has(specs, path))
+        vec_add(arena, specs, path);
+}
+
+/* Links to folders are left alone, as they may lead in a circle. */
+static bool search_folder(struct arena *arena, const char *folder, string_list *specs, struct error *err)
+{
+    string_list names;
+
+    if (!input_list_folder(arena, folder, &names, err))
+        return false;
+    vec_each (name, &names) {
+        const char *path = arena_printf(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", *name);
+
+        if (!input_is_folder(path) && policy_role_of(*name) == ROLE_SPEC)
+            add_spec(arena, specs, path);
+        else if (input_is_folder(path) && !is_link(path) && !search_folder(arena, path, specs, err))
+            return false;
+    }
+    return true;
+}
+
+/* A policy stands for the spec beside it. */
+static bool find_specs(struct arena *arena, const char *path, string_list *specs, struct error *err)
+{
+    if (access(path, R_OK) != 0)
+        return error_set(err, "%s: %s", path, strerror(errno));
+    if (input_is_folder(path))
+        return search_folder(arena, path, specs, err);
+    if (text_ends_with(path, ".lua") && policy_role_of(path) != ROLE_SPEC)
+        path = arena_printf(arena, "%.*s_spec.lua", (int)(strlen(path) - strlen(".lua")), path);
+    if (policy_role_of(path) == ROLE_SPEC && access(path, F_OK) == 0)
+        add_spec(arena, specs, path);
+    return true;
+}
+
+static void *run_in_child(void *request, struct arena *out)
+{
+    struct spec_run *run = arena_copy(out, request, sizeof *run);
+
+    child_own_page->result = run; /* already, in case the child dies */
+    spec_run_file(run, out);
+    return run;
+}
+
+/* Lua knows a file by its bare name, and an editor by its path. */
+static const char *with_path(struct arena *arena, const struct policy_set *set, const char *message)
+{
+    size_t length = strcspn(message, ":");
+    const struct policy_file *file = set ? policy_set_find(set, arena_strndup(arena, message, length)) : NULL;
+
+    if (!file || text_equal(file->origin, "bundled"))
+        return arena_strdup(arena, message);
+    return arena_printf(arena, "%s%s", file->origin, message + length);
+}
+
+static void add_result(struct arena *arena, struct spec_report *report, const struct policy_set *set,
+                       struct test_result result)
+{
+    result.name = arena_strdup(arena, result.name);
+    result.message = with_path(arena, set, result.message);
+    vec_add(arena, &vec_last(&report->files)->results, result);
+    report->counts[result.outcome]++;
+}
+
+static void add_failure(struct arena *arena, struct spec_report *report, const struct policy_set *set, const char *name,
+                        const char *message)
+{
+    add_result(arena, report, set, (struct test_result){TEST_FAILED, name, message, 0});
+}
+
+static void run_and_collect(struct arena *arena, struct spec_report *report, struct spec_run *request)
+{
+    struct child child;
+
+    if (!child_start(&child, run_in_child, request)) {
+        add_failure(arena, report, NULL, request->spec->name,
+                    arena_printf(arena, "cannot start a process for it: %s", strerror(errno)));
+        child_free(&child);
+        return;
+    }
+    child_wait(&child, INFINITY);
+    const struct spec_run *run = child.page->result ? child.page->result : request;
+    vec_each (result, &run->results)
+        add_result(arena, report, run->set, *result);
+    if (!child.page->finished)
+        add_failure(arena, report, run->set, run->running ? run->running : run->spec->name,
+                    *child.page->last_words ? child.page->last_words : "its process was killed");
+    coverage_merge(arena, &report->coverage, &run->coverage);
+    child_free(&child);
+}
+
+/* A spec can require what is beside it, what --policy names, and what is bundled. */
+static void run_spec(struct options *options, struct spec_report *report, const char *path)
+{
+    struct arena *arena = &options->arena;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *folder = slash ? arena_strndup(arena, path, (size_t)(name - path)) : ".";
+    struct policy_sources sources = {.expanders = options->settings.expanders,
+                                     .replacing = options->settings.replace_nodes};
+    struct error err;
+    bool missing;
+
+    vec_add(arena, &report->files, (struct spec_file_report){.path = path});
+    vec_add(arena, &sources.paths, folder);
+    vec_each (policy, &options->settings.policies)
+        vec_add(arena, &sources.paths, *policy);
+    struct policy_set *set = policy_set_gather(&sources, &missing, &err);
+    struct spec_run request = {.set = set,
+                               .spec = set ? policy_set_find(set, name) : NULL,
+                               .settings = &options->settings,
+                               .filters = options->filters,
+                               .folder = folder,
+                               .wants_coverage = options->coverage};
+    if (request.spec)
+        run_and_collect(arena, report, &request);
+    else
+        add_failure(arena, report, NULL, name, set ? "a spec's name cannot start with a dot" : err.message);
+    policy_set_free(set);
+}
+
+enum exit_status command_test(struct options *options)
+{
+    struct arena *arena = &options->arena;
+    struct spec_report report = {0};
+    string_list paths = {options->words.items + 1, options->words.count - 1, 0}, specs = {0};
+    struct error err;
+
+    if (!paths.count)
+        paths = text_split(arena, ".", ' ');
+    vec_each (path, &paths)
+        if (!find_specs(arena, *path, &specs, &err))
+            return fail_with(EXIT_USAGE, &err);
+    if (!specs.count) {
+        log_error("found no *_spec.lua file for %s; `autoscaler policy new NAME` makes a policy with one",
+                  text_join(arena, &paths, ", "));
+        return EXIT_FAILED;
+    }
+    vec_each (spec, &specs)
+        run_spec(options, &report, *spec);
+    spec_report_print(arena, &report, options->output);
+    if (!report.counts[TEST_PASSED] && !report.counts[TEST_FAILED] && !report.counts[TEST_SKIPPED]) {
+        log_error(options->filters.count ? "no test matches --filter, which is a Lua pattern: write - as %%-"
+                                         : "the specs hold no test");
+        return EXIT_FAILED;
+    }
+    return report.counts[TEST_FAILED] ? EXIT_FAILED : EXIT_DONE;
+}

@@ -1,0 +1,121 @@
+/* Why a node stays, or where its pods would go. */
+#include <math.h>
+#include <stdio.h>
+
+#include "core/base/text.h"
+#include "core/cli/commands.h"
+#include "core/cli/explain/explain.h"
+#include "core/cli/table.h"
+#include "core/decide/wording.h"
+
+#define ANNOTATE_SAFE "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""
+
+const char *explain_remedy(const char *reason)
+{
+    static const struct {
+        const char *reason, *remedy;
+    } remedies[] = {
+        {"NotUnderutilized", "lower its pods' requests, or raise --scale-down-utilization-threshold (for GPUs, "
+                             "--scale-down-gpu-utilization-threshold)"},
+        {"NotAutoscaled", "name its group with --nodes or --node-group-auto-discovery; in files, give a NodeGroup "
+                          "whose nodeSelector matches it"},
+        {"ScaleDownDisabledAnnotation", "remove the annotation"},
+        {"NodeGroupMinSizeReached", "lower the group's minimum size"},
+        {"MinimalResourceLimitExceeded", "lower the minimum in that flag"},
+        {"NoPlaceToMovePods", "make room for the pod on another node, or loosen its requests, selectors or affinity"},
+        {"NotEnoughPdb", "add replicas, mend the unready ones, or loosen the disruption budget"},
+        {"MultiplePdbs", "narrow one budget's selector, so that only one covers the pod"},
+        {"NotSafeToEvictAnnotation", "wait for the pod to end, or remove its annotation"},
+        {"NotReplicated", "run the pod under a Deployment or Job, or " ANNOTATE_SAFE},
+        {"ControllerNotFound", "delete the orphaned pod; with files, include its controller"},
+        {"UnmovableKubeSystemPod", "give the pod a disruption budget, or " ANNOTATE_SAFE},
+        {"LocalStorageRequested",
+         "list the volume in the pod's annotation cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"},
+        {"Headroom", "ask for less headroom"},
+        {"PolicyError", "mend the policy; `autoscaler check` and `autoscaler test` help"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (text_equal(remedies[i].reason, reason))
+            return remedies[i].remedy;
+    return NULL;
+}
+
+static cJSON *node_to_json(struct arena *arena, const struct plan_node *node)
+{
+    cJSON *root = json_object(arena);
+
+    json_put_text(arena, root, "node", node->name);
+    json_put_text(arena, root, "nodeGroup", node->group);
+    json_put_number(arena, root, "utilization.cpu", node->utilization.cpu);
+    json_put_number(arena, root, "utilization.memory", node->utilization.memory);
+    if (!isnan(node->utilization.gpu))
+        json_put_number(arena, root, "utilization.gpu", node->utilization.gpu);
+    json_put_bool(arena, root, "removable", node->fate == FATE_REMOVE);
+    json_put_text(arena, root, "reason", node->reason);
+    json_put_text(arena, root, "detail", node->detail);
+    json_put_text(arena, root, "policy", node->policy);
+    json_put_text(arena, root, "remedy", explain_remedy(node->reason));
+    json_put(arena, root, "replace", node->swap ? plan_swap_to_json(arena, node->swap) : NULL);
+    json_put(arena, root, "notReplaced", swap_obstacle_to_json(arena, node->unreplaced));
+    cJSON *moves = json_ensure_array(arena, root, "moves");
+    vec_each (eviction, &node->evictions) {
+        cJSON *move = json_append(moves, json_object(arena));
+        json_put_text(arena, move, "pod", eviction->pod.key);
+        json_put_text(arena, move, "to", eviction->destination);
+    }
+    return root;
+}
+
+static void print_node(struct arena *arena, const struct plan *plan, const struct plan_node *node)
+{
+    struct table facts = {.arena = arena}, moves = {.arena = arena};
+
+    if (node->swap)
+        print_line("Node %s can go in a swap: %s.", node->name, node->detail);
+    else if (node->fate == FATE_REMOVE)
+        print_line("Node %s can go%s.", node->name, node->evictions.count ? "" : ", and has no pod to evict");
+    else
+        print_line("Node %s stays: %s.", node->name, node->detail);
+    table_add(&facts, "Group:", node->group ? node->group : "none");
+    table_add(&facts, "Ready:", node->ready ? "yes" : "no");
+    table_add(&facts, "Requested:", describe_utilization(arena, node->utilization));
+    if (node->reason)
+        table_add(&facts, "Reason:",
+                  node->policy
+                      ? arena_printf(arena, "%s, from %s@%s", node->reason, node->policy, plan->policies.version)
+                      : node->reason);
+    if (explain_remedy(node->reason))
+        table_add(&facts, "To let it go:", explain_remedy(node->reason));
+    if (node->unreplaced.reason)
+        table_add(&facts, "Not replaced:",
+                  arena_printf(arena, "%s (%s%s%s)", node->unreplaced.detail, node->unreplaced.reason,
+                               node->unreplaced.policy ? ", from " : "",
+                               node->unreplaced.policy ? node->unreplaced.policy : ""));
+    putchar('\n');
+    table_print(&facts, "  ");
+
+    if (!node->evictions.count)
+        return;
+    table_add(&moves, "POD", "WOULD FIT");
+    vec_each (eviction, &node->evictions)
+        table_add(&moves, eviction->pod.key,
+                  eviction->destination ? eviction->destination : "needs no place: it is expendable");
+    putchar('\n');
+    table_print(&moves, "  ");
+}
+
+enum exit_status explain_node(struct options *options, const struct source *source, const char *name)
+{
+    struct verdict verdict = {0};
+
+    if (!cluster_get(&source->cluster, KIND_NODE, name))
+        return explain_not_found(&options->arena, &source->cluster, KIND_NODE, name);
+    enum exit_status status = source_decide(source, options, options->settings.policies, &verdict);
+    if (status == EXIT_DONE && options_want_json(options))
+        print_json(node_to_json(&options->arena, plan_find_node(verdict.plan, name)));
+    else if (status == EXIT_DONE)
+        print_node(&options->arena, verdict.plan, plan_find_node(verdict.plan, name));
+    verdict_free(&verdict);
+    return status;
+}

@@ -1,0 +1,74 @@
+#include "core/decide/growth/likeness.h"
+
+#include "core/decide/growth/binpack.h"
+#include "core/fit/tally.h"
+
+static void add_number(struct buffer *facts, int64_t number)
+{
+    buffer_add(facts, &number, sizeof number);
+}
+
+/* Strings here are interned, so an address stands for the text. */
+static void add_address(struct buffer *facts, const void *address)
+{
+    add_number(facts, (intptr_t)address);
+}
+
+static void add_resources(struct buffer *facts, const struct resources *resources)
+{
+    add_number(facts, resources->cpu);
+    add_number(facts, resources->memory);
+    add_number(facts, resources->pods);
+    add_number(facts, resources->others.count);
+    vec_each (amount, &resources->others) {
+        add_address(facts, amount->name);
+        add_number(facts, amount->value);
+    }
+}
+
+static void add_new_node(struct buffer *facts, struct decision *decision, const struct group *group)
+{
+    const struct node *node = group->facts.template;
+
+    add_resources(facts, &node->allocatable);
+    add_resources(facts, &node->capacity);
+    add_address(facts, node_gpu_label(decision->settings, node));
+    add_number(facts, group->daemons.count);
+    vec_each (pod, &group->daemons)
+        add_address(facts, layout_crowd(decision->layout, *pod));
+    vec_each (topology, &decision->layout->topologies) {
+        const char *domain = labels_find(node->labels, (*topology)->key);
+        add_address(facts, domain && (*topology)->is_hostname ? (*topology)->key : domain);
+    }
+}
+
+bool likeness_of_packing(struct decision *decision, const group_list *groups, const run_list *runs,
+                         struct digest *likeness)
+{
+    struct buffer facts = {0};
+    int pods = 0;
+
+    vec_each (run, runs) {
+        /* Whether a volume can be bound may turn on any label of the node. */
+        vec_each (volume, &(*run)->crowd->key.shape->volumes)
+            if (volume->source != VOLUME_LOCAL)
+                return false;
+        pods += (*run)->pods.count - (*run)->placed;
+    }
+    add_number(&facts, decision->layout->topologies.count);
+    add_number(&facts, groups->count);
+    vec_each (each, groups) {
+        const struct group *group = *each;
+
+        add_new_node(&facts, decision, group);
+        add_number(&facts, (int64_t)group->facts.size - groups->items[0]->facts.size);
+        add_number(&facts, growth_obstacle(decision, group)
+                               ? 0
+                               : MIN_OF(group->facts.spec->max_size - group->facts.size, pods));
+    }
+    vec_each (run, runs)
+        add_address(&facts, *run);
+    *likeness = digest_of(facts.bytes, facts.length);
+    buffer_free(&facts);
+    return true;
+}

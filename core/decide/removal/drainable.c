@@ -1,0 +1,244 @@
+#include "core/decide/removal/drainable.h"
+
+#include "core/base/text.h"
+#include "core/cluster/names.h"
+#include "core/decide/first_fit.h"
+#include "core/decide/savings/headroom.h"
+#include "core/policy/node_hooks.h"
+
+bool keep_node(struct decision *decision, const struct known_node *node, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    node->verdict->detail = arena_vprintf(decision->out, format, arguments);
+    va_end(arguments);
+    node->verdict->reason = decision_text(decision, reason);
+    return false;
+}
+
+static bool node_is_eligible(struct decision *decision, const struct known_node *node)
+{
+    const struct node *real = node->facts.node;
+    const struct node_group *spec = node->group ? node->group->facts.spec : NULL;
+
+    if (text_equal(labels_get(real->annotations, ANNOTATION_SCALE_DOWN_DISABLED), "true"))
+        return keep_node(decision, node, "ScaleDownDisabledAnnotation",
+                         "it is annotated " ANNOTATION_SCALE_DOWN_DISABLED);
+    if (!spec)
+        return keep_node(decision, node, "NotAutoscaled", "it is in no node group");
+    if (!decision->settings->scale_down_enabled)
+        return keep_node(decision, node, "ScaleDownDisabled", "--scale-down-enabled is false");
+    if (decision->plan->halt)
+        return keep_node(decision, node, "ClusterUnhealthy", "%s", decision->plan->halt);
+    if (real->object.problem)
+        return keep_node(decision, node, "NotUnderstood", "%s", real->object.problem);
+    if (spec->object.problem)
+        return keep_node(decision, node, "NotUnderstood", "its group: %s", spec->object.problem);
+    if (node->state == NODE_NOT_STARTED)
+        return keep_node(decision, node, "NotUnreadyLongEnough", "it is still starting");
+    if (!node->facts.ready && !decision->settings->scale_down_unready_enabled)
+        return keep_node(decision, node, "ScaleDownUnreadyDisabled",
+                         "it is not ready, and --scale-down-unready-enabled is false");
+    return true;
+}
+
+/* Adds the pod to the drain if it must be evicted. */
+static bool pod_may_go(struct decision *decision, struct drain *drain, const struct pod *pod)
+{
+    const char *key = pod->object.key;
+    const char *mystery = fit_not_understood(decision->arena, decision->cluster, pod);
+
+    if (pod->object.problem || pod->shape->has_resource_claims)
+        return keep_node(decision, drain->node, "NotUnderstood", "%s: %s", key, mystery);
+    if (pod_belongs_to_node(pod))
+        return true;
+    if (pod->safe_to_evict == EVICT_UNSAFE)
+        return keep_node(decision, drain->node, "NotSafeToEvictAnnotation", "%s is annotated safe-to-evict: \"false\"",
+                         key);
+    if (pod->deleted != 0) {
+        drain->awaits_pods = true;
+        return true;
+    }
+    if (decision->cluster->unavailable[KIND_BUDGET])
+        return keep_node(decision, drain->node, "NotUnderstood",
+                         "%s may have a disruption budget, and those cannot be read", key);
+
+    const allowance_list *budgets = budget_index_covering(decision->facts.budgets, pod);
+    if (budgets->count > 1)
+        return keep_node(decision, drain->node, "MultiplePdbs",
+                         "%s is under two disruption budgets, %s and %s, and the eviction API refuses such a pod", key,
+                         budgets->items[0]->budget->object.name, budgets->items[1]->budget->object.name);
+    if (decision_is_expendable(decision, pod) && !budgets->count)
+        return true;
+    if (mystery)
+        return keep_node(decision, drain->node, "NotUnderstood", "%s: %s", key, mystery);
+    vec_add(decision->arena, &drain->evicted, pod);
+    return true;
+}
+
+bool drain_is_allowed(struct decision *decision, struct known_node *node, struct drain *drain, const char *purpose)
+{
+    pod_list pods = {0};
+
+    *drain = (struct drain){.node = node};
+    if (!node_is_eligible(decision, node) || !headroom_is_known(decision, node))
+        return false;
+    struct objection objection = policies_can_remove(decision->host, &node->facts, purpose);
+    if (objection.policy) {
+        node->verdict->policy = decision_text(decision, objection.policy);
+        return keep_node(decision, node, objection.reason, "%s", objection.detail);
+    }
+
+    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
+         pod = pod->next)
+        if (!pod_finished(pod) && !decision_reached(decision, pod_given_up_at(pod)))
+            vec_add(decision->arena, &pods, pod);
+    vec_sort(&pods, compare_object_keys);
+    vec_each (pod, &pods)
+        if (!pod_may_go(decision, drain, *pod))
+            return false;
+    if (node->claimed_by)
+        return keep_node(decision, node, "NotUnneededOtherReason", "%s is about to run there",
+                         node->claimed_by->object.key);
+    return true;
+}
+
+/* One disruption left is enough for all of a node's pods: the eviction API lets them go in turn, each as the last
+ * one's replacement turns ready. */
+static const struct allowance *find_spent_budget(struct decision *decision, const struct drain *drain)
+{
+    vec_each (pod, &drain->evicted)
+        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
+            if ((*allowance)->left < 1)
+                return *allowance;
+    return NULL;
+}
+
+static bool keep_for_budget(struct decision *decision, const struct drain *drain, const struct allowance *allowance)
+{
+    const struct object *budget = &allowance->budget->object;
+
+    if (budget->problem)
+        return keep_node(decision, drain->node, "NotUnderstood", "disruption budget %s: %s", budget->key,
+                         budget->problem);
+    return keep_node(decision, drain->node, "NotEnoughPdb", "%s allows %d disruption%s%s", budget->key,
+                     allowance->initial, text_plural(allowance->initial),
+                     allowance->initial ? ", which other removals have a claim on" : "");
+}
+
+bool drain_has_budget(struct decision *decision, const struct drain *drain)
+{
+    const struct allowance *spent = find_spent_budget(decision, drain);
+    return !spent || keep_for_budget(decision, drain, spent);
+}
+
+void drain_spend_budgets(struct decision *decision, const struct drain *drain, int sign)
+{
+    vec_each (pod, &drain->evicted)
+        vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
+            (*allowance)->left -= sign;
+}
+
+static int compare_movers(const void *left, const void *right)
+{
+    const struct pod *first = ((const struct resident *)left)->pod, *second = ((const struct resident *)right)->pod;
+    const struct resources *one = &first->shape->requests, *other = &second->shape->requests;
+
+    if (one->cpu != other->cpu)
+        return COMPARE(other->cpu, one->cpu);
+    return one->memory != other->memory ? COMPARE(other->memory, one->memory) : compare_object_keys(&first, &second);
+}
+
+void drain_lift_all(struct layout *layout, const struct slot *slot, mover_list *movers)
+{
+    for (struct resident *resident = slot->residents, *next; resident; resident = next) {
+        next = resident->next;
+        if (pod_belongs_to_node(resident->pod))
+            continue;
+        if (resident->pod->deleted == 0)
+            vec_push(movers, *resident);
+        layout_lift(layout, resident);
+    }
+    vec_sort(movers, compare_movers);
+}
+
+/* Most nodes of a busy cluster have no room for even the smallest of the pods. */
+slot_list drain_shortlist(const struct decision *decision, const slot_list *destinations, const mover_list *movers,
+                          const struct slot *source)
+{
+    int64_t cpu = INT64_MAX, memory = INT64_MAX;
+    slot_list slots = {0};
+
+    vec_each (mover, movers) {
+        cpu = MIN_OF(cpu, mover->pod->shape->requests.cpu);
+        memory = MIN_OF(memory, mover->pod->shape->requests.memory);
+    }
+    for (int i = 0; movers->count && i < destinations->count; i++) {
+        struct slot *slot = destinations->items[i];
+        if ((!cpu || slot->free_cpu >= cpu) && (!memory || slot->free_memory >= memory) && slot != source &&
+            !decision->roles.items[slot->index].emptied)
+            vec_push(&slots, slot);
+    }
+    return slots;
+}
+
+/* Sets each mover's `slot`. Returns one that has nowhere to go, or NULL. */
+static const struct resident *move_all(struct decision *decision, mover_list *movers, const slot_list *slots)
+{
+    struct first_fit search = {0};
+
+    vec_each (mover, movers) {
+        if (search.crowd != mover->crowd)
+            first_fit_start(&search, decision->layout, mover->crowd, slots);
+        mover->slot = first_fit_next(&search);
+        if (!mover->slot)
+            return mover;
+        layout_place(decision->layout, mover->slot, mover->pod, mover->crowd);
+    }
+    return NULL;
+}
+
+static void keep_for_pod(struct decision *decision, const struct known_node *node, const struct pod *pod)
+{
+    if (pod->node == node->facts.node->object.name)
+        keep_node(decision, node, "NoPlaceToMovePods", "%s fits no other node", pod->object.key);
+    else
+        keep_node(decision, node, "NoPlaceToMovePods", "it is to take %s from %s", pod->object.key, pod->node);
+}
+
+static bool find_places(struct decision *decision, const struct drain *drain, const slot_list *destinations,
+                        struct map *moved_to)
+{
+    struct slot *source = drain->node->slot;
+    mover_list movers = {0};
+    int trial = layout_try(decision->layout);
+
+    layout_close_slot(decision->layout, source);
+    drain_lift_all(decision->layout, source, &movers);
+    slot_list slots = drain_shortlist(decision, destinations, &movers, source);
+    const struct resident *stranded = move_all(decision, &movers, &slots);
+
+    if (stranded) {
+        layout_undo(decision->layout, trial);
+        keep_for_pod(decision, drain->node, stranded->pod);
+    } else {
+        layout_keep(decision->layout);
+        decision->roles.items[source->index].emptied = true;
+        vec_each (mover, &movers)
+            map_put(moved_to, mover->pod->object.key, mover->slot);
+    }
+    vec_free(&movers);
+    vec_free(&slots);
+    return !stranded;
+}
+
+bool drain_simulate(struct decision *decision, const struct drain *drain, const slot_list *destinations,
+                    struct map *moved_to)
+{
+    if (!drain_has_budget(decision, drain) || !headroom_allows(decision, drain, destinations) ||
+        !find_places(decision, drain, destinations, moved_to))
+        return false;
+    drain_spend_budgets(decision, drain, 1);
+    return true;
+}

@@ -1,0 +1,195 @@
+#include "core/decide/replicas/replica_history.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/base/text.h"
+
+enum {
+    LONGEST_PERIOD = 1800,
+    SAMPLE_SECONDS = 15 * 60,
+    MAX_SAMPLES = 120,
+    EXPECTATION_SECONDS = 120, /* pods that have not been made by then are held back by something, such as a quota */
+};
+
+#define drop_first(vec, dropped)                                                                          \
+    do {                                                                                                  \
+        (vec)->count -= (dropped);                                                                        \
+        if ((dropped) > 0)                                                                                \
+            memmove((vec)->items, (vec)->items + (dropped), (size_t)(vec)->count * sizeof *(vec)->items); \
+    } while (0)
+
+double hpa_down_window(const struct hpa *hpa, const struct settings *settings)
+{
+    return hpa->down.window < 0 ? settings->hpa_downscale_stabilization : hpa->down.window;
+}
+
+const struct hpa_past *replica_history_find(const struct replica_history *history, const struct hpa *hpa)
+{
+    const struct hpa_past *past = history ? map_get(&history->pasts, hpa->id) : NULL;
+    return past && text_equal(past->uid, hpa->object.uid) ? past : NULL;
+}
+
+static void forget_samples(struct hpa_past *past)
+{
+    vec_each (samples, &past->samples)
+        vec_free(samples);
+    vec_free(&past->samples);
+}
+
+static void free_past(struct hpa_past *past)
+{
+    if (!past)
+        return;
+    forget_samples(past);
+    vec_free(&past->proposals);
+    vec_free(&past->changes);
+    object_release(past->scale);
+    object_release(past->expected.scale);
+    free(past->id);
+    free(past->uid);
+    free(past);
+}
+
+static struct hpa_past *past_of(struct replica_history *history, const struct hpa *hpa)
+{
+    struct hpa_past *past = (struct hpa_past *)replica_history_find(history, hpa);
+
+    if (past)
+        return past;
+    past = mem_zeroed(sizeof *past);
+    *past = (struct hpa_past){.id = mem_strdup(hpa->id), .uid = mem_strdup(hpa->object.uid), .kind = hpa->kind};
+    free_past(map_put(&history->pasts, past->id, past));
+    return past;
+}
+
+static void forget_before(dated_count_list *list, double instant)
+{
+    int old = 0;
+
+    while (old < list->count && list->items[old].at < instant)
+        old++;
+    drop_first(list, old);
+}
+
+/* Only the highest and the lowest in a window matter, so a repeat just moves the time on. */
+static void note_proposal(struct hpa_past *past, int32_t proposal, double now)
+{
+    if (past->proposals.count && vec_last(&past->proposals)->count == proposal)
+        past->proposals.count--;
+    vec_push(&past->proposals, (struct dated_count){now, proposal});
+}
+
+static void note_samples(struct hpa_past *past, const struct plan_workload *verdict, double now)
+{
+    for (int i = 0; i < verdict->metrics.count; i++) {
+        const struct plan_metric *metric = &verdict->metrics.items[i];
+        int old = 0;
+
+        if (i == past->samples.count)
+            vec_push(&past->samples, (sample_list){0});
+        sample_list *samples = &past->samples.items[i];
+        if (!metric->problem)
+            vec_push(samples, (struct metric_sample){now, metric->current, metric->total});
+        while (old < samples->count &&
+               (samples->count - old > MAX_SAMPLES || samples->items[old].at < now - SAMPLE_SECONDS))
+            old++;
+        drop_first(samples, old);
+    }
+}
+
+static void expect(struct hpa_past *past, struct expectation expectation)
+{
+    object_retain(expectation.scale);
+    object_release(past->expected.scale);
+    past->expected = expectation;
+}
+
+void replica_history_absorb(struct replica_history *history, const struct observation *observation,
+                            const struct plan_workload *verdict, const struct settings *settings, double now)
+{
+    const struct hpa *hpa = observation->hpa;
+    bool failing = false;
+
+    if (!verdict->has_scale)
+        return;
+    /* One that stood aside must not come back with windows that ran out meanwhile. */
+    if (!verdict->conditions[ABLE_TO_SCALE].holds) {
+        free_past(map_remove(&history->pasts, hpa->id));
+        return;
+    }
+    bool is_new = !replica_history_find(history, hpa);
+    struct hpa_past *past = past_of(history, hpa);
+    if (is_new)
+        note_proposal(past, verdict->from, now);
+    if (verdict->proposal >= 0)
+        note_proposal(past, verdict->proposal, now);
+    forget_before(&past->proposals, now - fmax(hpa->up.window, hpa_down_window(hpa, settings)));
+    forget_before(&past->changes, now - LONGEST_PERIOD);
+
+    vec_each (metric, &verdict->metrics)
+        failing |= metric->reason != NULL;
+    if (!failing || past->failing_since == 0)
+        past->failing_since = failing ? now : 0;
+    if (past->metrics_hash != hpa->metrics_hash || (verdict->metrics.count && !verdict->wants_samples))
+        forget_samples(past);
+    past->metrics_hash = hpa->metrics_hash;
+    if (verdict->wants_samples)
+        note_samples(past, verdict, now);
+
+    object_release(past->scale);
+    past->scale = scale_kind_of(&hpa->target) == KIND_SCALE ? object_retain(observation->scale) : NULL;
+    if (past->expected.until <= now || verdict->from < past->expected.replicas)
+        expect(past, (struct expectation){0});
+}
+
+void replica_history_note_change(struct replica_history *history, const struct hpa *hpa, const struct workload *before,
+                                 int32_t replicas, double now)
+{
+    struct hpa_past *past = (struct hpa_past *)replica_history_find(history, hpa);
+
+    if (!past)
+        return;
+    vec_push(&past->changes, (struct dated_count){now, replicas - before->replicas});
+    expect(past,
+           (struct expectation){replicas > before->replicas ? before : NULL, replicas, now + EXPECTATION_SECONDS});
+}
+
+void replica_history_shift(struct replica_history *history, double seconds)
+{
+    map_each (entry, &history->pasts) {
+        struct hpa_past *past = entry->value;
+
+        vec_each (proposal, &past->proposals)
+            proposal->at += seconds;
+        vec_each (change, &past->changes)
+            change->at += seconds;
+        vec_each (samples, &past->samples)
+            vec_each (sample, samples)
+                sample->at += seconds;
+        if (past->failing_since != 0)
+            past->failing_since += seconds;
+        past->expected.until += seconds;
+    }
+}
+
+void replica_history_prune(struct replica_history *history, const struct cluster *cluster)
+{
+    string_list gone = {0};
+
+    map_each (entry, &history->pasts) {
+        const struct hpa_past *past = entry->value;
+        if (!cluster_get(cluster, past->kind, hpa_key_in(past->id)))
+            vec_push(&gone, past->id);
+    }
+    vec_each (id, &gone)
+        free_past(map_remove(&history->pasts, *id));
+    vec_free(&gone);
+}
+
+void replica_history_free(struct replica_history *history)
+{
+    map_each (entry, &history->pasts)
+        free_past(entry->value);
+    map_free(&history->pasts);
+}

@@ -1,0 +1,474 @@
+/* Decides each autoscaler's replicas: what stands in its way, what its metrics and policies ask for, and what
+ * becomes of that. */
+#include "core/decide/replicas/replicas.h"
+
+#include <inttypes.h>
+
+#include "core/base/text.h"
+#include "core/cluster/snapshot.h"
+#include "core/policy/child.h"
+#include "core/policy/replica_hooks.h"
+
+#define NEED_TO_MEASURE "the need for a pod to measure"
+
+void scaler_set_condition(struct decision *decision, const struct scaler *scaler, enum condition_type type, bool holds,
+                          const char *reason, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    scaler->verdict->conditions[type] = (struct condition){
+        .reason = reason, .message = arena_vprintf(decision->out, format, arguments), .holds = holds};
+    va_end(arguments);
+}
+
+void scaler_note_step(struct decision *decision, const struct scaler *scaler, const char *format, ...)
+{
+    va_list arguments;
+
+    if (decision->input->replica_history)
+        return;
+    va_start(arguments, format);
+    const char *step = arena_vprintf(decision->out, format, arguments);
+    va_end(arguments);
+    vec_add(decision->out, &scaler->verdict->steps, step);
+}
+
+/* In the controller's words, which people search their events for. */
+static const char *label_metric(struct arena *arena, const struct hpa_metric *spec)
+{
+    const char *share = spec->target_type == TARGET_UTILIZATION ? " utilization (percentage of request)" : "";
+
+    switch (spec->source) {
+    case SOURCE_RESOURCE:
+        return arena_printf(arena, "%s resource%s", spec->name, share);
+    case SOURCE_CONTAINER_RESOURCE:
+        return arena_printf(arena, "%s container resource%s", spec->name, share);
+    case SOURCE_OBJECT:
+        return arena_printf(arena, "%s metric %s", spec->described.kind, spec->name);
+    default:
+        return arena_printf(arena, "%s metric %s", metric_source_fields[spec->source], spec->name);
+    }
+}
+
+static void note_measurement(struct decision *decision, const struct scaler *scaler, const char *label,
+                             const struct metric_facts *metric)
+{
+    struct arena *arena = decision->arena;
+    const struct hpa_metric *spec = metric->spec;
+    const char *total = metric_format_amount(arena, spec, metric->total);
+    const char *left_out = metric->unready.count || metric->missing.count
+                               ? arena_printf(arena, " Left out: %d unready, %d without a reading.",
+                                              metric->unready.count, metric->missing.count)
+                               : "";
+
+    if (spec->target_type == TARGET_UTILIZATION)
+        scaler_note_step(decision, scaler,
+                         "%s: %s used of %s requested by %d pod%s is %" PRId64 "%%; the target is %" PRId64
+                         "%%, so the ratio is %.4g.%s",
+                         label, total, metric_format_amount(arena, spec, metric->requests), metric->pod_count,
+                         text_plural(metric->pod_count), metric->current, spec->target, metric->ratio, left_out);
+    else if (spec->target_type == TARGET_AVERAGE_VALUE)
+        scaler_note_step(decision, scaler, "%s: %s over %d pod%s is %s each; the target is %s, so the ratio is %.4g.%s",
+                         label, total, metric->pod_count, text_plural(metric->pod_count),
+                         metric_format_amount(arena, spec, metric->current),
+                         metric_format_amount(arena, spec, spec->target), metric->ratio, left_out);
+    else
+        scaler_note_step(decision, scaler, "%s: the value is %s; the target is %s, so the ratio is %.4g.", label, total,
+                         metric_format_amount(arena, spec, spec->target), metric->ratio);
+}
+
+static void note_answer(struct decision *decision, const struct scaler *scaler, const char *verb, int32_t count,
+                        const struct replica_answer *answer)
+{
+    if (count >= 0)
+        scaler_note_step(decision, scaler, "%s %s %d%s%s.", answer->policy, verb, count, answer->why ? ": " : "",
+                         answer->why ? answer->why : "");
+}
+
+static void measure_all(struct decision *decision, struct scaler *scaler)
+{
+    const struct hpa *hpa = scaler->hpa;
+    const struct hpa_past *past = scaler->past;
+    struct workload_facts *facts = &scaler->facts;
+    double tolerance = decision->settings->hpa_tolerance;
+
+    *facts = (struct workload_facts){.hpa = hpa,
+                                     .scale = scaler->scale,
+                                     .tolerance_up = hpa->up.tolerance < 0 ? tolerance : hpa->up.tolerance,
+                                     .tolerance_down = hpa->down.tolerance < 0 ? tolerance : hpa->down.tolerance,
+                                     .proposal = -1};
+    vec_sort(&scaler->pods, compare_object_keys);
+    vec_each (pod, &scaler->pods)
+        facts->ready_pods +=
+            (*pod)->never_applied || ((*pod)->phase == POD_RUNNING && (*pod)->readiness == READINESS_TRUE);
+    facts->metrics.items = arena_array(decision->arena, struct metric_facts, hpa->metrics.count);
+    facts->metrics.count = hpa->metrics.count;
+    for (int i = 0; i < hpa->metrics.count; i++) {
+        struct metric_facts *metric = &facts->metrics.items[i];
+
+        *metric = (struct metric_facts){.spec = &hpa->metrics.items[i], .proposal = -1};
+        if (past && past->metrics_hash == hpa->metrics_hash && i < past->samples.count)
+            metric->history = past->samples.items[i];
+        if (!scaler->scale->replicas && metric_is_per_pod(metric->spec))
+            metric->problem = "the workload is at 0 replicas";
+        else
+            measure_metric(decision, scaler,
+                           scaler->observation
+                               ? scaler->observation->readings[i]
+                               : snapshot_readings(decision->arena, decision->cluster, hpa, metric->spec),
+                           metric);
+    }
+}
+
+/* What the metrics and the policies have come to. */
+struct outcome {
+    const char *source;               /* of the proposal: a metric's label or a policy's name; NULL for none */
+    const char *bounded_by;           /* the last policy to narrow the bounds, or NULL */
+    const struct plan_metric *failed; /* the first, or NULL */
+};
+
+static void ask_of_each_metric(struct decision *decision, struct scaler *scaler, struct panel *panel,
+                               struct outcome *outcome)
+{
+    struct plan_workload *verdict = scaler->verdict;
+
+    verdict->metrics.items = arena_array(decision->out, struct plan_metric, scaler->facts.metrics.count);
+    vec_each (metric, &scaler->facts.metrics) {
+        struct plan_metric *entry = &verdict->metrics.items[verdict->metrics.count++];
+
+        *entry = (struct plan_metric){label_metric(decision->out, metric->spec),
+                                      decision_text(decision, metric->problem),
+                                      .total = metric->total,
+                                      .average = metric->average,
+                                      .current = metric->current,
+                                      .proposal = -1};
+        if (metric->problem) {
+            scaler_note_step(decision, scaler, "%s: not measured: %s.", entry->label, entry->problem);
+            if (!scaler->scale->replicas && metric_is_per_pod(metric->spec))
+                continue;
+            entry->reason = arena_printf(decision->out, "FailedGet%sMetric", metric_source_names[metric->spec->source]);
+            outcome->failed = outcome->failed ? outcome->failed : entry;
+            continue;
+        }
+        if (!decision->input->replica_history)
+            note_measurement(decision, scaler, entry->label, metric);
+        struct replica_answer answer = panel_ask_replicas(panel, metric);
+        note_answer(decision, scaler, "asks for", answer.replicas, &answer);
+        /* With no opinion on a metric, nothing says that fewer would do. */
+        entry->proposal = metric->proposal = answer.policy ? answer.replicas : scaler->scale->replicas;
+        if (metric->proposal > scaler->facts.proposal) {
+            scaler->facts.proposal = metric->proposal;
+            outcome->source = entry->label;
+        }
+    }
+    /* A workload that none of its metrics could wake is at 0 only while a policy holds it there. */
+    if (!scaler->hpa->min_replicas && !hpa_can_wake(scaler->hpa) && (!scaler->facts.proposal || !verdict->from)) {
+        scaler->facts.proposal = 1;
+        outcome->source = NEED_TO_MEASURE;
+    }
+    if (verdict->metrics.count > 1 && outcome->source)
+        scaler_note_step(decision, scaler, "The largest is %d, from %s.", scaler->facts.proposal, outcome->source);
+}
+
+static void ask_of_whole(struct decision *decision, struct scaler *scaler, struct panel *panel, struct outcome *outcome)
+{
+    const struct hpa *hpa = scaler->hpa;
+
+    vec_each (policy, &panel->policies) {
+        struct replica_answer answer = panel_ask_scale(panel, *policy);
+
+        note_answer(decision, scaler, "makes it", answer.replicas, &answer);
+        note_answer(decision, scaler, "wants at least", answer.least, &answer);
+        note_answer(decision, scaler, "wants at most", answer.most, &answer);
+        if (answer.replicas >= 0 && answer.replicas != scaler->facts.proposal) {
+            scaler->facts.proposal = answer.replicas;
+            outcome->source = answer.policy;
+        }
+        if (answer.least >= 0 || answer.most >= 0)
+            outcome->bounded_by = answer.policy;
+        scaler->least = MAX_OF(scaler->least, MIN_OF(answer.least, hpa->max_replicas));
+        if (answer.most >= 0)
+            scaler->most = MIN_OF(scaler->most, answer.most);
+    }
+    scaler->most =
+        MAX_OF(scaler->most, panel->failure ? MAX_OF(scaler->least, scaler->scale->replicas) : scaler->least);
+}
+
+static void consider_fallback(struct decision *decision, struct scaler *scaler, struct outcome *outcome)
+{
+    const struct hpa *hpa = scaler->hpa;
+    double since = scaler->past && scaler->past->failing_since != 0 ? scaler->past->failing_since : decision->now;
+
+    if (!hpa->fallback_replicas)
+        return;
+    if (!outcome->failed || (decision->input->replica_history && decision->now < since + hpa->fallback_after)) {
+        scaler_set_condition(decision, scaler, FALLING_BACK, false, "NotNeeded", "no metric has been missing for %ds",
+                             hpa->fallback_after);
+        return;
+    }
+    scaler_set_condition(decision, scaler, FALLING_BACK, true, "MetricMissing",
+                         "%s is missing, so the target gets at least %d replicas", outcome->failed->label,
+                         hpa->fallback_replicas);
+    scaler_note_step(decision, scaler, "The fallback asks for at least %d.", hpa->fallback_replicas);
+    if (hpa->fallback_replicas > scaler->facts.proposal) {
+        scaler->facts.proposal = hpa->fallback_replicas;
+        outcome->source = "spec.fallback";
+    }
+}
+
+static void report_activity(struct decision *decision, const struct scaler *scaler, const struct panel *panel,
+                            const struct outcome *outcome, bool stalled)
+{
+    const struct plan_metric *failed = outcome->failed;
+
+    if (failed && (stalled || scaler->verdict->conditions[FALLING_BACK].holds))
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, failed->reason, "cannot measure %s: %s",
+                             failed->label, failed->problem);
+    else if (panel->failure)
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, "PolicyError", "%s", panel->failure);
+    else if (failed)
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, true, "ValidMetricFound",
+                             "the count comes from %s, but will not fall while %s fails: %s", outcome->source,
+                             failed->label, failed->problem);
+    else
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, true, "ValidMetricFound", "the count comes from %s",
+                             outcome->source);
+}
+
+static const char *describe_cause(struct decision *decision, const struct scaler *scaler, const struct outcome *outcome)
+{
+    const struct plan_workload *verdict = scaler->verdict;
+
+    if (verdict->from < scaler->least || verdict->from > scaler->most)
+        return arena_printf(decision->out, "the bounds of %s", outcome->bounded_by);
+    if (verdict->conditions[FALLING_BACK].holds)
+        return "a metric is missing";
+    if (text_ends_with(outcome->source, ".lua"))
+        return arena_printf(decision->out, "%s asked for it", outcome->source);
+    if (verdict->to < verdict->from)
+        return "All metrics below target";
+    if (text_equal(outcome->source, NEED_TO_MEASURE))
+        return NEED_TO_MEASURE;
+    return arena_printf(decision->out, "%s above target", outcome->source);
+}
+
+static void follow_metrics(struct decision *decision, struct scaler *scaler)
+{
+    struct plan_workload *verdict = scaler->verdict;
+    struct outcome outcome = {0};
+
+    measure_all(decision, scaler);
+    struct panel panel = panel_gather(decision->host, &scaler->facts);
+    if (decision->input->replicas_only && !panel.failure)
+        panel.failure = decision->input->hold;
+    verdict->wants_samples = panel.beyond_default;
+    ask_of_each_metric(decision, scaler, &panel, &outcome);
+    ask_of_whole(decision, scaler, &panel, &outcome);
+    consider_fallback(decision, scaler, &outcome);
+
+    int32_t proposal = scaler->facts.proposal;
+    bool stalled = proposal < 0 || ((outcome.failed || panel.failure) && proposal < verdict->from);
+    report_activity(decision, scaler, &panel, &outcome, stalled);
+    if (panel.failure)
+        scaler_note_step(decision, scaler, "A policy failed: %s.", panel.failure);
+    if (stalled) {
+        verdict->to = MAX_OF(scaler->least, MIN_OF(verdict->from, scaler->most));
+        scaler_note_step(decision, scaler, "Nothing is removed on the word of what is left, so %d.", verdict->to);
+    } else {
+        verdict->proposal = proposal;
+        verdict->to = apply_behavior(decision, scaler, proposal);
+    }
+    if (verdict->to != verdict->from)
+        verdict->cause = describe_cause(decision, scaler, &outcome);
+}
+
+static const char *describe_absence(struct decision *decision, const struct scaler *scaler)
+{
+    const struct hpa *hpa = scaler->hpa;
+    const struct reference *target = &hpa->target;
+
+    if (scaler->scale)
+        return scaler->scale->object.problem;
+    if (scaler->observation)
+        return scaler->observation->problem;
+    const struct readings *recorded = snapshot_readings(decision->arena, decision->cluster, hpa, NULL);
+    if (recorded && recorded->problem)
+        return recorded->problem;
+    return arena_printf(decision->arena, "spec.scaleTargetRef: the input has no %s%s %s/%s of apiVersion %s",
+                        scale_kind_of(target) == KIND_SCALE ? "Scale for " : "", target->kind, hpa->object.namespace,
+                        target->name, target->api_version);
+}
+
+/* Reports what keeps an autoscaler from touching its target, and returns whether anything does. */
+static bool is_barred(struct decision *decision, const struct scaler *scaler)
+{
+    const struct hpa *hpa = scaler->hpa;
+    const char *hpas_unknown = hpa->kind == KIND_POD_AUTOSCALER ? decision->cluster->unavailable[KIND_HPA] : NULL;
+
+    if (hpa->object.problem)
+        scaler_set_condition(decision, scaler, ABLE_TO_SCALE, false, "InvalidSpec", "%s", hpa->object.problem);
+    else if (scaler->holder)
+        scaler_set_condition(decision, scaler, ABLE_TO_SCALE, false, "TargetHasHPA",
+                             "HorizontalPodAutoscaler %s has the same target; delete it to hand the target over",
+                             scaler->holder->object.name);
+    else if (hpas_unknown)
+        scaler_set_condition(decision, scaler, ABLE_TO_SCALE, false, "FailedListHPAs",
+                             "cannot tell whether a HorizontalPodAutoscaler has the same target: %s", hpas_unknown);
+    else if (!scaler->verdict->has_scale)
+        scaler_set_condition(decision, scaler, ABLE_TO_SCALE, false, "FailedGetScale",
+                             "cannot get the target's scale: %s", describe_absence(decision, scaler));
+    else
+        scaler_set_condition(decision, scaler, ABLE_TO_SCALE, true, "SucceededGetScale", "the target's scale was read");
+    return !scaler->verdict->conditions[ABLE_TO_SCALE].holds;
+}
+
+static void decide_replicas(struct decision *decision, struct scaler *scaler)
+{
+    const struct hpa *hpa = scaler->hpa;
+    const struct workload *scale = scaler->scale;
+    struct plan_workload *verdict = scaler->verdict;
+
+    *verdict =
+        (struct plan_workload){.autoscaler = decision_text(decision, hpa->object.key),
+                               .kind = hpa->kind,
+                               .target = arena_printf(decision->out, "%s/%s", hpa->target.kind, hpa->target.name),
+                               .has_scale = scale && !scale->object.problem,
+                               .proposal = -1};
+    if (scale && verdict->has_scale)
+        verdict->from = verdict->to = scale->replicas;
+    if (is_barred(decision, scaler) || !scale)
+        return;
+    if (!verdict->from && hpa->min_replicas) {
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, "ScalingDisabled",
+                             "the target was scaled to 0 by hand, and spec.minReplicas is above 0");
+    } else if (verdict->from > hpa->max_replicas || verdict->from < hpa->min_replicas) {
+        verdict->to = MAX_OF(hpa->min_replicas, MIN_OF(verdict->from, hpa->max_replicas));
+        verdict->cause = verdict->to < verdict->from ? "Current number of replicas above Spec.MaxReplicas"
+                                                     : "Current number of replicas below Spec.MinReplicas";
+        scaler_note_step(decision, scaler, "%d is outside the bounds, %d to %d, so no metric is read.", verdict->from,
+                         hpa->min_replicas, hpa->max_replicas);
+    } else if (!scale_selects_pods(scale)) {
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, "InvalidSelector",
+                             "the target's scale has no selector, or one that does not parse");
+    } else if (scaler->rival) {
+        scaler_set_condition(decision, scaler, SCALING_ACTIVE, false, "AmbiguousSelector",
+                             "its pods are also selected by %s", scaler->rival->id);
+    } else {
+        follow_metrics(decision, scaler);
+    }
+}
+
+static struct scaler *add_scaler(struct decision *decision, scaler_list *scalers, const struct hpa *hpa,
+                                 const struct observation *observation)
+{
+    struct scaler *scaler = arena_new(decision->arena, struct scaler);
+
+    *scaler = (struct scaler){.hpa = hpa,
+                              .observation = observation,
+                              .scale = observation ? observation->scale : scale_find(decision->cluster, hpa),
+                              .past = replica_history_find(decision->input->replica_history, hpa),
+                              .least = hpa->min_replicas,
+                              .most = hpa->max_replicas};
+    if (!observation && !scaler->scale && scaler->past)
+        scaler->scale = scaler->past->scale;
+    vec_add(decision->arena, scalers, scaler);
+    return scaler;
+}
+
+static void settle_claims(struct decision *decision, const scaler_list *scalers)
+{
+    struct map first_by_target = {0};
+
+    for (enum kind kind = KIND_HPA; kind <= KIND_POD_AUTOSCALER; kind++)
+        vec_each (each, scalers) {
+            struct scaler *scaler = *each;
+            const struct hpa *hpa = scaler->hpa;
+
+            if (hpa->kind != kind || (kind == KIND_POD_AUTOSCALER && hpa->object.problem))
+                continue;
+            const char *target = arena_printf(decision->arena, "%s/%s/%s/%s", hpa->object.namespace, hpa->target.group,
+                                              hpa->target.kind, hpa->target.name);
+            struct scaler *first = map_get(&first_by_target, target);
+            if (!first) {
+                map_put(&first_by_target, target, scaler);
+            } else if (kind == KIND_POD_AUTOSCALER && first->hpa->kind == KIND_HPA) {
+                scaler->holder = first->hpa;
+            } else if (kind == KIND_POD_AUTOSCALER) {
+                /* At 0 replicas there is no pod to show that two of them share a target. */
+                scaler->rival = first->hpa;
+                first->rival = hpa;
+            }
+            scaler->claims_pods = scaler->scale && !scaler->holder && scaler->scale->replicas >= hpa->min_replicas &&
+                                  scaler->scale->replicas <= hpa->max_replicas;
+        }
+    map_free(&first_by_target);
+}
+
+/* Those to decide come first. The others only claim targets and pods. Returns how many there are to decide. */
+static int list_scalers(struct decision *decision, scaler_list *scalers)
+{
+    const observation_list *observations = decision->input->observations;
+    hpa_list all = hpa_list_all(decision->arena, decision->cluster);
+    struct map observed = {0};
+
+    for (int i = 0; observations && i < observations->count; i++) {
+        const struct hpa *hpa = observations->items[i]->hpa;
+        map_put(&observed, hpa->id, add_scaler(decision, scalers, hpa, observations->items[i]));
+    }
+    vec_each (hpa, &all)
+        if (!map_get(&observed, (*hpa)->id))
+            add_scaler(decision, scalers, *hpa, NULL);
+    map_free(&observed);
+    return observations ? observations->count : scalers->count;
+}
+
+/* In a decision about nodes alone, the new replicas are those that the history knows to have been asked for. */
+static void await_replicas(struct decision *decision)
+{
+    hpa_list all = hpa_list_all(decision->arena, decision->cluster);
+    scaler_list scalers = {0};
+
+    vec_each (hpa, &all) {
+        const struct hpa_past *past = replica_history_find(decision->input->replica_history, *hpa);
+        if (past && past->expected.scale && !decision_reached(decision, past->expected.until))
+            add_scaler(decision, &scalers, *hpa, NULL)->scale = past->expected.scale;
+    }
+    find_scaler_pods(decision, &scalers);
+    vec_each (each, &scalers) {
+        const struct scaler *scaler = *each;
+        const struct workload *latest = scale_find(decision->cluster, scaler->hpa);
+        /* The model may not show the change yet; if it shows another, someone has scaled the target since. */
+        bool overruled = latest && latest->replicas != scaler->scale->replicas;
+
+        imagine_new_replicas(decision, scaler,
+                             MIN_OF(scaler->past->expected.replicas, overruled ? latest->replicas : INT32_MAX));
+    }
+}
+
+void plan_replicas(struct decision *decision)
+{
+    plan_workload_list *verdicts = &decision->plan->workloads;
+    bool ahead = decision->settings->provision_ahead && !decision->input->replicas_only;
+    scaler_list scalers = {0};
+
+    if (decision->history && !decision->input->observations) {
+        if (ahead)
+            await_replicas(decision);
+        return;
+    }
+    verdicts->count = list_scalers(decision, &scalers);
+    verdicts->items = arena_array(decision->out, struct plan_workload, verdicts->count);
+    settle_claims(decision, &scalers);
+    find_scaler_pods(decision, &scalers);
+    for (int i = 0; i < verdicts->count; i++) {
+        struct scaler *scaler = scalers.items[i];
+
+        scaler->verdict = &verdicts->items[i];
+        child_own_page->subject = i + 1;
+        decide_replicas(decision, scaler);
+        if (ahead && scaler->verdict->to > scaler->verdict->from)
+            imagine_new_replicas(decision, scaler, scaler->verdict->to);
+    }
+    child_own_page->subject = 0;
+}
