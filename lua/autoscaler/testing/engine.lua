@@ -1,5 +1,5 @@
--- Inside the binary this module is C (core/cli/specs/spec_engine.c), and this file is never loaded. Under plain busted it
--- hands each call to the binary. Both functions give nil and a message on failure.
+-- Inside the binary this module is C (core/cli/specs/spec_engine.c), and this file is never loaded. Under plain
+-- busted it hands each call to the binary. Both functions give nil and a message on failure.
 local bridge = require("autoscaler.testing.bridge")
 
 local engine = {}
