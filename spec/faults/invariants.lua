@@ -242,7 +242,9 @@ end
 
 function Invariants:check_exit(replica, status, expected)
   self.world:note("%s exits with %d", replica.name, status)
-  local gave_up_at_start = status == 1 and replica.daemon:log():find("cannot read the cluster at [^\n]*\n$")
+  local log = replica.daemon:log()
+  local gave_up_at_start = status == 1 and log:find("cannot read the cluster at ", replica.log_read, true)
+  replica.log_read = #log + 1
   if not gave_up_at_start and not (expected and (status == 0 or status == 128 + 9 or status == 128 + 15)) then
     self:fail("survival", "%s ended with status %d", replica.name, status)
   end
