@@ -7,7 +7,7 @@ ifeq ($(filter clean format,$(MAKECMDGOALS)),)
 MAKEFLAGS += -j$(shell nproc)
 endif
 
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -flto=auto
 WERROR ?= -Werror
 PACKAGES := luajit libcurl libcjson yaml-0.1 libcrypto libpcre2-8 libmicrohttpd expat
 PROJECT_CFLAGS = -std=gnu2x -D_GNU_SOURCE -DAUTOSCALER_VERSION='"$(VERSION)"' -I. \

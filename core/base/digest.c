@@ -4,13 +4,14 @@
 
 struct digest digest_of(const void *bytes, size_t length)
 {
-    /* Fetched once: looking the algorithm up costs more than hashing a pod. */
-    static EVP_MD *algorithm;
+    /* Made once: looking the algorithm up and setting it up cost more than hashing a pod. */
+    static EVP_MD_CTX *hasher;
     struct digest digest;
 
-    if (!algorithm)
-        algorithm = EVP_MD_fetch(NULL, "SHA256", NULL);
-    if (!algorithm || !EVP_Digest(bytes, length, digest.bytes, NULL, algorithm, NULL))
+    if (!hasher && (!(hasher = EVP_MD_CTX_new()) || !EVP_DigestInit_ex2(hasher, EVP_sha256(), NULL)))
+        mem_exhausted();
+    if (!EVP_DigestInit_ex2(hasher, NULL, NULL) || !EVP_DigestUpdate(hasher, bytes, length) ||
+        !EVP_DigestFinal_ex(hasher, digest.bytes, NULL))
         mem_exhausted();
     return digest;
 }

@@ -15,20 +15,23 @@ enum safe_to_evict { EVICT_UNSTATED, EVICT_SAFE, EVICT_UNSAFE };
 
 struct pod {
     struct object object;
+    /* Every decision reads these of every pod, so they lie together. */
     const struct shape *shape;
-    const struct labels *labels, *annotations;
-    struct pod_trouble *trouble;                /* NULL for most */
-    const char *node;                           /* interned; "" if it has none */
-    const char *nominated_node;                 /* interned, or NULL */
-    struct pod *previous, *next;                /* among the pods with the same `node` */
-    double created, started, readiness_changed; /* 0 if unknown */
-    double deleted;                             /* the deletionTimestamp, which is when its grace period ends; else 0 */
+    struct pod *next; /* among the pods with the same `node` */
+    double deleted;   /* the deletionTimestamp, which is when its grace period ends; else 0 */
     enum pod_phase phase : 4;
     enum pod_attempt attempt : 3;
     enum pod_readiness readiness : 3;
     enum safe_to_evict safe_to_evict : 3;
     bool daemonset : 1, mirror : 1;
     bool never_applied : 1;
+
+    const struct labels *labels, *annotations;
+    struct pod_trouble *trouble; /* NULL for most */
+    const char *node;            /* interned; "" if it has none */
+    const char *nominated_node;  /* interned, or NULL */
+    struct pod *previous;
+    double created, started, readiness_changed; /* 0 if unknown */
 };
 
 typedef VEC(const struct pod *) pod_list;

@@ -34,7 +34,8 @@ struct group {
     struct plan_group *status;
     node_list members;
 
-    pod_list daemons; /* what a new node runs from the start */
+    pod_list daemons;                  /* what a new node runs from the start */
+    VEC(struct crowd *) daemon_crowds; /* of those, from lay_out on */
     const struct csi_node *csi;
 
     int coming;       /* ordered, and neither ready nor given up on */

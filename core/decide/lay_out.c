@@ -9,8 +9,8 @@ struct slot *add_template_slot(struct decision *decision, const struct group *gr
 {
     struct slot *slot = layout_add_slot(decision->layout, group->facts.template, group->csi, true);
 
-    vec_each (pod, &group->daemons)
-        layout_place(decision->layout, slot, *pod, layout_crowd(decision->layout, *pod));
+    for (int i = 0; i < group->daemon_crowds.count; i++)
+        layout_place(decision->layout, slot, group->daemons.items[i], group->daemon_crowds.items[i]);
     return slot;
 }
 
@@ -116,6 +116,9 @@ void lay_out(struct decision *decision)
     if (decision->layout)
         return;
     decision->layout = layout_new(decision->arena, decision->cluster);
+    vec_each (group, &decision->groups)
+        vec_each (pod, &(*group)->daemons)
+            vec_add(decision->arena, &(*group)->daemon_crowds, layout_crowd(decision->layout, *pod));
     vec_each (node, &decision->nodes)
         add_node(decision, *node);
     /* Unneeded nodes last, as for the scheduler: otherwise each drain would restart the next node's timer. */

@@ -58,6 +58,13 @@ describe("groups of one size", function()
   end)
 end)
 
+it("gives a large burst's odd node to the balanced group that was chosen", function()
+  local choose_b = policies.folder({ ["b.lua"] = policies.hook("expand", "return subject[#subject]") })
+  local objects = { group("a", { max = 200 }), group("b", { max = 200 }), pods(1004, "web") }
+  local flags = "--balance-similar-node-groups --balancing-ignore-label=pool --policy " .. choose_b
+  assert.same({ a = 125, b = 126 }, p.plan(objects, flags).added)
+end)
+
 it("finds the one node with room among a hundred, wherever it stands", function()
   for _, roomy in ipairs({ 1, 16, 17, 32, 97, 100 }) do
     local objects = { group("a", { max = 200 }), pod("large-1", { cpu = 3 }), pod("small-1", { cpu = 2 }) }

@@ -191,11 +191,33 @@ static struct option_facts try_packing(struct packing *packing)
         resources_add(arena, &option.allocatable, &(*owner)->facts.template->allocatable, 1);
     }
     option.pods.items = arena_array(arena, const struct pod *, packing->seats.count);
-    vec_each (seat, &packing->seats) {
-        option.pods.items[option.pods.count++] = seat->pod;
-        resources_add(arena, &option.requested, &seat->run->crowd->key.shape->requests, 1);
+    for (int first = 0; first < packing->seats.count; first = option.pods.count) {
+        const struct seat *seats = packing->seats.items;
+
+        for (int i = first; i < packing->seats.count && seats[i].run == seats[first].run; i++)
+            option.pods.items[option.pods.count++] = seats[i].pod;
+        resources_add(arena, &option.requested, &seats[first].run->crowd->key.shape->requests,
+                      option.pods.count - first);
     }
     return option;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    return COMPARE((*(struct group *const *)left)->index, (*(struct group *const *)right)->index);
+}
+
+/* Which of the balanced groups comes first decides only where the odd nodes go. In a large burst that hardly shows in
+ * an estimate, and with one order for all of them they share it. */
+static void ignore_order_if_large(struct packing *packing)
+{
+    enum { LARGE_BURST = 1000 }; /* pods */
+    int pods = 0;
+
+    vec_each (run, &packing->runs)
+        pods += (*run)->pods.count - (*run)->placed;
+    if (pods >= LARGE_BURST)
+        vec_sort(&packing->groups, compare_groups);
 }
 
 struct option_facts binpack_estimate(struct decision *decision, struct group *group, struct map *known)
@@ -204,6 +226,7 @@ struct option_facts binpack_estimate(struct decision *decision, struct group *gr
     struct digest likeness;
 
     gather(&packing, group);
+    ignore_order_if_large(&packing);
     bool comparable = known && likeness_of_packing(decision, &packing.groups, &packing.runs, &likeness);
     const struct option_facts *earlier = comparable ? map_get(known, &likeness) : NULL;
     struct option_facts option = earlier ? *earlier : try_packing(&packing);

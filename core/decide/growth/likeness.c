@@ -34,8 +34,8 @@ static void add_new_node(struct buffer *facts, struct decision *decision, const 
     add_resources(facts, &node->capacity);
     add_address(facts, node_gpu_label(decision->settings, node));
     add_number(facts, group->daemons.count);
-    vec_each (pod, &group->daemons)
-        add_address(facts, layout_crowd(decision->layout, *pod));
+    vec_each (crowd, &group->daemon_crowds)
+        add_address(facts, *crowd);
     vec_each (topology, &decision->layout->topologies) {
         const char *domain = labels_find(node->labels, (*topology)->key);
         add_address(facts, domain && (*topology)->is_hostname ? (*topology)->key : domain);
