@@ -112,19 +112,23 @@ void layout_close_slot(struct layout *layout, struct slot *slot)
     swap_node(layout, slot, closed);
 }
 
-/* `sign` is 1 for a pod that arrives and -1 for one that leaves. */
-static void count_resident(struct slot *slot, struct crowd *crowd, int sign)
+static void deduct(struct slot *slot, const struct resources *requests, int times)
 {
-    const struct resources *requests = &crowd->key.shape->requests;
     const amounts *offered = &slot->node->allocatable.others;
 
-    slot->free_cpu -= sign * requests->cpu;
-    slot->free_memory -= sign * requests->memory;
-    slot->free_pods -= sign;
+    slot->free_cpu -= times * requests->cpu;
+    slot->free_memory -= times * requests->memory;
+    slot->free_pods -= times;
     vec_each (request, &requests->others)
         for (int i = 0; i < offered->count; i++)
             if (offered->items[i].name == request->name)
-                slot->free_others.items[i] -= sign * request->value;
+                slot->free_others.items[i] -= times * request->value;
+}
+
+/* `sign` is 1 for a pod that arrives and -1 for one that leaves. */
+static void count_resident(struct slot *slot, struct crowd *crowd, int sign)
+{
+    deduct(slot, &crowd->key.shape->requests, sign);
     crowd->placed += sign;
     vec_each (tally, &crowd->counted_in)
         tally_count(*tally, slot, sign);
@@ -163,6 +167,23 @@ struct resident *layout_place(struct layout *layout, struct slot *slot, const st
     attach(resident, slot);
     record(layout, (struct change){.what = PLACED, .resident = resident});
     return resident;
+}
+
+int layout_take_room(struct slot *slot, const struct crowd *crowd, int most)
+{
+    const struct shape *shape = crowd->key.shape;
+    const struct resources *requests = &shape->requests;
+    int64_t count = MIN_OF(most, slot->free_pods);
+
+    if (crowd->counted_in.count || shape->anti_affinity.count || shape->host_ports.count || shape->volumes.count ||
+        requests->others.count)
+        return 0;
+    if (requests->cpu)
+        count = MIN_OF(count, slot->free_cpu / requests->cpu);
+    if (requests->memory)
+        count = MIN_OF(count, slot->free_memory / requests->memory);
+    deduct(slot, requests, (int)count);
+    return (int)count;
 }
 
 void layout_lift(struct layout *layout, struct resident *resident)

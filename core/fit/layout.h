@@ -80,6 +80,9 @@ struct slot *layout_add_slot(struct layout *layout, const struct node *node, con
 void layout_close_slot(struct layout *layout, struct slot *slot);
 /* Checks nothing: see fit.h. `crowd` must be the pod's. */
 struct resident *layout_place(struct layout *layout, struct slot *slot, const struct pod *pod, struct crowd *crowd);
+/* For a what-if, on a slot that it added and will undo: after one of the crowd has been placed there, takes the room
+ * for up to `most` more without placing them. Returns how many; 0 where more than their requests could matter. */
+int layout_take_room(struct slot *slot, const struct crowd *crowd, int most);
 void layout_lift(struct layout *layout, struct resident *resident);
 
 /* Starts a what-if, which one call of layout_undo or layout_keep ends. They nest. */

@@ -67,6 +67,7 @@ struct packing {
     group_list groups; /* the one asked about comes first */
     run_list runs;
     int node_limit;
+    bool is_estimate;
     slot_list slots;
     group_list slot_groups;
     VEC(struct seat) seats;
@@ -161,6 +162,9 @@ static void pack(struct packing *packing)
                 break;
             layout_place(decision->layout, slot, run->pods.items[i], run->crowd);
             vec_push(&packing->seats, (struct seat){run, slot, run->pods.items[i]});
+            int more = packing->is_estimate ? layout_take_room(slot, run->crowd, run->pods.count - i - 1) : 0;
+            while (more--)
+                vec_push(&packing->seats, (struct seat){run, slot, run->pods.items[++i]});
         }
     }
 }
@@ -222,7 +226,7 @@ static void ignore_order_if_large(struct packing *packing)
 
 struct option_facts binpack_estimate(struct decision *decision, struct group *group, struct map *known)
 {
-    struct packing packing = {.decision = decision, .node_limit = decision->nodes_left_to_buy};
+    struct packing packing = {.decision = decision, .node_limit = decision->nodes_left_to_buy, .is_estimate = true};
     struct digest likeness;
 
     gather(&packing, group);
