@@ -6,7 +6,7 @@ local fleet = require("spec.bench.support.fleet")
 local json = require("spec.support.json")
 local scope = require("spec.support.scope")
 
-local RUNS = tonumber(os.getenv("BENCH_RUNS") or 3)
+local RUNS = tonumber(os.getenv("BENCH_RUNS") or 1)
 
 local ROWS = {
   { name = "idle", nodes = 1000 },
