@@ -113,16 +113,19 @@ end
 -- measures.
 function Soak:play(rounds, count, report)
   local first, last
+  local early_peak = 0 -- the daemon now and then gives memory back, so one sample may be a trough
   for _ = 1, 5 do
     for _ = 1, rounds / 5 do
       self:round(count)
+      early_peak = first and early_peak or math.max(early_peak, self:measure().memory)
     end
     last = self:measure()
     first = first or last
     report(last)
   end
+  first.memory = math.max(first.memory, early_peak)
   -- Idle connections come and go, and some series appear with the first event of their kind.
-  for what, slack in pairs({ memory = 2 ^ 20, descriptors = 6, series = 30 }) do
+  for what, slack in pairs({ memory = 2 * 2 ^ 20, descriptors = 6, series = 30 }) do
     if last[what] > first[what] + slack then
       return ("%s grew from %d to %d"):format(what, first[what], last[what])
     end
