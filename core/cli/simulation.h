@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli/flags/options.h"
-#include "core/sim/runs.h"
+#include "core/sim/play/runs.h"
 
 /* Zero it first. */
 struct simulation {

@@ -3,7 +3,7 @@
 
 #include "core/base/input.h"
 #include "core/cli/flags/options.h"
-#include "core/sim/scenario.h"
+#include "core/sim/scenario/scenario.h"
 #include "spec/fuzz/fuzz.h"
 
 static void try_csv(struct arena *arena, const char *path, const char *column)

@@ -7,8 +7,8 @@
 #include "core/cli/commands.h"
 #include "core/cli/simulation.h"
 #include "core/cli/table.h"
-#include "core/sim/comparison.h"
-#include "core/sim/report.h"
+#include "core/sim/report/comparison.h"
+#include "core/sim/report/report.h"
 
 static void put_texts(struct arena *arena, cJSON *object, const char *path, const string_list *texts)
 {

@@ -10,8 +10,8 @@
 #include "core/cli/daemon/daemon.h"
 #include "core/cli/daemon/record_file.h"
 #include "core/cli/redact.h"
-#include "core/sim/pods.h"
-#include "core/sim/recording.h"
+#include "core/sim/scenario/recording.h"
+#include "core/sim/world/pods.h"
 
 /* With nothing to tell, an entry still shows how long the recording went on. */
 static const double LONGEST_SILENCE = 300;
@@ -390,7 +390,7 @@ struct demand_log *demand_log_open(struct cluster *cluster, const struct options
 {
     struct demand_log log = {.cluster = cluster,
                              .options = options,
-                             .file = {options->settings.record, options->settings.record_max_size},
+                             .file = {.path = options->settings.record, .max_bytes = options->settings.record_max_size},
                              .templates.key_size = sizeof(struct digest[3])};
 
     if (!record_file_open(&log.file, err)) {

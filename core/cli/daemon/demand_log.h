@@ -1,4 +1,4 @@
-/* --record: writes the demand that the daemon sees, in the format of core/sim/recording.h. */
+/* --record: writes the demand that the daemon sees, in the format of core/sim/scenario/recording.h. */
 #pragma once
 
 #include "core/cli/flags/options.h"

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/sim/recording.h"
+#include "core/sim/scenario/recording.h"
 
 static bool fail(const char *path, struct error *err)
 {

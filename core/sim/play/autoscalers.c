@@ -1,0 +1,189 @@
+/* The horizontal autoscalers' loop. Every one of them takes part, as something would serve it in a real cluster. */
+#include <math.h>
+
+#include "core/base/text.h"
+#include "core/cluster/snapshot.h"
+#include "core/sim/play/player.h"
+#include "core/sim/world/controllers.h"
+#include "core/sim/world/usage.h"
+
+struct watched {
+    const struct hpa *hpa;
+    struct controller *controller; /* NULL if its target is not simulated */
+
+    /* Until then, while its workload stays at `revision`, another decision would only repeat this verdict. */
+    double rests_until;
+    uint64_t revision;
+    struct plan_workload verdict;
+};
+
+struct autoscalers {
+    VEC(struct watched) all;
+    double next_sync;
+};
+
+struct autoscalers *autoscalers_open(struct player *player)
+{
+    struct autoscalers *autoscalers = arena_new(&player->arena, struct autoscalers);
+    hpa_list hpas = hpa_list_all(&player->scratch, player->world->cluster);
+
+    vec_each (hpa, &hpas)
+        vec_add(&player->arena, &autoscalers->all,
+                (struct watched){.hpa = *hpa, .controller = controller_scaled_by(player->world, *hpa)});
+    autoscalers->next_sync = hpas.count ? player->world->now : INFINITY;
+    return autoscalers;
+}
+
+static struct observation *observe(struct player *player, const struct watched *watched)
+{
+    const struct cluster *cluster = player->world->cluster;
+    const struct hpa *hpa = watched->hpa;
+    struct observation *observation = arena_new(&player->scratch, struct observation);
+
+    *observation = (struct observation){
+        .hpa = hpa, .readings = arena_array(&player->scratch, const struct readings *, hpa->metrics.count)};
+    observation->scale = watched->controller ? object_retain(scale_find(cluster, hpa)) : NULL;
+    arena_defer(&player->scratch, object_release, observation->scale);
+    if (!observation->scale) {
+        observation->problem = "the scenario has no such Deployment, StatefulSet or ReplicaSet";
+        return observation;
+    }
+    for (int i = 0; i < hpa->metrics.count; i++) {
+        const struct readings *answer = usage_answer(player->world, watched->controller, &hpa->metrics.items[i]);
+
+        arena_defer(&player->scratch, readings_release, answer);
+        observation->readings[i] =
+            answer ? answer : snapshot_readings(&player->scratch, cluster, hpa, &hpa->metrics.items[i]);
+    }
+    return observation;
+}
+
+static double earliest_to_come(double now, double earliest, double instant)
+{
+    return instant > now ? fmin(earliest, instant) : earliest;
+}
+
+/* When time alone may change the verdict: as an earlier proposal leaves its window, an earlier change leaves a rate
+ * limit's period, or a young pod starts to count. Now, if a policy has looked at more than the metrics. */
+static double find_end_of_rest(const struct player *player, const struct watched *watched, const struct plan *plan,
+                               const struct plan_workload *verdict)
+{
+    const struct hpa *hpa = watched->hpa;
+    const struct hpa_past *past = replica_history_find(&player->replica_history, hpa);
+    double now = player->world->now;
+
+    if (!watched->controller)
+        return INFINITY;
+    if (!past || verdict->to != verdict->from || verdict->wants_samples || hpa->fallback_replicas ||
+        plan->policies.read_clock || plan->policies.states.count)
+        return now;
+    double end = earliest_to_come(now, INFINITY, watched->controller->pods_changed + USAGE_WINDOW);
+    vec_each (proposal, &past->proposals)
+        if (proposal->count != verdict->proposal) {
+            end = earliest_to_come(now, end, proposal->at + hpa_down_window(hpa, player->settings));
+            end = earliest_to_come(now, end, proposal->at + hpa->up.window);
+        }
+    vec_each (change, &past->changes) {
+        vec_each (limit, &hpa->up.limits)
+            end = earliest_to_come(now, end, change->at + limit->period);
+        vec_each (limit, &hpa->down.limits)
+            end = earliest_to_come(now, end, change->at + limit->period);
+    }
+    return end;
+}
+
+static const char *describe_amount(struct arena *arena, const struct hpa_metric *spec, int64_t amount)
+{
+    if (spec->target_type == TARGET_UTILIZATION)
+        return arena_printf(arena, "%d%%", (int)amount);
+    return text_equal(spec->name, "memory") ? metric_format_amount(arena, spec, amount)
+                                            : arena_printf(arena, "%.4g", (double)amount / 1000);
+}
+
+static const char *describe_metrics(struct arena *arena, const struct hpa *hpa, const struct plan_workload *verdict)
+{
+    string_list parts = {0};
+
+    vec_add(arena, &parts, verdict->cause);
+    for (int i = 0; i < verdict->metrics.count; i++) {
+        const struct hpa_metric *spec = &hpa->metrics.items[i];
+        int64_t current = verdict->metrics.items[i].current;
+
+        if (verdict->metrics.items[i].problem)
+            continue;
+        vec_add(arena, &parts,
+                arena_printf(arena, "%s at %s for a target of %s", spec->name, describe_amount(arena, spec, current),
+                             describe_amount(arena, spec, spec->target)));
+    }
+    return text_join(arena, &parts, "; ");
+}
+
+static void carry_out(struct player *player, struct watched *watched, const struct observation *observation,
+                      const struct plan_workload *verdict)
+{
+    const struct hpa *hpa = watched->hpa;
+    const struct controller *controller = watched->controller;
+    const struct condition *condition = plan_workload_verdict(verdict);
+    bool stuck = !verdict->conditions[ABLE_TO_SCALE].holds ||
+                 (verdict->conditions[SCALING_ACTIVE].reason && !verdict->conditions[SCALING_ACTIVE].holds);
+
+    replica_history_absorb(&player->replica_history, observation, verdict, player->settings, player->world->now);
+    /* That pods which are pending or have only just started have no readings is no news. */
+    bool starting = controller && controller->pods.count && controller->load.count &&
+                    (!controller->ready || player->world->now < controller->pods_changed + USAGE_WINDOW);
+    if (!starting && player_has_news(player, hpa->id, stuck ? condition->reason : NULL) && stuck)
+        player_say(player, TOPIC_REPLICAS, condition->message, "%s is not scaling: %s", hpa->id, condition->reason);
+    if (!controller || verdict->to == verdict->from)
+        return;
+    replica_history_note_change(&player->replica_history, hpa, observation->scale, verdict->to, player->world->now);
+    controller_scale(player->world, watched->controller, verdict->to);
+    player->outcome->replica_changes++;
+    player_say(player, TOPIC_REPLICAS, describe_metrics(&player->scratch, hpa, verdict),
+               "%s goes from %d to %d replicas", controller->key, verdict->from, verdict->to);
+}
+
+static void sync_all(struct player *player)
+{
+    struct arena *scratch = &player->scratch;
+    observation_list observations = {0};
+    VEC(struct watched *) restless = {0};
+
+    vec_each (watched, &player->autoscalers->all) {
+        if (player->world->now < watched->rests_until &&
+            (!watched->controller || watched->controller->revision == watched->revision)) {
+            /* The proposal is made again, which keeps it in the stabilization window. */
+            replica_history_absorb(&player->replica_history, &(struct observation){.hpa = watched->hpa},
+                                   &watched->verdict, player->settings, player->world->now);
+        } else {
+            vec_add(scratch, &observations, observe(player, watched));
+            vec_add(scratch, &restless, watched);
+        }
+    }
+    if (!restless.count)
+        return;
+    player->outcome->replica_decisions++;
+    const struct plan *plan =
+        player_decide(player, (struct decision_input){.observations = &observations, .replicas_only = true});
+    for (int i = 0; plan && i < restless.count; i++) {
+        struct watched *watched = restless.items[i];
+        const struct plan_workload *verdict = &plan->workloads.items[i];
+
+        carry_out(player, watched, observations.items[i], verdict);
+        watched->rests_until = find_end_of_rest(player, watched, plan, verdict);
+        watched->revision = watched->controller ? watched->controller->revision : 0;
+        watched->verdict = (struct plan_workload){
+            .has_scale = verdict->has_scale, .from = verdict->from, .to = verdict->to, .proposal = verdict->proposal};
+        watched->verdict.conditions[ABLE_TO_SCALE].holds = verdict->conditions[ABLE_TO_SCALE].holds;
+    }
+}
+
+double autoscalers_advance(struct player *player)
+{
+    struct autoscalers *autoscalers = player->autoscalers;
+
+    if (autoscalers->next_sync <= player->world->now) {
+        sync_all(player);
+        autoscalers->next_sync = player->world->now + fmax(1, player->settings->hpa_sync_period);
+    }
+    return autoscalers->next_sync;
+}

@@ -1,0 +1,222 @@
+/* Time jumps from one event to the next. As in the daemon, a scan that finds nothing changed and nothing due decides
+ * nothing. */
+#include <math.h>
+
+#include "core/base/text.h"
+#include "core/decide/wording.h"
+#include "core/sim/play/player.h"
+#include "core/sim/world/cloud.h"
+#include "core/sim/world/controllers.h"
+#include "core/sim/world/pods.h"
+#include "core/sim/world/scheduler.h"
+
+enum { MOST_NAMES = 4, MOST_OF_A_TOPIC = 2000, MOST_POLICY_ERRORS = 100 };
+/* From an unschedulable pod to the order for its node: the daemon's batching, and its calls. */
+static const double REACTION_SECONDS = 1;
+
+void player_say(struct player *player, enum topic topic, const char *reason, const char *format, ...)
+{
+    va_list arguments;
+
+    if (player->outcome->told[topic]++ >= MOST_OF_A_TOPIC)
+        return;
+    va_start(arguments, format);
+    struct journal_entry entry = {player->world->now - player->scenario->start, topic,
+                                  arena_vprintf(player->out, format, arguments), arena_strdup(player->out, reason)};
+    va_end(arguments);
+    vec_add(player->out, &player->outcome->journal, entry);
+}
+
+bool player_has_news(struct player *player, const char *subject, const char *story)
+{
+    story = story ? story : "";
+    if (text_equal(map_get(&player->said, subject), story))
+        return false;
+    /* One block holds the story and then its subject. */
+    char *block = mem_zeroed(strlen(story) + strlen(subject) + 2), *key = stpcpy(block, story) + 1;
+    stpcpy(key, subject);
+    free(map_put(&player->said, key, block));
+    return true;
+}
+
+void player_wake(struct player *player, double seconds)
+{
+    player->decide_at = fmin(player->decide_at, player->world->now + seconds);
+}
+
+static void report_policies(struct player *player, const struct policy_report *report)
+{
+    struct arena *out = player->out;
+
+    vec_each (error, &report->errors) {
+        if (error->hook == HOOK_LOAD && !player->outcome->failure)
+            player->outcome->failure = arena_strdup(out, error->message);
+        if (player->outcome->policy_errors.count == MOST_POLICY_ERRORS ||
+            !player_has_news(player, error->message, "failed"))
+            continue;
+        player_say(player, TOPIC_POLICY, NULL, "%s failed: %s", hook_names[error->hook], error->message);
+        vec_add(
+            out, &player->outcome->policy_errors,
+            (struct policy_error){arena_strdup(out, error->policy), error->hook, arena_strdup(out, error->message)});
+    }
+    vec_each (note, &report->notes)
+        if (note->kind != NOTE_METRIC && player->outcome->told[TOPIC_POLICY] < MOST_OF_A_TOPIC &&
+            player_has_news(player, note->message, "said"))
+            player_say(player, TOPIC_POLICY, NULL, "%s: %s", note->policy, note->message);
+}
+
+const struct plan *player_decide(struct player *player, struct decision_input input)
+{
+    const struct play *play = player->play;
+    struct arena working = {0};
+    int number = ++play->progress->decisions;
+
+    input.cluster = player->world->cluster;
+    input.settings = player->settings;
+    input.history = &player->history;
+    input.replica_history = &player->replica_history;
+    input.now = player->world->now;
+    input.working_arena = &working;
+    input.policies = (struct policy_inputs){
+        .set = play->policies,
+        .outlines = player->outlines,
+        .states = history_policy_states(&player->scratch, &player->history),
+        .seed =
+            (int)(((unsigned)player->settings->seed + (unsigned)(input.now - player->scenario->start)) & INT32_MAX)};
+    vec_each (overrun, &play->overruns)
+        if (overrun->decision <= number)
+            vec_add(&player->scratch, &input.policies.overruns, overrun->error);
+
+    const struct plan *plan = decide(&input, &player->scratch);
+    arena_free(&working);
+    report_policies(player, &plan->policies);
+    vec_each (state, &plan->policies.states) {
+        history_set_policy_state(&player->history, state->policy, state->json);
+        player->history_changed = true;
+    }
+    return player->outcome->failure ? NULL : plan;
+}
+
+static void decide_nodes(struct player *player)
+{
+    budgets_publish(player->world);
+    player->decide_at = INFINITY;
+    player->history_changed = false;
+    player->decided_revision = player->world->cluster->revision;
+    player->outcome->node_decisions++;
+
+    const struct plan *plan = player_decide(player, (struct decision_input){0});
+    if (!plan)
+        return;
+    player->next_due = plan->next_due;
+    history_absorb(&player->history, plan, player->world->cluster, player->settings);
+    apply_plan(player, plan);
+}
+
+/* Lets the controllers and the scheduler do all that they can at this instant. Returns how many pods got a node. */
+static int settle(struct player *player)
+{
+    struct scheduling pass = {0};
+    int bound = 0;
+
+    do {
+        controllers_settle(player->world);
+        if (player->world->overcrowded) {
+            player->outcome->failure =
+                arena_printf(player->out, "at %s the scenario has more than %d pods",
+                             format_elapsed(player->out, player->world->now - player->scenario->start), WORLD_MAX_PODS);
+            break;
+        }
+        pods_advance(player->world);
+        pass = schedule_pending(player->world);
+        bound += pass.bound;
+        if (pass.newly_unschedulable)
+            player_wake(player, REACTION_SECONDS);
+    } while (pass.bound || player->world->unsettled.count);
+    return bound;
+}
+
+static void advance_world(struct player *player)
+{
+    struct arena *scratch = &player->scratch;
+    struct cloud_news news = cloud_advance(player->world, scratch);
+
+    pods_advance(player->world);
+    vec_each (name, &news.reclaimed)
+        history_drop_removal(&player->history, *name);
+    if (news.reclaimed.count)
+        player_say(player, TOPIC_CLOUD, NULL, "%s %s taken back", describe_names(scratch, &news.reclaimed, MOST_NAMES),
+                   news.reclaimed.count == 1 ? "is" : "are");
+    int bound = settle(player);
+    if (news.registered.count)
+        player_say(player, TOPIC_CLOUD, NULL, "%s %s ready; %d waiting pod%s start%s",
+                   describe_names(scratch, &news.registered, MOST_NAMES), news.registered.count == 1 ? "is" : "are",
+                   bound, text_plural(bound), bound == 1 ? "s" : "");
+}
+
+/* The first scan from `instant` on that has something to decide. */
+static double find_scan(const struct player *player, double instant)
+{
+    double interval = fmax(1, player->settings->scan_interval), start = player->scenario->start;
+    bool changed = player->history_changed || player->world->cluster->revision != player->decided_revision;
+
+    return start + ceil((fmax(instant, changed ? 0 : player->next_due) - start) / interval) * interval;
+}
+
+/* Does all that happens at this instant, and returns the next at which something does. */
+static double play_instant(struct player *player)
+{
+    struct world *world = player->world;
+    double next = timeline_advance(player);
+
+    advance_world(player);
+    next = fmin(next, autoscalers_advance(player));
+    next = fmin(next, sizers_advance(player));
+    advance_removals(player);
+    settle(player);
+    if (!player->outcome->failure && (player->decide_at <= world->now || find_scan(player, world->now) <= world->now))
+        decide_nodes(player);
+    next = fmin(next, advance_removals(player));
+    settle(player);
+    next = fmin(next, fmin(player->decide_at, find_scan(player, world->now + 1)));
+    next = fmin(next, fmin(world->next_pod_due, cloud_next_due(world)));
+    /* Kubernetes' timestamps have whole seconds, and so has this clock. */
+    return fmax(ceil(next), world->now + 1);
+}
+
+struct outcome *play_scenario(const struct play *play, struct arena *out)
+{
+    struct scenario *scenario = play->scenario;
+    struct world *world = &scenario->world;
+    struct player player = {.play = play,
+                            .scenario = scenario,
+                            .world = world,
+                            .settings = play->settings,
+                            .outcome = arena_new(out, struct outcome),
+                            .out = out,
+                            .decide_at = world->now};
+    double end = scenario->start + scenario->duration;
+
+    world->settings = play->settings;
+    player.outlines = arena_array(&player.arena, struct policy_outline, play->policies->policies.count);
+    player.timeline = timeline_open(&player);
+    player.autoscalers = autoscalers_open(&player);
+    player.sizers = sizers_open(&player);
+    player.meter = meter_open(&player);
+    while (world->now < end && !player.outcome->failure) {
+        double next = fmin(play_instant(&player), end);
+
+        meter_run(&player, next);
+        world->now = next;
+        play->progress->done = (next - scenario->start) / scenario->duration;
+        arena_reset(&player.scratch);
+    }
+    meter_finish(&player);
+
+    map_free_values(&player.said);
+    history_free(&player.history);
+    replica_history_free(&player.replica_history);
+    arena_free(&player.scratch);
+    arena_free(&player.arena);
+    return player.outcome;
+}

@@ -1,0 +1,72 @@
+/* The working state of one play, and its parts. Private to this folder. */
+#pragma once
+
+#include "core/decide/decide.h"
+#include "core/sim/play/play.h"
+
+struct player {
+    const struct play *play;
+    struct scenario *scenario;
+    struct world *world;
+    const struct settings *settings;
+    struct outcome *outcome;
+    struct arena *out;           /* the outcome's */
+    struct arena arena, scratch; /* for the whole play; for one instant, and its plans */
+
+    struct policy_outline *outlines;
+    struct history history;
+    struct replica_history replica_history;
+    uint64_t decided_revision;
+    bool history_changed; /* so the next scan must decide, though the cluster is as it was */
+    double decide_at;     /* a decision that does not wait for the scan; infinity for none */
+    double next_due;      /* of the last plan */
+    struct map said;      /* the last thing said about each subject */
+
+    struct timeline *timeline;
+    struct autoscalers *autoscalers;
+    struct sizers *sizers;
+    struct meter *meter;
+};
+
+/* play.c */
+
+/* Fills in what every decision has in common, and decides. The plan lasts for this instant.
+ * NULL, with the outcome's failure set, if a policy does not load. */
+const struct plan *player_decide(struct player *player, struct decision_input input);
+/* Asks for a decision about nodes `seconds` from now, ahead of the next scan. */
+void player_wake(struct player *player, double seconds);
+/* Adds to the journal. `reason` may be NULL. */
+void player_say(struct player *player, enum topic topic, const char *reason, const char *format, ...) PRINTF_LIKE(4);
+/* Whether this is not what was last said about the subject. */
+bool player_has_news(struct player *player, const char *subject, const char *story);
+
+/* apply.c: what core/act does to a real cluster */
+
+void apply_plan(struct player *player, const struct plan *plan);
+/* Moves the removals on. Returns when one next needs that, whatever else happens; infinity for never. */
+double advance_removals(struct player *player);
+
+/* timeline.c */
+
+struct timeline *timeline_open(struct player *player);
+/* Does what is due, and returns when there is more. */
+double timeline_advance(struct player *player);
+
+/* autoscalers.c */
+
+struct autoscalers *autoscalers_open(struct player *player);
+/* Syncs the horizontal autoscalers if that is due, and returns when it next is. */
+double autoscalers_advance(struct player *player);
+
+/* sizers.c */
+
+struct sizers *sizers_open(struct player *player);
+/* The same for the vertical autoscalers. */
+double sizers_advance(struct player *player);
+
+/* meter.c */
+
+struct meter *meter_open(struct player *player);
+/* Counts the time from now to `until`, during which nothing changes. */
+void meter_run(struct player *player, double until);
+void meter_finish(struct player *player);

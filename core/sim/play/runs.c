@@ -1,0 +1,84 @@
+#include "core/sim/play/runs.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+enum { PROGRESS_MILLISECONDS = 200 };
+
+static void *play_in_child(void *play, struct arena *out)
+{
+    struct outcome *outcome = play_scenario(play, out);
+
+#ifdef __SANITIZE_ADDRESS__
+    /* A child skips the check at exit, and what one decision leaks, a play leaks a hundred thousand times. */
+    __lsan_do_leak_check();
+#endif
+    return outcome;
+}
+
+static bool start(struct sim_run *run, struct error *err)
+{
+    if (!run->play.progress) {
+        void *shared =
+            mmap(NULL, sizeof *run->play.progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (shared == MAP_FAILED)
+            mem_exhausted();
+        run->play.progress = shared;
+    }
+    *run->play.progress = (struct play_progress){0};
+    child_free(&run->child);
+    return child_start(&run->child, play_in_child, &run->play) ||
+           error_set(err, "cannot start a process for the simulation: %s", strerror(errno));
+}
+
+static bool collect(struct sim_run *run, struct error *err)
+{
+    const struct child_page *page = run->child.page;
+    const struct policy_set *set = run->play.policies;
+
+    child_wait(&run->child, 0);
+    if (page->finished) {
+        run->outcome = page->result;
+        return !run->outcome->failure || error_set(err, "%s", run->outcome->failure);
+    }
+    const char *policy = policy_set_name_at(set, page->policy);
+    const char *words = *page->last_words ? page->last_words : "its process was killed";
+    if (!policy || page->hook < 0 || page->hook >= HOOK_COUNT ||
+        run->play.overruns.count > set->policies.count * HOOK_COUNT)
+        return error_set(err, "the simulation ended early (%s)", words);
+    vec_add(&run->arena, &run->play.overruns,
+            (struct late_overrun){{policy, (enum hook)page->hook, arena_strdup(&run->arena, words)},
+                                  run->play.progress->decisions});
+    return start(run, err);
+}
+
+bool sim_runs_play(struct sim_run *runs, int count, progress_listener *listener, struct error *err)
+{
+    for (int i = 0; i < count; i++)
+        if (!start(&runs[i], err))
+            return false;
+    for (int waiting = 0; waiting < count; waiting += runs[waiting].outcome != NULL) {
+        struct pollfd ended = {.fd = runs[waiting].child.ended, .events = POLLIN};
+        double done = 0;
+
+        for (int i = 0; i < count; i++)
+            done += runs[i].play.progress->done / count;
+        if (listener)
+            listener(done);
+        if (poll(&ended, 1, PROGRESS_MILLISECONDS) > 0 && !collect(&runs[waiting], err))
+            return false;
+    }
+    return true;
+}
+
+void sim_run_free(struct sim_run *run)
+{
+    child_free(&run->child);
+    if (run->play.progress)
+        munmap(run->play.progress, sizeof *run->play.progress);
+    arena_free(&run->arena);
+}

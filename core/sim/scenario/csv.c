@@ -1,0 +1,275 @@
+#include "core/sim/scenario/csv.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/input.h"
+#include "core/base/text.h"
+#include "core/base/times.h"
+
+enum { MAX_BYTES = 64 << 20 };
+#define DIGITS "0123456789"
+
+struct row {
+    int line;
+    string_list cells;
+};
+
+struct sheet {
+    struct arena *arena;
+    char separator;
+    string_list headings;
+    VEC(struct row) rows;
+    int column;
+    char decimal_mark; /* 0 if no value shows which it is */
+};
+
+/* A quoted cell may hold the separator, and "" for a quote. Empty cells at the end are dropped. */
+static string_list split_cells(struct arena *arena, const char *line, char separator)
+{
+    string_list cells = {0};
+    struct buffer cell = {0};
+    bool quoted = false;
+
+    for (const char *next = line;; next++) {
+        if (*next == '"' && quoted && next[1] == '"') {
+            buffer_add_char(&cell, *next++);
+        } else if (*next == '"') {
+            quoted = !quoted;
+        } else if (*next && (quoted || *next != separator)) {
+            buffer_add_char(&cell, *next);
+        } else {
+            vec_add(arena, &cells, text_trim(arena, buffer_text(&cell)));
+            buffer_truncate(&cell, 0);
+        }
+        if (!*next)
+            break;
+    }
+    while (cells.count && !**vec_last(&cells))
+        cells.count--;
+    buffer_free(&cell);
+    return cells;
+}
+
+/* H:MM or H:MM:SS */
+static bool parse_clock(const char *text, double *seconds)
+{
+    int parts = 0;
+
+    for (*seconds = 0; parts < 3 && isdigit((unsigned char)*text); text += *text == ':' && text[1]) {
+        char *end;
+        double part = (double)strtol(text, &end, 10);
+
+        if (parts && (part >= 60 || end - text != 2))
+            return false;
+        *seconds += part * pow(60, 2 - parts++);
+        text = end;
+    }
+    return parts >= 2 && !*text;
+}
+
+/* RFC 3339, but a space may stand for the T, and the seconds and the zone may be left out. */
+static bool parse_date(struct arena *arena, const char *text, double *seconds)
+{
+    static const char midnight[] = "0000-00-00T00:00:00Z";
+    size_t length = strlen(text), day = strlen("0000-00-00");
+    struct error ignored;
+
+    if (length < day || text[4] != '-')
+        return false;
+    const char *rest = length < strlen(midnight) ? midnight + length : strpbrk(text + day, "Zz+-") ? "" : "Z";
+    char *whole = arena_printf(arena, "%s%s", text, rest);
+    whole[day] = whole[day] == ' ' ? 'T' : whole[day];
+    return timestamp_parse(whole, seconds, &ignored);
+}
+
+static bool parse_time(struct arena *arena, const char *text, double *seconds)
+{
+    /* As seconds this would be the year 5138, so it is a dashboard's milliseconds. */
+    const double least_milliseconds = 1e11;
+    char *plain = arena_strdup(arena, text), *comma = strchr(plain, ',');
+    struct error ignored;
+
+    if (comma)
+        *comma = '.';
+    if (!isdigit((unsigned char)*plain))
+        return false;
+    if (!plain[strspn(plain, DIGITS ".")] && text_to_number(plain, seconds)) {
+        *seconds /= *seconds >= least_milliseconds ? 1000 : 1;
+        return *seconds < least_milliseconds;
+    }
+    return parse_clock(plain, seconds) || parse_date(arena, plain, seconds) || duration_parse(plain, seconds, &ignored);
+}
+
+/* Half of it is enough, so that a first row with a fault is reported, and not skipped as a title. */
+static bool looks_like_data(struct arena *arena, const string_list *cells)
+{
+    double ignored;
+
+    return cells->count > 1 && isdigit((unsigned char)*cells->items[0]) &&
+           (strchr(DIGITS "-.,", *cells->items[1]) || parse_time(arena, cells->items[0], &ignored));
+}
+
+/* A comma may be a decimal mark, so it is the separator only where neither of the others is. */
+static char find_separator(struct arena *arena, const string_list *lines)
+{
+    for (const char *separator = "\t;"; *separator; separator++)
+        vec_each (line, lines) {
+            string_list cells = strchr(*line, *separator) ? split_cells(arena, *line, *separator) : (string_list){0};
+            if (looks_like_data(arena, &cells))
+                return *separator;
+        }
+    return ',';
+}
+
+static string_list split_lines(struct arena *arena, char *text)
+{
+    string_list lines = {0};
+
+    while (*text) {
+        char *end = text + strcspn(text, "\r\n");
+
+        vec_add(arena, &lines, text);
+        text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+    }
+    return lines;
+}
+
+/* Whatever comes before the first time is a title, and the last such row with several cells has the headings. */
+static bool find_rows(struct sheet *sheet, const string_list *lines, struct error *err)
+{
+    for (int i = 0; i < lines->count; i++) {
+        struct row row = {i + 1, split_cells(sheet->arena, lines->items[i], sheet->separator)};
+
+        if (!row.cells.count || *row.cells.items[0] == '#')
+            continue;
+        if (sheet->rows.count || looks_like_data(sheet->arena, &row.cells))
+            vec_add(sheet->arena, &sheet->rows, row);
+        else if (row.cells.count > 1)
+            sheet->headings = row.cells;
+    }
+    return sheet->rows.count ||
+           error_set(err, "no row has a time and a value, parted by a comma, a semicolon or a tab");
+}
+
+static bool find_column(struct sheet *sheet, const char *heading, struct error *err)
+{
+    int width = sheet->headings.count ? sheet->headings.count : 2;
+    string_list choices = {sheet->headings.count ? sheet->headings.items + 1 : NULL, sheet->headings.count - 1, 0};
+
+    vec_each (row, &sheet->rows)
+        if (row->cells.count > width)
+            return error_set(err, "line %d: %d cells where %d are expected; %s", row->line, row->cells.count, width,
+                             sheet->separator == ','
+                                 ? "with decimal commas, part the cells by semicolons; with more columns, add headings"
+                                 : "give each column a heading");
+    if (heading && !sheet->headings.count)
+        return error_set(err, "there is no row of headings in which to find \"%s\"", heading);
+    if (!heading && width > 2)
+        return error_set(err, "it has several columns; choose one of %s with `column`",
+                         text_join(sheet->arena, &choices, ", "));
+    for (sheet->column = 1; sheet->column < width; sheet->column++)
+        if (!heading || text_equal(sheet->headings.items[sheet->column], heading))
+            return true;
+    return error_set(err, "there is no column \"%s\"; it has %s", heading, text_join(sheet->arena, &choices, ", "));
+}
+
+static const char *value_in(const struct sheet *sheet, const struct row *row)
+{
+    return sheet->column < row->cells.count ? row->cells.items[sheet->column] : "";
+}
+
+/* The decimal mark that a value proves, or 0: 1,234 could be either. */
+static char decimal_mark_of(const char *value)
+{
+    const char *comma = strrchr(value, ','), *point = strrchr(value, '.');
+    const char *last = !point || (comma && comma > point) ? comma : point;
+
+    if (!last || (comma && point))
+        return last ? *last : 0;
+    if (strchr(value, *last) != last)
+        return *last == ',' ? '.' : ',';
+    return strspn(last + 1, DIGITS) == 3 && !last[4] && last > value && last - value <= 3 && *value != '0' ? 0 : *last;
+}
+
+static bool find_decimal_mark(struct sheet *sheet, struct error *err)
+{
+    const struct row *doubtful = NULL;
+
+    vec_each (row, &sheet->rows) {
+        const char *value = value_in(sheet, row);
+
+        if (!sheet->decimal_mark)
+            sheet->decimal_mark = decimal_mark_of(value);
+        /* Where commas part the cells, a point is what it seems. */
+        if (!doubtful && strpbrk(value, sheet->separator == ';' ? ",." : ","))
+            doubtful = row;
+    }
+    if (!sheet->decimal_mark && doubtful)
+        return error_set(err,
+                         "line %d: \"%s\" could have decimals or thousands; save it without thousands separators, "
+                         "or with other than three decimals",
+                         doubtful->line, value_in(sheet, doubtful));
+    return true;
+}
+
+static bool parse_value(const struct sheet *sheet, const char *text, double *value)
+{
+    char decimal = sheet->decimal_mark ? sheet->decimal_mark : '.', thousands = decimal == '.' ? ',' : '.';
+    char *plain = arena_strdup(sheet->arena, text), *end = plain;
+
+    for (const char *next = text; *next; next++) {
+        if (*next != thousands)
+            *end++ = *next == decimal ? '.' : *next;
+        else if (next == text || strspn(next + 1, DIGITS) != 3 || memchr(text, decimal, (size_t)(next - text)))
+            return false;
+    }
+    *end = '\0';
+    return !plain[strspn(plain, DIGITS ".eE+-")] && text_to_number(plain, value) && *value >= 0 && *value < 1e15;
+}
+
+static bool read_rows(const struct sheet *sheet, struct arena *arena, point_list *points, struct error *err)
+{
+    double first = NAN, last = -INFINITY;
+
+    vec_each (row, &sheet->rows) {
+        const char *when = row->cells.items[0], *value = value_in(sheet, row);
+        struct point point;
+
+        if (!parse_time(sheet->arena, when, &point.at))
+            return error_set(err, "line %d: \"%.60s\" is not a time such as 90, 1h30m, 14:30 or 2026-01-05 14:30",
+                             row->line, when);
+        if (point.at <= last)
+            return error_set(err, "line %d: %s is not later than the row before", row->line, when);
+        last = point.at;
+        if (!*value)
+            continue; /* a gap in the export, through which the last value holds */
+        if (!parse_value(sheet, value, &point.value))
+            return error_set(err, "line %d: \"%.60s\" is not a number of 0 or more%s", row->line, value,
+                             sheet->decimal_mark == ',' ? " with a decimal comma" : "");
+        first = isnan(first) ? point.at : first;
+        point.at -= first;
+        vec_add(arena, points, point);
+    }
+    return points->count || error_set(err, "the column has no values");
+}
+
+bool csv_read_points(struct arena *arena, const char *path, const char *column, point_list *points, struct error *err)
+{
+    struct arena scratch = {0};
+    struct sheet sheet = {.arena = &scratch};
+    char *text = input_load_text(&scratch, path, MAX_BYTES, err);
+    bool ok = text != NULL;
+
+    if (ok) {
+        string_list lines = split_lines(&scratch, text);
+        sheet.separator = find_separator(&scratch, &lines);
+        ok = (find_rows(&sheet, &lines, err) && find_column(&sheet, column, err) && find_decimal_mark(&sheet, err) &&
+              read_rows(&sheet, arena, points, err)) ||
+             error_prefix(err, "%s", path);
+    }
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,35 @@
+/* Reads what --record wrote, as a world and a timeline. docs/simulation.md has the format. */
+#pragma once
+
+#include "core/cluster/loader.h"
+#include "core/cluster/names.h"
+#include "core/sim/scenario/scenario.h"
+
+/* Every segment starts with exactly these bytes. */
+#define RECORDING_START "{\"apiVersion\":\"" OUR_API_VERSION "\",\"kind\":\"Recording\""
+enum { RECORDING_VERSION = 1 };
+
+/* Set `scenario` and `loader`, and zero the rest. */
+struct recording {
+    struct scenario *scenario;
+    struct loader *loader;
+    double start, end; /* 0 until a file has been read */
+
+    struct arena arena;
+    int segments;
+    double segment_start;
+    bool segment_has_entry;
+    VEC(struct track *) templates; /* of this segment, by id - 1 */
+    VEC(struct track *) tracks;
+    struct map track_by_mould, loads_by_workload, groups;
+    VEC(struct recorded_change) changes;
+};
+
+bool recording_is_at(const char *path);
+/* Files must come oldest first. */
+[[nodiscard]] bool recording_read(struct recording *recording, const char *path, struct error *err);
+/* Before genesis_survey: gives a controller to the pods that follow the recorded counts. */
+void recording_cast(struct recording *recording);
+/* After it: adds the steps to the timeline, and what the groups really ran to the scenario. */
+void recording_direct(struct recording *recording);
+void recording_free(struct recording *recording);

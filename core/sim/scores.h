@@ -1,9 +1,0 @@
-/* How kube-scheduler's default profile ranks the nodes that a pod fits. */
-#pragma once
-
-#include "core/fit/layout.h"
-#include "core/sim/world.h"
-
-/* The best of `feasible`, which must not be empty; of equals, any. `siblings` counts the workload's pods by slot. */
-struct slot *choose_node(struct world *world, struct mould *mould, const slot_list *all, const slot_list *feasible,
-                         const int *siblings);

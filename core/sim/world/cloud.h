@@ -1,0 +1,28 @@
+/* The simulated cloud: machines are ordered, boot, are taken back and are deleted. */
+#pragma once
+
+#include "core/sim/world/world.h"
+
+/* NULL if there is none. */
+struct pool *pool_find(const struct world *world, const char *name);
+void pool_publish(struct world *world, struct pool *pool);
+/* Raises the target. What the cloud has no capacity for stays unfilled. */
+void pool_order(struct world *world, struct pool *pool, int count);
+/* Lowers the target by orders that are unfilled. */
+void pool_cancel(struct world *world, struct pool *pool, int count);
+
+/* A NULL `name` makes one up. It registers at the first cloud_advance from `ready_at`. */
+struct machine *machine_add(struct world *world, struct pool *pool, const char *name, const cJSON *manifest,
+                            double ready_at);
+void machine_publish(struct world *world, struct machine *machine);
+/* Deletes it with what still runs on it, and lowers its group's target. */
+void machine_delete(struct world *world, struct machine *machine);
+
+struct cloud_news {
+    string_list registered, reclaimed; /* names */
+};
+
+/* Does what is due: fills orders, registers machines and takes interrupted ones back. */
+struct cloud_news cloud_advance(struct world *world, struct arena *arena);
+/* When it next has something to do; infinity for never. */
+double cloud_next_due(const struct world *world);

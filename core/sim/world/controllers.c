@@ -1,0 +1,266 @@
+#include "core/sim/world/controllers.h"
+
+#include <math.h>
+
+#include "core/base/text.h"
+#include "core/cluster/admission.h"
+#include "core/cluster/scale.h"
+#include "core/fit/fit.h"
+#include "core/sim/world/pods.h"
+
+struct controller *controller_add(struct world *world, const char *kind_name, const char *namespace, const char *name)
+{
+    struct controller *controller = arena_new(&world->arena, struct controller);
+
+    *controller = (struct controller){.key = arena_printf(&world->arena, "%s/%s", namespace, name),
+                                      .name = arena_strdup(&world->arena, name),
+                                      .kind_name = arena_strdup(&world->arena, kind_name),
+                                      .kind = kind_find(NULL, kind_name)};
+    vec_add(&world->arena, &world->controllers, controller);
+    return controller;
+}
+
+struct controller *controller_scaled_by(const struct world *world, const struct hpa *hpa)
+{
+    const struct workload *target = scale_find(world->cluster, hpa);
+
+    vec_each (controller, &world->controllers)
+        if (target && (*controller)->kind == scale_kind_of(&hpa->target) && (*controller)->mould &&
+            text_equal((*controller)->key, target->object.key))
+            return *controller;
+    return NULL;
+}
+
+void controller_unsettle(struct world *world, struct controller *controller)
+{
+    if (!controller->unsettled)
+        vec_add(&world->arena, &world->unsettled, controller);
+    controller->unsettled = true;
+}
+
+static void publish_replicas(struct world *world, enum kind kind, cJSON *manifest, int replicas)
+{
+    if (!manifest || kind == KIND_JOB)
+        return;
+    world_set_number(world, manifest, "spec.replicas", replicas);
+    world_set_number(world, manifest, "status.replicas", replicas);
+    cluster_put(world->cluster, kind, manifest, NULL);
+}
+
+void controller_scale(struct world *world, struct controller *controller, int replicas)
+{
+    controller->replicas = replicas;
+    controller->revision++;
+    controller_unsettle(world, controller);
+    publish_replicas(world, controller->kind, controller->manifest, replicas);
+    publish_replicas(world, KIND_REPLICA_SET, controller->replica_set, replicas);
+}
+
+static const struct sim_pod *find_numbered(const struct world *world, struct arena *arena,
+                                           const struct controller *controller, int number)
+{
+    return map_get(&world->pod_by_key, arena_printf(arena, "%s-%d", controller->key, number));
+}
+
+static struct sim_pod *add_pod(struct world *world, struct controller *controller, struct mould *mould)
+{
+    struct arena arena = {0};
+
+    while (find_numbered(world, &arena, controller, controller->ever_made))
+        controller->ever_made++;
+    struct sim_pod *pod =
+        pod_create(world, controller, mould, arena_printf(&arena, "%s-%d", controller->name, controller->ever_made++));
+    arena_free(&arena);
+    return pod;
+}
+
+static bool has_room_for(struct world *world, int more_pods)
+{
+    world->overcrowded |= (int64_t)world->pod_by_key.count + more_pods > WORLD_MAX_PODS;
+    return !world->overcrowded;
+}
+
+void controller_run_job(struct world *world, struct controller *controller, int pods, double seconds)
+{
+    if (!has_room_for(world, pods))
+        return;
+    controller->replicas += pods;
+    for (int i = 0; i < pods; i++)
+        add_pod(world, controller, controller->mould)->run_for = seconds;
+}
+
+void controller_note_loss(struct world *world, const struct sim_pod *pod)
+{
+    /* The work starts again from nothing. */
+    if (pod->controller && !isinf(pod->run_for))
+        add_pod(world, pod->controller, pod->mould)->run_for = pod->run_for;
+}
+
+/* -1 if its name does not end with one. */
+static int ordinal_of(const struct sim_pod *pod)
+{
+    enum { HIGHEST = 1000000 };
+    const char *dash = strrchr(pod->name, '-');
+    int64_t ordinal;
+
+    return dash && text_to_integer(dash + 1, &ordinal) && ordinal <= HIGHEST ? (int)ordinal : -1;
+}
+
+static struct mould **mould_slot(struct world *world, struct controller *controller, int ordinal)
+{
+    while (controller->mould_by_ordinal.count <= ordinal)
+        vec_add(&world->arena, &controller->mould_by_ordinal, NULL);
+    return &controller->mould_by_ordinal.items[ordinal];
+}
+
+void controller_adopt(struct world *world, struct controller *controller, const struct sim_pod *pod)
+{
+    if (controller->kind == KIND_STATEFUL_SET && ordinal_of(pod) >= 0)
+        *mould_slot(world, controller, ordinal_of(pod)) = pod->mould;
+}
+
+/* Each ordinal keeps its own claims. */
+static struct mould *mould_for_ordinal(struct world *world, struct arena *arena, struct controller *controller,
+                                       int ordinal)
+{
+    struct mould **mould = mould_slot(world, controller, ordinal);
+
+    if (!*mould && json_at(controller->manifest, "spec.template.spec.containers"))
+        *mould =
+            mould_of(world, admission_make_pod(arena, world->cluster, controller->kind, controller->manifest, ordinal));
+    return *mould ? *mould : controller->mould;
+}
+
+static void settle_stateful_set(struct world *world, struct controller *controller)
+{
+    struct arena arena = {0};
+    bool in_order = !text_equal(json_text(controller->manifest, "spec.podManagementPolicy"), "Parallel");
+
+    for (int i = controller->pods.count - 1; i >= 0; i--) {
+        struct sim_pod *pod = controller->pods.items[i];
+        if (pod->state != SIM_STOPPING && ordinal_of(pod) >= controller->replicas)
+            pod_delete(world, pod);
+    }
+    for (int ordinal = 0; ordinal < controller->replicas; ordinal++) {
+        const struct sim_pod *pod = find_numbered(world, &arena, controller, ordinal);
+
+        if (!pod)
+            pod = pod_create(world, controller, mould_for_ordinal(world, &arena, controller, ordinal),
+                             arena_printf(&arena, "%s-%d", controller->name, ordinal));
+        if (in_order && pod->state != SIM_READY)
+            break;
+    }
+    arena_free(&arena);
+}
+
+struct victim {
+    struct sim_pod *pod;
+    int neighbours, age;
+};
+
+/* A ReplicaSet gives up the pods that have got least far, then those that crowd a node, then the young. It takes ages
+ * within a factor of two as equal, and then goes by uid, which is as good as chance. */
+static int compare_victims(const void *left, const void *right)
+{
+    const struct victim *first = left, *second = right;
+
+    if (first->pod->state != second->pod->state)
+        return COMPARE(first->pod->state, second->pod->state);
+    if (first->neighbours != second->neighbours)
+        return COMPARE(second->neighbours, first->neighbours);
+    if (first->age != second->age)
+        return COMPARE(first->age, second->age);
+    return first->pod->lot != second->pod->lot ? COMPARE(first->pod->lot, second->pod->lot)
+                                               : COMPARE(first->pod->serial, second->pod->serial);
+}
+
+static void shed(struct world *world, struct controller *controller, int count)
+{
+    VEC(struct victim) victims = {0};
+
+    vec_each (each, &controller->pods) {
+        struct sim_pod *pod = *each;
+        struct victim victim = {pod, 0, ilogb(fmax(1, world->now - pod->created) * 1e9)};
+
+        if (pod->state == SIM_STOPPING)
+            continue;
+        for (int i = 0; pod->machine && i < pod->machine->pods.count; i++) {
+            const struct sim_pod *other = pod->machine->pods.items[i];
+            victim.neighbours += other->controller == controller && other->state != SIM_STOPPING;
+        }
+        vec_push(&victims, victim);
+    }
+    vec_sort(&victims, compare_victims);
+    for (int i = 0; i < MIN_OF(count, victims.count); i++)
+        pod_delete(world, victims.items[i].pod);
+    vec_free(&victims);
+}
+
+static void settle_replicas(struct world *world, struct controller *controller)
+{
+    int live = 0;
+
+    vec_each (pod, &controller->pods)
+        live += (*pod)->state != SIM_STOPPING;
+    if (live > controller->replicas)
+        shed(world, controller, live - controller->replicas);
+    for (; live < controller->replicas; live++)
+        add_pod(world, controller, controller->mould);
+}
+
+void controllers_settle(struct world *world)
+{
+    for (int i = 0; i < world->unsettled.count; i++) {
+        struct controller *controller = world->unsettled.items[i];
+        bool makes_pods = controller->mould && has_room_for(world, controller->replicas - controller->pods.count);
+
+        if (makes_pods && controller->kind == KIND_STATEFUL_SET)
+            settle_stateful_set(world, controller);
+        else if (makes_pods && !controller->mould->stays_on_node)
+            settle_replicas(world, controller);
+        controller->unsettled = false;
+    }
+    world->unsettled.count = 0;
+}
+
+static bool runs_pod_of(const struct machine *machine, const struct controller *controller)
+{
+    vec_each (pod, &machine->pods)
+        if ((*pod)->controller == controller)
+            return true;
+    return false;
+}
+
+void start_daemons(struct world *world, struct machine *machine, bool is_new)
+{
+    vec_each (each, &world->controllers) {
+        struct controller *controller = *each;
+
+        if (controller->kind != KIND_DAEMON_SET || !controller->mould || runs_pod_of(machine, controller))
+            continue;
+        /* The template says where it runs: a running pod's affinity names its own node. */
+        const struct workload *stated = cluster_get(world->cluster, KIND_DAEMON_SET, controller->key);
+        const struct shape *shape = stated ? stated->shape : controller->mould->shape;
+        if (shape && (is_new || (stated && stated->never_applied)) && fit_would_run_on(shape, machine->node))
+            pod_adopt(world, add_pod(world, controller, controller->mould), machine);
+    }
+}
+
+double controller_load(const struct controller *controller, const char *metric)
+{
+    vec_each (demand, &controller->load)
+        if (text_equal(demand->metric, metric))
+            return demand->amount;
+    return NAN;
+}
+
+void controller_set_load(struct world *world, struct controller *controller, const char *metric, double amount)
+{
+    controller->revision += controller_load(controller, metric) != amount;
+    vec_each (demand, &controller->load)
+        if (text_equal(demand->metric, metric)) {
+            demand->amount = amount;
+            return;
+        }
+    vec_add(&world->arena, &controller->load, (struct demand){metric, amount});
+}

@@ -1,0 +1,332 @@
+#include "core/sim/world/pods.h"
+
+#include <math.h>
+
+#include "core/base/times.h"
+#include "core/cluster/resize.h"
+#include "core/sim/world/controllers.h"
+
+static void release_model(const void *pod)
+{
+    pod_free((struct pod *)pod);
+}
+
+cJSON *pod_without_identity(struct arena *arena, const cJSON *pod)
+{
+    static const char *const kept[] = {"metadata.namespace", "metadata.labels", "metadata.annotations",
+                                       "metadata.ownerReferences", "spec"};
+    cJSON *json = json_object(arena);
+
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        if (json_at(pod, kept[i]))
+            json_put(arena, json, kept[i], json_copy(arena, json_at(pod, kept[i])));
+    json_detach(json_at(json, "spec"), json_at(json, "spec.nodeName"));
+    /* Such a volume is made afresh wherever the pod lands. */
+    json_each (volume, json_at(json, "spec.volumes"))
+        json_detach(volume, json_member(volume, "ephemeral"));
+    return json;
+}
+
+void mould_key(const struct pod *pod, struct digest key[3])
+{
+    key[0] = pod->shape->digest;
+    key[1] = pod->labels ? pod->labels->digest : (struct digest){0};
+    key[2] = pod->annotations ? pod->annotations->digest : (struct digest){0};
+}
+
+struct mould *mould_of(struct world *world, const cJSON *pod)
+{
+    struct pod *model = pod_read(&(struct reader){.root = pod}, pod);
+    struct mould sought = {.shape = model->shape, .labels = model->labels, .stays_on_node = pod_belongs_to_node(model)};
+
+    mould_key(model, sought.key);
+    world->moulds.key_size = sizeof sought.key;
+    struct mould *mould = map_get(&world->moulds, sought.key);
+    if (mould) {
+        pod_free(model);
+        return mould;
+    }
+    arena_defer(&world->arena, release_model, model);
+    sought.json = pod_without_identity(&world->arena, pod);
+    mould = arena_copy(&world->arena, &sought, sizeof sought);
+    map_put(&world->moulds, mould->key, mould);
+    return mould;
+}
+
+static void add_condition(struct arena *arena, cJSON *json, const char *type, bool holds, const char *reason,
+                          double since)
+{
+    cJSON *condition = json_append(json_ensure_array(arena, json, "status.conditions"), json_object(arena));
+
+    json_put_text(arena, condition, "type", type);
+    json_put_text(arena, condition, "status", holds ? "True" : "False");
+    json_put_text(arena, condition, "reason", reason);
+    json_put_text(arena, condition, "lastTransitionTime", timestamp_format(arena, since, 0));
+}
+
+void pod_publish(struct world *world, const struct sim_pod *pod)
+{
+    struct arena arena = {0};
+    cJSON *json = json_copy(&arena, pod->mould->json);
+    bool has_started = pod->machine && pod->ready_at <= world->now;
+
+    json_put_text(&arena, json, "metadata.name", pod->name);
+    json_put_text(&arena, json, "metadata.uid", arena_printf(&arena, "%d", pod->serial));
+    json_put_text(&arena, json, "metadata.creationTimestamp", timestamp_format(&arena, pod->created, 0));
+    json_put_text(&arena, json, "status.phase", has_started ? "Running" : "Pending");
+    if (pod->machine) {
+        json_put_text(&arena, json, "spec.nodeName", pod->machine->name);
+        json_put_text(&arena, json, "status.startTime", timestamp_format(&arena, pod->started, 0));
+        add_condition(&arena, json, "Ready", has_started, NULL, has_started ? pod->ready_at : pod->started);
+    } else if (pod->tried) {
+        add_condition(&arena, json, "PodScheduled", false, "Unschedulable", pod->pending_since);
+    }
+    if (pod->state == SIM_STOPPING)
+        json_put_text(&arena, json, "metadata.deletionTimestamp", timestamp_format(&arena, pod->due, 0));
+    cluster_put(world->cluster, KIND_POD, json, NULL);
+    arena_free(&arena);
+}
+
+/* `sign` is -1 before a pod changes its state, and 1 after. */
+static void count_pod(struct world *world, const struct sim_pod *pod, int sign)
+{
+    struct controller *controller = pod->controller;
+    /* A StatefulSet's pod has no replacement to stand for it until it is gone. */
+    bool expected = pod->state != SIM_STOPPING || (controller && controller->kind == KIND_STATEFUL_SET);
+
+    vec_each (budget, &pod->mould->budgets) {
+        (*budget)->selected += sign * expected;
+        (*budget)->healthy += sign * (pod->state == SIM_READY);
+    }
+    if (pod->machine) {
+        world->requested.cpu += sign * pod->mould->shape->requests.cpu;
+        world->requested.memory += sign * pod->mould->shape->requests.memory;
+    }
+    if (controller) {
+        controller->ready += sign * (pod->state == SIM_READY);
+        controller->revision++;
+        controller->pods_changed = world->now;
+        controller_unsettle(world, controller);
+    }
+}
+
+static void set_due(struct world *world, struct sim_pod *pod, double due)
+{
+    if (isinf(pod->due) && !isinf(due))
+        vec_add(&world->arena, &world->timed, pod);
+    else if (!isinf(pod->due) && isinf(due))
+        vec_drop(&world->timed, pod);
+    pod->due = due;
+    world->next_pod_due = fmin(world->next_pod_due, due);
+}
+
+static void set_state(struct world *world, struct sim_pod *pod, enum sim_pod_state state, struct machine *machine,
+                      double due)
+{
+    count_pod(world, pod, -1);
+    if (!pod->machine) {
+        vec_drop(&world->pending, pod);
+        vec_push(&machine->pods, pod);
+    }
+    pod->machine = machine;
+    pod->state = state;
+    count_pod(world, pod, 1);
+    set_due(world, pod, due);
+    pod_publish(world, pod);
+}
+
+static void find_budgets(struct world *world, struct mould *mould)
+{
+    mould->knows_budgets = true;
+    vec_each (budget, &world->budgets)
+        if ((*budget)->rule->object.namespace == mould->shape->namespace &&
+            selector_matches(&(*budget)->rule->pods, mould->labels))
+            vec_add(&world->arena, &mould->budgets, *budget);
+}
+
+/* What the admission webhook would make of it. */
+static struct mould *size_mould(struct world *world, const struct controller *controller, struct mould *mould)
+{
+    const struct vpa *vpa = controller ? cluster_get(world->cluster, KIND_VPA, controller->vpa) : NULL;
+    struct arena arena = {0};
+
+    if (vpa && vpa->mode != MODE_OFF) {
+        struct size_rules rules = size_rules_of(world->cluster, vpa->object.namespace);
+        resize_list resizes = resize_work_out(&arena, mould->shape, vpa, &vpa->recommendations, &rules);
+        cJSON *json = json_copy(&arena, mould->json);
+
+        if (json_first(resize_apply(&arena, &resizes, json)))
+            mould = mould_of(world, json);
+    }
+    arena_free(&arena);
+    if (!mould->knows_budgets)
+        find_budgets(world, mould);
+    return mould;
+}
+
+struct sim_pod *pod_create(struct world *world, struct controller *controller, struct mould *mould, const char *name)
+{
+    struct sim_pod *pod = mem_zeroed(sizeof *pod + strlen(mould->shape->namespace) + strlen(name) + 2);
+
+    *pod = (struct sim_pod){.controller = controller,
+                            .mould = size_mould(world, controller, mould),
+                            .serial = ++world->pods_made,
+                            .lot = world_random(world, INT32_MAX),
+                            .created = world->now,
+                            .pending_since = world->now,
+                            .due = INFINITY,
+                            .run_for = INFINITY};
+    char *own_name = stpcpy(stpcpy(pod->key, mould->shape->namespace), "/");
+    stpcpy(own_name, name);
+    pod->name = own_name;
+    map_put(&world->pod_by_key, pod->key, pod);
+    vec_add(&world->arena, &world->pending, pod);
+    if (controller)
+        vec_add(&world->arena, &controller->pods, pod);
+    count_pod(world, pod, 1);
+    world->room_changed = true;
+    return pod;
+}
+
+static void note_wait(struct world *world, const struct sim_pod *pod)
+{
+    if (!pod->mould->stays_on_node)
+        vec_add(&world->arena, &world->waits, world->now - pod->pending_since);
+}
+
+static void run_on(struct world *world, struct sim_pod *pod, struct machine *machine, double started)
+{
+    pod->started = started;
+    pod->ready_at = started + world->pod_startup;
+    if (pod->ready_at > world->now)
+        set_state(world, pod, SIM_STARTING, machine, pod->ready_at);
+    else
+        set_state(world, pod, SIM_READY, machine, world->now + pod->run_for);
+}
+
+void pod_bind(struct world *world, struct sim_pod *pod, struct machine *machine)
+{
+    note_wait(world, pod);
+    run_on(world, pod, machine, world->now);
+}
+
+void pod_adopt(struct world *world, struct sim_pod *pod, struct machine *machine)
+{
+    run_on(world, pod, machine, fmin(pod->created, world->now - world->pod_startup));
+}
+
+bool pod_resize(struct world *world, struct sim_pod *pod)
+{
+    struct mould *sized = size_mould(world, pod->controller, pod->mould);
+    struct usage_totals total = {0};
+
+    for (int i = 0; pod->machine && i < pod->machine->pods.count; i++) {
+        const struct sim_pod *resident = pod->machine->pods.items[i];
+        const struct shape *shape = resident == pod ? sized->shape : resident->mould->shape;
+
+        total.cpu += shape->requests.cpu;
+        total.memory += shape->requests.memory;
+    }
+    if (pod->machine &&
+        (total.cpu > pod->machine->node->allocatable.cpu || total.memory > pod->machine->node->allocatable.memory))
+        return false;
+    count_pod(world, pod, -1);
+    pod->mould = sized;
+    count_pod(world, pod, 1);
+    pod_publish(world, pod);
+    world->room_changed = true;
+    return true;
+}
+
+static void pod_free_now(struct world *world, struct sim_pod *pod)
+{
+    count_pod(world, pod, -1);
+    set_due(world, pod, INFINITY);
+    if (pod->machine) {
+        vec_drop(&pod->machine->pods, pod);
+        world->room_changed = true;
+    } else {
+        note_wait(world, pod);
+        vec_drop(&world->pending, pod);
+    }
+    if (pod->controller)
+        vec_drop(&pod->controller->pods, pod);
+    cluster_remove(world->cluster, KIND_POD, pod->key);
+    free(map_remove(&world->pod_by_key, pod->key));
+}
+
+void pod_delete(struct world *world, struct sim_pod *pod)
+{
+    if (pod->machine)
+        set_state(world, pod, SIM_STOPPING, pod->machine,
+                  world->now + fmin(world->pod_shutdown, pod->mould->shape->grace_seconds));
+    else
+        pod_free_now(world, pod);
+}
+
+static int32_t disruptions_allowed(const struct sim_budget *budget)
+{
+    return budget_allows(budget->rule, budget->selected, budget->healthy);
+}
+
+const struct sim_budget *pod_evict(struct world *world, struct sim_pod *pod)
+{
+    /* The API lets a pod that is not running go, whatever its budget. */
+    vec_each (budget, &pod->mould->budgets)
+        if (pod->state == SIM_READY && (disruptions_allowed(*budget) < 1 || pod->mould->budgets.count > 1))
+            return *budget;
+    world->evictions++;
+    controller_note_loss(world, pod);
+    pod_delete(world, pod);
+    /* The budget goes by the workload's size, so the replacement must count before the next eviction. */
+    controllers_settle(world);
+    return NULL;
+}
+
+void pod_lose(struct world *world, struct sim_pod *pod)
+{
+    if (pod->state != SIM_STOPPING)
+        controller_note_loss(world, pod);
+    pod_free_now(world, pod);
+}
+
+void pods_advance(struct world *world)
+{
+    sim_pod_list due = {0};
+
+    if (world->next_pod_due > world->now)
+        return;
+    world->next_pod_due = INFINITY;
+    vec_each (pod, &world->timed)
+        if ((*pod)->due <= world->now)
+            vec_push(&due, *pod);
+        else
+            world->next_pod_due = fmin(world->next_pod_due, (*pod)->due);
+    vec_each (each, &due) {
+        struct sim_pod *pod = *each;
+
+        if (pod->state == SIM_STARTING) {
+            set_state(world, pod, SIM_READY, pod->machine, world->now + pod->run_for);
+            continue;
+        }
+        if (pod->state == SIM_READY)
+            pod->controller->replicas--; /* a Job's pod has done its work */
+        pod_free_now(world, pod);
+    }
+    vec_free(&due);
+}
+
+void budgets_publish(struct world *world)
+{
+    vec_each (each, &world->budgets) {
+        struct sim_budget *budget = *each;
+
+        if (budget->published == disruptions_allowed(budget))
+            continue;
+        budget->published = disruptions_allowed(budget);
+        world_set_number(world, budget->manifest, "status.observedGeneration",
+                         json_number(budget->manifest, "metadata.generation", 0));
+        world_set_number(world, budget->manifest, "status.disruptionsAllowed", budget->published);
+        cluster_put(world->cluster, KIND_BUDGET, budget->manifest, NULL);
+    }
+}
