@@ -12,7 +12,7 @@ nodeGroups: []
 # Each is a --node-group-auto-discovery, such as "asg:tag=k8s.io/cluster-autoscaler/enabled".
 autoDiscovery: []
 scaleDown: true
-# Swap nodes for cheaper ones. It needs prices.
+# Swap nodes for cheaper ones. It needs prices, and scaleDown.
 replaceNodes: false
 # Decide and log. The role then allows no write.
 dryRun: false

@@ -35,6 +35,10 @@ describe("the chart", function()
     assert.is_nil(objects["ServiceMonitor autoscaler"])
   end)
 
+  it("grants no eviction without scale-down, which swaps need too", function()
+    assert.is_nil(rights({ cloudProvider = "aws", scaleDown = false, replaceNodes = true })["create pods/eviction"])
+  end)
+
   it("grants only what the features that are on need", function()
     local plain, nodes = rights(), rights({ cloudProvider = "aws", podAutoscalers = { enabled = false } })
     assert.same({ true }, { plain["update deployments/scale"], nodes["update deployments/scale"] })
@@ -87,6 +91,17 @@ describe("the chart", function()
     )
   end)
 
+  it("follows a flag that is spelt with underscores", function()
+    local objects = helm.render({
+      replicaCount = 1,
+      verticalPodAutoscalers = { enabled = true },
+      extraArgs = { leader_elect = "F", leader_elect_resource_name = "own-lease", webhook_service_port = 8443 },
+    })
+    assert.equal("Recreate", objects["Deployment autoscaler"].spec.strategy.type)
+    assert.matches("own-lease", yaml.dump({ objects["Role autoscaler"] }), 1, true)
+    assert.equal(8443, objects["Service autoscaler-webhook"].spec.ports[1].port)
+  end)
+
   it("refuses values that are misspelt or at odds", function()
     for setting, message in pairs({
       ["cloudprovider=aws"] = "cloudprovider",
@@ -94,6 +109,8 @@ describe("the chart", function()
       ["autoDiscovery={asg:tag=x}"] = "need a cloudProvider",
       ["extraArgs.own-hpas=true"] = "the chart sets this flag",
       ["extraArgs.leader-elect=false"] = "set replicaCount to 1",
+      ["extraArgs.leader_elect=false"] = "set replicaCount to 1",
+      ["extraArgs.leader-elect=0"] = "set replicaCount to 1",
     }) do
       local result = helm.run("template", nil, "--set=" .. setting)
       assert.equal(1, result.status, setting)

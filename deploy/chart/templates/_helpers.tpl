@@ -45,6 +45,20 @@ webhook-listen-address: ":{{ .Values.verticalPodAutoscalers.webhookPort }}"
 {{- end }}
 {{- end }}
 
+{{/* extraArgs by the flags' own names, as the program takes _ for -. */}}
+{{- define "autoscaler.extraFlags" -}}
+{{- $flags := dict }}
+{{- range $flag, $value := .Values.extraArgs }}
+{{- $_ := set $flags (replace "_" "-" $flag) $value }}
+{{- end }}
+{{- toYaml $flags }}
+{{- end }}
+
+{{/* Not empty if any spelling of --leader-elect=false is among the arguments. */}}
+{{- define "autoscaler.withoutElection" -}}
+{{ regexFind `(?i)"--leader[-_]elect=(false|f|0)"` (include "autoscaler.args" .) }}
+{{- end }}
+
 {{- define "autoscaler.args" -}}
 {{- $own := include "autoscaler.ownFlags" . | fromYaml }}
 {{- range $flag, $value := $own }}
@@ -83,7 +97,7 @@ webhook-listen-address: ":{{ .Values.verticalPodAutoscalers.webhookPort }}"
 {{- if and $values.verticalPodAutoscalers.ownAll (not $values.verticalPodAutoscalers.enabled) }}
 {{- fail "verticalPodAutoscalers.ownAll needs verticalPodAutoscalers.enabled" }}
 {{- end }}
-{{- if and (eq (get $values.extraArgs "leader-elect" | toString) "false") (gt (int $values.replicaCount) 1) (not $values.dryRun) }}
+{{- if and (include "autoscaler.withoutElection" .) (gt (int $values.replicaCount) 1) (not $values.dryRun) }}
 {{- fail "without leader election every replica would act; set replicaCount to 1" }}
 {{- end }}
 {{- end }}

@@ -6,7 +6,7 @@ metadata:
   {{- include "autoscaler.metadata" (list . $name) | nindent 2 }}
 spec:
   replicas: {{ .Values.replicaCount }}
-  {{- if eq (get .Values.extraArgs "leader-elect" | toString) "false" }}
+  {{- if include "autoscaler.withoutElection" . }}
   strategy: {type: Recreate}
   {{- end }}
   selector:

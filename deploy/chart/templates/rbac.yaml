@@ -1,9 +1,9 @@
 {{- $name := include "autoscaler.name" . }}
 {{- $provider := .Values.cloudProvider }}
-{{- $flags := .Values.extraArgs }}
+{{- $flags := include "autoscaler.extraFlags" . | fromYaml }}
 {{- $writes := not .Values.dryRun }}
 {{- $nodes := ne $provider "none" }}
-{{- $removes := and $nodes (or .Values.scaleDown .Values.replaceNodes) }}
+{{- $removes := and $nodes .Values.scaleDown }}
 {{- $replicas := .Values.podAutoscalers.enabled }}
 {{- $sizes := .Values.verticalPodAutoscalers.enabled }}
 {{- if .Values.serviceAccount.create }}

@@ -9,7 +9,7 @@ spec:
   selector:
     {{- include "autoscaler.selector" . | nindent 4 }}
   ports:
-    - {name: webhook, port: {{ get .Values.extraArgs "webhook-service-port" | default 443 }}, targetPort: webhook}
+    - {name: webhook, port: {{ get (include "autoscaler.extraFlags" . | fromYaml) "webhook-service-port" | default 443 }}, targetPort: webhook}
 ---
 apiVersion: v1
 kind: Secret
