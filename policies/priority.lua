@@ -15,6 +15,8 @@ local VARIABLE = "CLUSTER_AUTOSCALER_PRIORITY_CONFIG"
 
 -- A group that is matched only below this counts as not matched.
 local LOWEST_PRIORITY = -1
+-- A little under what ctx.state holds.
+local MAX_KEPT_BYTES = 16000
 
 ---@alias priority.Tier { priority: integer, patterns: string[] }
 
@@ -78,6 +80,20 @@ local function warn(ctx, reason, message)
   ctx.event("Warning", reason, message, ctx.config_maps[CONFIG_MAP] and CONFIG_MAP or nil)
 end
 
+--- State that is too large is an error in every decision, for which a reload would reject any edit of the policies.
+---@param tiers priority.Tier[]
+---@return boolean
+local function fits_state(tiers)
+  local bytes = 0
+  for _, tier in ipairs(tiers) do
+    bytes = bytes + 64
+    for _, pattern in ipairs(tier.patterns) do
+      bytes = bytes + #pattern + 12
+    end
+  end
+  return bytes <= MAX_KEPT_BYTES
+end
+
 --- The present ranking, or after a bad edit the last good one.
 ---@param ctx autoscaler.Context
 ---@return priority.Tier[]?
@@ -90,11 +106,11 @@ local function current_tiers(ctx)
   end
   local tiers, fault = read_tiers(text)
   if tiers then
-    ctx.state.tiers = tiers
-  else
-    local outcome = ctx.state.tiers and "the last good priorities stay in force" or "every group passes"
-    warn(ctx, "PriorityConfigMapInvalid", ("%s: %s; %s"):format(data and CONFIG_MAP or VARIABLE, fault, outcome))
+    ctx.state.tiers = fits_state(tiers) and tiers or nil
+    return tiers
   end
+  local outcome = ctx.state.tiers and "the last good priorities stay in force" or "every group passes"
+  warn(ctx, "PriorityConfigMapInvalid", ("%s: %s; %s"):format(data and CONFIG_MAP or VARIABLE, fault, outcome))
   return ctx.state.tiers
 end
 

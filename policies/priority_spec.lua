@@ -23,6 +23,20 @@ local function last_event(ctx)
   return events[#events]
 end
 
+local function plan_with(priorities)
+  return testing.plan({
+    flags = { "--expander=priority" },
+    groups = { testing.group({ name = "snug" }), testing.group({ name = "vast", cpu = 64 }) },
+    pending = testing.pods(1),
+    yaml = ([[
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: %s, namespace: kube-system}
+      data: {priorities: "%s"}
+    ]]):format(CONFIG_MAP, priorities),
+  })
+end
+
 describe("priority", function()
   it("keeps the groups of the highest number, with patterns unanchored", function()
     assert.same({ "eks-spot-a", "eks-spot-b" }, choose(ctx_with("9: [demand]\n10: [spot]")))
@@ -80,17 +94,20 @@ describe("priority", function()
   end)
 
   it("gets its ConfigMap from the engine", function()
-    local plan = testing.plan({
-      flags = { "--expander=priority" },
-      groups = { testing.group({ name = "snug" }), testing.group({ name = "vast", cpu = 64 }) },
-      pending = testing.pods(1),
-      yaml = ([[
-        apiVersion: v1
-        kind: ConfigMap
-        metadata: {name: %s, namespace: kube-system}
-        data: {priorities: "{10: [vast], 1: [snug]}"}
-      ]]):format(CONFIG_MAP),
-    })
-    assert.same({ vast = 1 }, plan.added)
+    assert.same({ vast = 1 }, plan_with("{10: [vast], 1: [snug]}").added)
+  end)
+
+  it("follows a ranking of any length without a policy error", function()
+    for _, count in ipairs({ 140, 150, 300 }) do
+      local priorities = ("{10: [%svast], 1: [snug]}"):format((("x"):rep(100) .. ", "):rep(count))
+      assert.same({ vast = 1 }, plan_with(priorities).added)
+    end
+  end)
+
+  it("forgets older priorities once the present ones are too long to keep", function()
+    local state = {}
+    policy.observe(ctx_with("1: [demand]", state))
+    policy.observe(ctx_with(("1: [%sspot]"):format((("x"):rep(100) .. ", "):rep(300)), state))
+    assert.is_nil(choose(ctx_with("1: [", state)))
   end)
 end)
