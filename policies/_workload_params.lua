@@ -78,6 +78,17 @@ function params.duration(path, value)
   return seconds
 end
 
+---An IANA name, such as Europe/Berlin.
+---@param path string
+---@param value any
+---@return string
+function params.zone(path, value)
+  params.parsed(path, function(name)
+    return autoscaler.local_time(0, name)
+  end, value)
+  return value
+end
+
 ---The first of the workload's metrics with that name.
 ---@param path string
 ---@param workload autoscaler.Workload

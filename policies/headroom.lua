@@ -44,10 +44,7 @@ local function is_open(path, during, ctx)
   if during == nil then
     return true
   end
-  params.parsed("timeZone", function(name)
-    return autoscaler.local_time(0, name)
-  end, ctx.params.timeZone)
-  return params.parsed(path, autoscaler.window, during, ctx.params.timeZone):contains(ctx.now)
+  return params.parsed(path, autoscaler.window, during, params.zone("timeZone", ctx.params.timeZone)):contains(ctx.now)
 end
 
 ---@param ctx autoscaler.Context

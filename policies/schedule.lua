@@ -33,13 +33,11 @@ end
 ---@return autoscaler.Scaling? bounds
 ---@return string? why
 function policy.scale(_, ctx)
-  local schedule, zone = ctx.params.schedule, ctx.params.timeZone
+  local schedule = ctx.params.schedule
   if type(schedule) ~= "table" or #schedule == 0 or #schedule > MAX_ENTRIES then
     params.fail("schedule", "expected a list of 1 to %d entries", MAX_ENTRIES)
   end
-  params.parsed("timeZone", function(name)
-    return autoscaler.local_time(0, name)
-  end, zone)
+  local zone = params.zone("timeZone", ctx.params.timeZone)
 
   -- All are read, so that a mistake shows today and not on the day that it matters.
   local open

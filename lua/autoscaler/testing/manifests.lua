@@ -60,7 +60,7 @@ end
 
 ---@param node autoscaler.Node
 ---@return table
-function manifests.node(node)
+local function node_object(node)
   local object = node_like(node, node.group)
   object.metadata.name, object.metadata.annotations = node.name, node.annotations
   object.metadata.creationTimestamp = stamp(node.created)
@@ -71,7 +71,7 @@ end
 ---@param group autoscaler.Group
 ---@param members integer
 ---@return table
-function manifests.group(group, members)
+local function group_object(group, members)
   local threshold, gpu_threshold = group.utilization_threshold, group.gpu_utilization_threshold
   return {
     apiVersion = "autoscaler.lua/v1",
@@ -96,7 +96,7 @@ end
 ---@param pod autoscaler.Pod
 ---@param node autoscaler.Node?
 ---@return table
-function manifests.pod(pod, node)
+local function pod_object(pod, node)
   local owner, volumes = pod.owner, {}
   for index, name in ipairs(pod.local_volumes) do
     volumes[index] = { name = name, emptyDir = {} }
@@ -135,9 +135,9 @@ end
 function manifests.cluster(groups, nodes, pending)
   local objects, by_name, members = {}, {}, {}
   for _, node in ipairs(nodes) do
-    objects[#objects + 1] = manifests.node(node)
+    objects[#objects + 1] = node_object(node)
     for _, pod in ipairs(node.pods) do
-      objects[#objects + 1] = manifests.pod(pod, node)
+      objects[#objects + 1] = pod_object(pod, node)
     end
     if node.group then
       by_name[node.group.name], members[node.group.name] = node.group, (members[node.group.name] or 0) + 1
@@ -147,10 +147,10 @@ function manifests.cluster(groups, nodes, pending)
     by_name[group.name] = group
   end
   for name, group in pairs(by_name) do
-    objects[#objects + 1] = manifests.group(group, members[name] or 0)
+    objects[#objects + 1] = group_object(group, members[name] or 0)
   end
   for _, pod in ipairs(pending) do
-    objects[#objects + 1] = manifests.pod(pod)
+    objects[#objects + 1] = pod_object(pod)
   end
   return objects
 end
