@@ -112,6 +112,16 @@ describe("the simulated scheduler and controllers", function()
     assert.near(6 / 8, run.utilization.cpu, 1e-4)
   end)
 
+  it("give a StatefulSet its pods beside a Deployment of the same name", function()
+    local run = play({
+      scenario({ scale("5m", "StatefulSet default/web", 3) }),
+      group("a"),
+      deployment("web", 4, { cpu = 3 }),
+      planning.workload("StatefulSet", "web", { replicas = 0, cpu = 3 }),
+    })
+    assert.same({ 7, 7 }, { run.pods, run.finalNodes })
+  end)
+
   it("start a StatefulSet's pods one after another, unless told otherwise", function()
     local function last_node_at(policy)
       local set =

@@ -23,7 +23,7 @@ static const char *provider_id_of(struct arena *arena, const struct machine *mac
     return arena_printf(arena, "simulated://%s", machine->name);
 }
 
-void pool_publish(struct world *world, struct pool *pool)
+static void pool_publish(struct world *world, struct pool *pool)
 {
     struct arena arena = {0};
     cJSON *group = json_copy(&arena, pool->manifest);

@@ -5,7 +5,6 @@
 
 /* NULL if there is none. */
 struct pool *pool_find(const struct world *world, const char *name);
-void pool_publish(struct world *world, struct pool *pool);
 /* Raises the target. What the cloud has no capacity for stays unfilled. */
 void pool_order(struct world *world, struct pool *pool, int count);
 /* Lowers the target by orders that are unfilled. */

@@ -56,20 +56,20 @@ void controller_scale(struct world *world, struct controller *controller, int re
     publish_replicas(world, KIND_REPLICA_SET, controller->replica_set, replicas);
 }
 
-static const struct sim_pod *find_numbered(const struct world *world, struct arena *arena,
-                                           const struct controller *controller, int number)
+static bool name_is_taken(const struct world *world, struct arena *arena, const struct mould *mould, const char *name)
 {
-    return map_get(&world->pod_by_key, arena_printf(arena, "%s-%d", controller->key, number));
+    return map_get(&world->pod_by_key, arena_printf(arena, "%s/%s", mould->shape->namespace, name));
 }
 
 static struct sim_pod *add_pod(struct world *world, struct controller *controller, struct mould *mould)
 {
     struct arena arena = {0};
+    const char *name;
 
-    while (find_numbered(world, &arena, controller, controller->ever_made))
-        controller->ever_made++;
-    struct sim_pod *pod =
-        pod_create(world, controller, mould, arena_printf(&arena, "%s-%d", controller->name, controller->ever_made++));
+    do
+        name = arena_printf(&arena, "%s-%d", controller->name, controller->ever_made++);
+    while (name_is_taken(world, &arena, mould, name));
+    struct sim_pod *pod = pod_create(world, controller, mould, name);
     arena_free(&arena);
     return pod;
 }
@@ -131,22 +131,36 @@ static struct mould *mould_for_ordinal(struct world *world, struct arena *arena,
     return *mould ? *mould : controller->mould;
 }
 
+/* Every workload's pods are numbered here, so another of the same name may have taken NAME-0. */
+static struct sim_pod *add_ordinal(struct world *world, struct arena *arena, struct controller *controller, int ordinal)
+{
+    struct mould *mould = mould_for_ordinal(world, arena, controller, ordinal);
+    const char *name = arena_printf(arena, "%s-%d", controller->name, ordinal);
+
+    while (name_is_taken(world, arena, mould, name))
+        name = arena_printf(arena, "%s-%d", name, ordinal);
+    return pod_create(world, controller, mould, name);
+}
+
 static void settle_stateful_set(struct world *world, struct controller *controller)
 {
     struct arena arena = {0};
     bool in_order = !text_equal(json_text(controller->manifest, "spec.podManagementPolicy"), "Parallel");
+    const struct sim_pod **by_ordinal = arena_array(&arena, const struct sim_pod *, controller->replicas);
 
     for (int i = controller->pods.count - 1; i >= 0; i--) {
         struct sim_pod *pod = controller->pods.items[i];
-        if (pod->state != SIM_STOPPING && ordinal_of(pod) >= controller->replicas)
+        int ordinal = ordinal_of(pod);
+
+        if (ordinal >= 0 && ordinal < controller->replicas)
+            by_ordinal[ordinal] = pod;
+        else if (ordinal >= 0 && pod->state != SIM_STOPPING)
             pod_delete(world, pod);
     }
     for (int ordinal = 0; ordinal < controller->replicas; ordinal++) {
-        const struct sim_pod *pod = find_numbered(world, &arena, controller, ordinal);
+        const struct sim_pod *pod =
+            by_ordinal[ordinal] ? by_ordinal[ordinal] : add_ordinal(world, &arena, controller, ordinal);
 
-        if (!pod)
-            pod = pod_create(world, controller, mould_for_ordinal(world, &arena, controller, ordinal),
-                             arena_printf(&arena, "%s-%d", controller->name, ordinal));
         if (in_order && pod->state != SIM_READY)
             break;
     }
