@@ -73,7 +73,8 @@ static void measure(struct candidate *candidate, double threshold)
             const struct recommendation *advice = resize->recommendation;
             int64_t upper = advice->upper.of[resource];
             /* A pod that is held away from its target may be outside the bounds at any size that it can have. */
-            bool worthwhile = new == advice->target.of[resource] || fabs((double)(new - old)) >= threshold *(double)old;
+            double change = fabs((double)(new - old));
+            bool worthwhile = new == advice->target.of[resource] || change >= threshold *(double)old;
 
             have += (double)MAX_OF(old, 0);
             want += (double)new;
@@ -249,6 +250,17 @@ static bool may_change(struct decision *decision, const struct sizing_input *inp
     return siblings_allow(decision, candidate);
 }
 
+/* If not, the candidate is held. If so, it has drawn on its disruption budget where that applies. */
+static bool may_go_ahead(struct decision *decision, const struct sizing_input *input, struct candidate *candidate,
+                         int evictions_left)
+{
+    if (candidate->change.action == CHANGE_HELD || !may_change(decision, input, candidate))
+        return false;
+    if (candidate->change.action == CHANGE_EVICT)
+        return may_evict(decision, input, candidate, evictions_left);
+    return !resize_restarts(&candidate->resizes) || may_disrupt(decision, candidate);
+}
+
 static void choose_action(const struct decision *decision, struct candidate *candidate)
 {
     const struct sizer *sizer = candidate->sizer;
@@ -354,10 +366,7 @@ void plan_pod_changes(struct decision *decision, const struct sizing_input *inpu
     vec_sort(&candidates, compare_urgency);
     vec_each (candidate, &candidates) {
         choose_action(decision, candidate);
-        if (candidate->change.action != CHANGE_HELD && may_change(decision, input, candidate) &&
-            (candidate->change.action == CHANGE_EVICT
-                 ? may_evict(decision, input, candidate, evictions_left)
-                 : !resize_restarts(&candidate->resizes) || may_disrupt(decision, candidate))) {
+        if (may_go_ahead(decision, input, candidate, evictions_left)) {
             candidate->siblings->disturbed += candidate->pod->phase == POD_RUNNING;
             evictions_left -= candidate->change.action == CHANGE_EVICT;
         }

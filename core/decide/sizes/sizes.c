@@ -22,7 +22,8 @@ void sizer_set_condition(struct decision *decision, const struct sizer *sizer, e
     va_end(arguments);
 }
 
-void sizer_note_step(struct decision *decision, const struct sizer *sizer, const char *format, ...)
+PRINTF_LIKE(3)
+static void note_step(struct decision *decision, const struct sizer *sizer, const char *format, ...)
 {
     va_list arguments;
 
@@ -99,9 +100,9 @@ static void apply_bounds(struct decision *decision, const struct sizer *sizer, s
 
     hold_within(recommendation, resource, least.of[resource], most.of[resource]);
     if (recommendation->target.of[resource] != before)
-        sizer_note_step(decision, sizer, "%s: %s holds %s at %s.", recommendation->container, source,
-                        sized_resource_names[resource],
-                        size_format(decision->arena, resource, recommendation->target.of[resource]));
+        note_step(decision, sizer, "%s: %s holds %s at %s.", recommendation->container, source,
+                  sized_resource_names[resource],
+                  size_format(decision->arena, resource, recommendation->target.of[resource]));
 }
 
 /* Never below what was last recommended or, without that, what the container has. */
@@ -115,8 +116,8 @@ static void forbid_shrinking(struct decision *decision, const struct sizer *size
         return;
     recommendation->target.of[resource] = least.of[resource];
     recommendation->upper.of[resource] = MAX_OF(recommendation->upper.of[resource], least.of[resource]);
-    sizer_note_step(decision, sizer, "%s: %s is not lowered: %s.", recommendation->container,
-                    sized_resource_names[resource], sizer->caution);
+    note_step(decision, sizer, "%s: %s is not lowered: %s.", recommendation->container, sized_resource_names[resource],
+              sizer->caution);
 }
 
 static struct size most_by_flags(const struct settings *settings)
@@ -149,10 +150,10 @@ static void settle_resource(struct decision *decision, const struct sizer *sizer
                                 answer->policy[resource], name);
         return;
     }
-    sizer_note_step(decision, sizer, "%s: %s %s, from %s%s%s.", container->name, name,
-                    size_format(decision->arena, resource, recommendation->target.of[resource]),
-                    answer->policy[resource] ? answer->policy[resource] : "the last status",
-                    answer->why[resource] ? ": " : "", answer->why[resource] ? answer->why[resource] : "");
+    note_step(decision, sizer, "%s: %s %s, from %s%s%s.", container->name, name,
+              size_format(decision->arena, resource, recommendation->target.of[resource]),
+              answer->policy[resource] ? answer->policy[resource] : "the last status",
+              answer->why[resource] ? ": " : "", answer->why[resource] ? answer->why[resource] : "");
     if (sizer->caution)
         forbid_shrinking(decision, sizer, container->spec, recommendation, resource);
     if (policy->most.of[resource] == UNSTATED)
@@ -196,11 +197,11 @@ static void recall(struct decision *decision, struct sizer *sizer, struct contai
     container->last_sample = past->last_sample;
     container->samples = past->samples;
     container->last_kill = past->last_kill;
-    sizer_note_step(decision, sizer, "%s: %.0f sample%s over %s, %s%s.", container->name, past->samples,
-                    text_plural((int64_t)past->samples),
-                    duration_format(decision->arena, past->last_sample - past->first_sample),
-                    past->restored_sample != 0 ? "from its checkpoint on" : "without a checkpoint",
-                    past->last_kill != 0 ? ", and an OOM kill" : "");
+    note_step(decision, sizer, "%s: %.0f sample%s over %s, %s%s.", container->name, past->samples,
+              text_plural((int64_t)past->samples),
+              duration_format(decision->arena, past->last_sample - past->first_sample),
+              past->restored_sample != 0 ? "from its checkpoint on" : "without a checkpoint",
+              past->last_kill != 0 ? ", and an OOM kill" : "");
     if (past->began_behind && past->last_sample - past->first_sample < decision->settings->memory_interval)
         take_care(decision, sizer, "HistoryLost", "the history behind the last recommendation is missing");
 }

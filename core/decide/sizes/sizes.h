@@ -22,7 +22,6 @@ void fit_largest_node(struct decision *decision, const struct sizer *sizer, stru
 /* Says what becomes of every pod that is due. */
 void plan_pod_changes(struct decision *decision, const struct sizing_input *input, const sizer_list *sizers);
 
-/* These two write to the sizer's verdict. The first message for a condition stands. */
+/* Writes to the sizer's verdict. The first message for a condition stands. */
 void sizer_set_condition(struct decision *decision, const struct sizer *sizer, enum vpa_condition_type type,
                          const char *reason, const char *format, ...) PRINTF_LIKE(5);
-void sizer_note_step(struct decision *decision, const struct sizer *sizer, const char *format, ...) PRINTF_LIKE(3);
