@@ -1,9 +1,7 @@
 #include "core/cli/commands.h"
 
 #include <limits.h>
-#include <stdio.h>
 
-#include "core/base/log.h"
 #include "core/base/text.h"
 
 const struct command commands[] = {
@@ -71,19 +69,4 @@ const struct command *command_find(const char *name)
         if (text_equal(command->name, name))
             return command;
     return NULL;
-}
-
-enum exit_status fail_with(enum exit_status status, const struct error *err)
-{
-    log_error("%s", err->message);
-    return status;
-}
-
-void print_json(const cJSON *value)
-{
-    struct buffer text = {0};
-
-    json_print_indented(&text, value);
-    fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
 }

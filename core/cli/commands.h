@@ -33,15 +33,3 @@ enum exit_status command_version(struct options *options);
 
 /* What the user types to run it: "autoscaler", or "kubectl autoscaler". */
 extern const char *program_name;
-
-/* The commands, in a few lines. */
-void print_overview(void);
-void print_help(const struct command *command);
-void print_man_page(struct arena *arena);
-/* What could stand for the last argument, a line each; then ":0" if a file's name would do too, or else ":4". That is
- * the protocol by which kubectl asks its plugins. */
-void print_completions(int count, char *const *arguments);
-/* Logs the error, and returns `status`. */
-enum exit_status fail_with(enum exit_status status, const struct error *err);
-/* Prints the value on standard output. */
-void print_json(const cJSON *value);

@@ -3,7 +3,6 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/commands.h"
 #include "core/cluster/names.h"
 #include "core/kube/await.h"
 #include "core/kube/observer.h"

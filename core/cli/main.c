@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/help/help.h"
 
 static const struct command *choose_command(struct options *options, struct error *err)
 {

@@ -4,19 +4,13 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
-#include "core/cli/explain/explain.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 #include "core/decide/wording.h"
 
 enum { MOST_WORKLOADS = 3, MOST_NODES_A_REASON = 10 };
 
-static void print_section(const char *title, const struct table *table)
-{
-    if (table->rows.count < 2)
-        return;
-    printf("\n%s\n", title);
-    table_print(table, "  ");
-}
+const char *const change_action_words[] = {
+    [CHANGE_HELD] = "hold", [CHANGE_RESIZE] = "resize", [CHANGE_EVICT] = "evict"};
 
 static void print_scale_ups(struct arena *arena, const struct plan *plan)
 {
@@ -27,7 +21,7 @@ static void print_scale_ups(struct arena *arena, const struct plan *plan)
         table_add(&table, scale_up->group, arena_printf(arena, "%d -> %d", scale_up->from, scale_up->to),
                   scale_up->pods.count ? describe_pods(arena, &scale_up->pods, MOST_WORKLOADS) : "-",
                   describe_choice(arena, plan, scale_up));
-    print_section("Scale up", &table);
+    table_print_section(&table, "Scale up");
 }
 
 static void print_scale_downs(struct arena *arena, const struct plan *plan)
@@ -39,7 +33,7 @@ static void print_scale_downs(struct arena *arena, const struct plan *plan)
         if (node->fate == FATE_REMOVE && !node->swap)
             table_add(&table, node->name, node->group, describe_utilization(arena, node->utilization),
                       node->evictions.count ? describe_evictions(arena, node, MOST_WORKLOADS) : "nothing");
-    print_section("Scale down", &table);
+    table_print_section(&table, "Scale down");
 }
 
 static void print_savings(struct arena *arena, const struct plan *plan)
@@ -50,13 +44,13 @@ static void print_savings(struct arena *arena, const struct plan *plan)
     vec_each (swap, &plan->savings.swaps)
         table_add(&swaps, text_join(arena, &(*swap)->remove, ", "), describe_additions(arena, &(*swap)->add),
                   arena_printf(arena, "%g", (*swap)->saving), swap_step_names[(*swap)->step]);
-    print_section("Replace", &swaps);
+    table_print_section(&swaps, "Replace");
     table_add(&headroom, "NAME", "PODS", "READY", "COMING", "DETAIL");
     vec_each (entry, &plan->savings.headroom)
         table_add(&headroom, entry->name, arena_printf(arena, "%d", entry->wanted),
                   arena_printf(arena, "%d", entry->ready), arena_printf(arena, "%d", entry->coming),
                   entry->detail ? entry->detail : "-");
-    print_section("Headroom", &headroom);
+    table_print_section(&headroom, "Headroom");
 }
 
 /* Pods of one workload with the same story, in order of first appearance. */
@@ -93,7 +87,7 @@ static void print_stories(struct table *table, const char *title, struct stories
     vec_each (story, &stories->list)
         table_add(table, describe_pods(table->arena, &(*story)->pods, 1), (*story)->reason,
                   describe_names(table->arena, &(*story)->details, MOST_WORKLOADS));
-    print_section(title, table);
+    table_print_section(table, title);
     map_free(&stories->by_key);
 }
 
@@ -139,7 +133,7 @@ static void print_kept(struct arena *arena, const struct plan *plan)
             table_add(&table, arena_printf(arena, "(%d more)", count - MOST_NODES_A_REASON), "", *reason,
                       "-o json lists them all");
     }
-    print_section("Nodes that stay", &table);
+    table_print_section(&table, "Nodes that stay");
 }
 
 static void print_workloads(struct arena *arena, const struct plan *plan)
@@ -154,7 +148,48 @@ static void print_workloads(struct arena *arena, const struct plan *plan)
         table_add(&table, workload->autoscaler, workload->target, workload->has_scale ? replicas : "-", verdict->reason,
                   workload->cause ? workload->cause : verdict->message);
     }
-    print_section("Replicas", &table);
+    table_print_section(&table, "Replicas");
+}
+
+/* "evict 1, hold 2 (NotEnoughPdb)" */
+static const char *describe_changes(struct arena *arena, const struct plan_sizing *sizing)
+{
+    int counts[CHANGE_EVICT + 1] = {0};
+    const char *held_for = NULL;
+    string_list parts = {0};
+
+    vec_each (change, &sizing->pods) {
+        counts[change->action]++;
+        if (change->action == CHANGE_HELD && !held_for)
+            held_for = change->reason;
+    }
+    for (int action = CHANGE_EVICT; action > CHANGE_HELD; action--)
+        if (counts[action])
+            vec_add(arena, &parts, arena_printf(arena, "%s %d", change_action_words[action], counts[action]));
+    if (held_for)
+        vec_add(arena, &parts, arena_printf(arena, "hold %d (%s)", counts[CHANGE_HELD], held_for));
+    return parts.count ? text_join(arena, &parts, ", ") : "-";
+}
+
+static void print_sizings(struct arena *arena, const struct plan *plan)
+{
+    struct table table = {.arena = arena};
+
+    table_add(&table, "AUTOSCALER", "MODE", "CONTAINER", "TARGET", "PODS");
+    vec_each (sizing, &plan->sizings) {
+        const char *mode = arena_printf(arena, sizing->ours ? "%s" : "%s (not ours)", update_mode_names[sizing->mode]);
+        const struct condition *fault = &sizing->conditions[CONFIG_UNSUPPORTED];
+
+        if (!sizing->containers.count)
+            table_add(&table, sizing->autoscaler, mode, "-",
+                      fault->reason ? fault->message : sizing->conditions[RECOMMENDATION_PROVIDED].message, "-");
+        vec_each (each, &sizing->containers) {
+            bool first = each == sizing->containers.items;
+            table_add(&table, first ? sizing->autoscaler : "", first ? mode : "", each->container,
+                      size_describe(arena, each->target), first ? describe_changes(arena, sizing) : "");
+        }
+    }
+    table_print_section(&table, "Resources");
 }
 
 static void print_errors(struct arena *arena, const struct plan *plan)
@@ -164,7 +199,7 @@ static void print_errors(struct arena *arena, const struct plan *plan)
     table_add(&table, "HOOK", "MESSAGE");
     vec_each (error, &plan->policies.errors)
         table_add(&table, hook_names[error->hook], error->message);
-    print_section("Policy errors", &table);
+    table_print_section(&table, "Policy errors");
 }
 
 void plan_print_table(struct arena *arena, const struct plan *plan)

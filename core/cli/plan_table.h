@@ -3,4 +3,7 @@
 
 #include "core/decide/plan.h"
 
+/* By a plan_pod_change's action: "hold", "resize", "evict". */
+extern const char *const change_action_words[];
+
 void plan_print_table(struct arena *arena, const struct plan *plan);

@@ -5,22 +5,16 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/commands.h"
 #include "core/cli/connection.h"
+#include "core/cli/output.h"
 #include "core/cli/prices.h"
-#include "core/cli/source.h"
-#include "core/cli/table.h"
+#include "core/cli/verdict.h"
 
 enum { MOST_RUNS = 6 };
 
 static void release_policies(const void *set)
 {
     policy_set_free((struct policy_set *)set);
-}
-
-static void release_options(const void *options)
-{
-    options_free((struct options *)options);
 }
 
 /* Every vertical autoscaler takes part, as something would serve it in a real cluster. */
@@ -72,7 +66,7 @@ static enum exit_status add_run_with_flags(struct simulation *simulation, const 
                                            const char *flags)
 {
     struct arena *arena = &simulation->arena;
-    struct options *other = arena_new(arena, struct options);
+    struct options *other = options_new_in(arena);
     string_list arguments = {0}, extra = text_split(arena, flags, ' ');
     struct error err;
 
@@ -82,13 +76,12 @@ static enum exit_status add_run_with_flags(struct simulation *simulation, const 
     vec_each (argument, &extra)
         if (**argument)
             vec_add(arena, &arguments, *argument);
-    arena_defer(arena, release_options, other);
     bool ok = options_parse(other, arguments.count, (char *const *)arguments.items, &err);
     if (ok && other->words.count != options->words.count)
         ok = error_set(&err, "\"%s\" is not a flag", *vec_last(&other->words));
     if (ok && !(text_equal(other->settings.price_table, options->settings.price_table) &&
                 text_equal(other->settings.price_configmap, options->settings.price_configmap) &&
-                text_equal(other->now, options->now) && other->files.count == options->files.count))
+                text_equal(other->now_text, options->now_text) && other->files.count == options->files.count))
         ok = error_set(&err, "all runs share their files, their prices and --now");
     if (!ok) {
         error_prefix(&err, "--against-flags");
@@ -123,9 +116,8 @@ static bool read_input(struct simulation *simulation, struct options *options, s
 {
     if (1 + options->against.count + options->against_flags.count > MOST_RUNS)
         return error_set(err, "at most %d runs can be compared; drop an --against", MOST_RUNS);
-    if (*options->now && !timestamp_parse(options->now, &input.start, err))
-        return error_prefix(err, "--now");
     adapt_settings(options);
+    input.start = options_now(options, 0);
     input.settings = &options->settings;
     return scenario_read(&simulation->scenario, &input, err) &&
            prices_load(&simulation->scenario.cluster, &options->settings, err);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "core/cli/commands.h"
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 #include "core/decide/sizes/usage_history.h"
 
 enum { WORKLOADS = 10000, NAMESPACES = 200, PODS_EACH = 3, READINGS = 30, ALLOWED_MIB = 50 };

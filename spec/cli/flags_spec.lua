@@ -92,6 +92,7 @@ describe("a wrong call is exit 2 with the remedy:", function()
     ["plan --leader-elect-renew-deadline=20s"] = "--leader-elect-lease-duration must be above",
     ["plan --profiling=maybe"] = "--profiling:",
     ["plan -o yaml"] = "neither table nor json",
+    ["doctor --now=noon"] = '--now: "noon" is not a time',
     ["plan -f - --now=noon"] = '--now: "noon" is not a time',
     ["plan cluster.yaml"] = 'stray word "cluster.yaml"',
     ["demo --strict"] = "--strict is not for demo",

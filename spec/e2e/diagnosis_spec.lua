@@ -252,6 +252,7 @@ describe("on a live cluster", function()
       report:expect("ok", "leader", "holds the Lease kube%-system/cluster%-autoscaler")
       report:expect("problem", "groups", "stillborn is in backoff")
       doctor("--leader-elect=false"):expect("problem", "leader", "both would act")
+      doctor("--now=2100-01-01T00:00:00Z"):expect("ok", "leader", "holds the Lease")
     end)
 
     it("tells a metrics API that is down from one that is not installed", function()

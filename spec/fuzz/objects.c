@@ -1,7 +1,7 @@
 /* Every kind's decoder, as a watch and as a file feed it, and a decision on what they accept. */
 #include "core/base/input.h"
 #include "core/cli/plan_table.h"
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 #include "core/cluster/loader.h"
 #include "spec/fuzz/fuzz.h"
 
@@ -31,7 +31,7 @@ static void decide_on(struct arena *arena, const struct source *source)
     static char *const flags[] = {"--balance-similar-node-groups", "--provision-ahead", "--own-vpas", "--replace-nodes",
                                   "--expander=priority,price"};
     struct options options;
-    struct verdict verdict = {.quiet = true};
+    struct verdict verdict = {0};
     struct error err;
     bool missing;
 

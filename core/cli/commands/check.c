@@ -5,9 +5,9 @@
 #include "core/base/times.h"
 #include "core/cli/commands.h"
 #include "core/cli/connection.h"
-#include "core/cli/source.h"
+#include "core/cli/output.h"
 #include "core/cli/specs/specs.h"
-#include "core/cli/table.h"
+#include "core/cli/verdict.h"
 #include "core/cluster/loader.h"
 
 /* Has pending pods and nodes to spare, so that the hooks are called. */
@@ -22,9 +22,7 @@ static enum exit_status open_sample(struct source *source, struct options *optio
 
     loader_free(&loader);
     options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
-    source->now = clock_wall();
-    if (ok && *options->now && !timestamp_parse(options->now, &source->now, &err))
-        ok = error_prefix(&err, "--now");
+    source->now = options_now(options, clock_wall());
     return ok ? EXIT_DONE : fail_with(EXIT_USAGE, &err);
 }
 

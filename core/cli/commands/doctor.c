@@ -7,8 +7,8 @@
 #include "core/base/times.h"
 #include "core/cli/commands.h"
 #include "core/cli/doctor/checkup.h"
+#include "core/cli/output.h"
 #include "core/cli/prices.h"
-#include "core/cli/table.h"
 
 static const struct {
     const char *name;
@@ -107,7 +107,7 @@ enum exit_status command_doctor(struct options *options)
         return EXIT_USAGE;
     }
     checkup.source = (struct source){
-        .now = clock_wall(),
+        .now = options_now(options, clock_wall()),
         .cluster = {.witness = checkup_witness, .witness_context = &checkup, .witness_reads_all = true}};
     if (options->files.count && (status = source_open(&checkup.source, options)) == EXIT_DONE)
         checkup_choose_flags(&checkup);

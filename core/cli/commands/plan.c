@@ -4,9 +4,9 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/output.h"
 #include "core/cli/plan_table.h"
-#include "core/cli/source.h"
-#include "core/cli/table.h"
+#include "core/cli/verdict.h"
 #include "core/decide/difference.h"
 
 static void add_differences(struct arena *arena, cJSON *root, const struct plan *plan, const struct plan *other)

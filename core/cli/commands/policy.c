@@ -8,8 +8,8 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
-#include "core/cli/library_call.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
+#include "core/cli/specs/library_call.h"
 #include "core/policy/set.h"
 
 #define TEMPLATE_FOLDER "examples/template/"

@@ -5,8 +5,8 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cli/commands.h"
+#include "core/cli/output.h"
 #include "core/cli/simulation.h"
-#include "core/cli/table.h"
 #include "core/sim/report/comparison.h"
 #include "core/sim/report/report.h"
 

@@ -8,7 +8,7 @@
 #include "core/base/times.h"
 #include "core/cli/commands.h"
 #include "core/cli/redact.h"
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 #include "core/cluster/names.h"
 #include "core/cluster/snapshot.h"
 

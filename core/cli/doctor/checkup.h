@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli/connection.h"
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 
 enum grade { GRADE_OK, GRADE_SKIPPED, GRADE_WARNING, GRADE_PROBLEM, GRADE_COUNT };
 

@@ -11,6 +11,7 @@
 /* An older status is taken for a leftover. */
 enum { STATUS_SECONDS = 5 * 60 };
 
+/* Who is running is a question about the present, whatever --now says. */
 static double seconds_since(const struct checkup *checkup, const char *timestamp)
 {
     struct error ignored;
@@ -18,7 +19,7 @@ static double seconds_since(const struct checkup *checkup, const char *timestamp
 
     if (timestamp && !timestamp_parse(timestamp, &instant, &ignored))
         instant = 0;
-    return checkup->source.now - instant;
+    return (checkup->connection.kube ? clock_wall() : checkup->source.now) - instant;
 }
 
 static void read_status(struct checkup *checkup)

@@ -25,8 +25,9 @@ static void check_flags(struct checkup *checkup)
     const struct settings *settings = &checkup->daemon->settings;
     string_list unused = {0};
 
-    flags_each(flag) if (flag->name && flag->offset == NO_EFFECT && options_given(checkup->daemon, flag->name))
-        vec_add(checkup->arena, &unused, arena_printf(checkup->arena, "--%s", flag->name));
+    vec_each (flag, &flag_table)
+        if (flag->name && flag->offset == NO_EFFECT && options_given(checkup->daemon, flag->name))
+            vec_add(checkup->arena, &unused, arena_printf(checkup->arena, "--%s", flag->name));
     if (unused.count)
         checkup_add(checkup, GRADE_WARNING, "drop them; `autoscaler help flags` says why for each",
                     "no effect here: %s", text_join(checkup->arena, &unused, ", "));

@@ -40,14 +40,9 @@ static bool is_node_autoscaler(const cJSON *container)
     return false;
 }
 
-static void release_options(const void *options)
-{
-    options_free((struct options *)options);
-}
-
 static void read_flags(struct arena *arena, struct installation *installation, const string_list *words)
 {
-    struct options *options = arena_new(arena, struct options);
+    struct options *options = options_new_in(arena);
     char **arguments = arena_array(arena, char *, words->count);
     struct error err;
 
@@ -59,7 +54,6 @@ static void read_flags(struct arena *arena, struct installation *installation, c
         installation->options = options;
     else
         installation->fault = arena_strdup(arena, err.message);
-    arena_defer(arena, release_options, options);
 }
 
 static void note_autoscaler(struct checkup *checkup, const cJSON *pod, const cJSON *container, bool karpenter)

@@ -1,14 +1,11 @@
 /* The subjects of `autoscaler explain`, a file each. `name` is NULL for one that takes none. */
 #pragma once
 
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 
 typedef enum exit_status explainer(struct options *options, const struct source *source, const char *name);
 
 explainer explain_pod, explain_pods, explain_node, explain_hpa, explain_vpa;
-
-/* The section of `plan` that is about containers' sizes; nothing if there is none. */
-void print_sizings(struct arena *arena, const struct plan *plan);
 
 /* What would let a node go that is kept for that reason, or NULL. */
 const char *explain_remedy(const char *reason);

@@ -2,9 +2,8 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/explain/explain.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 
 static void print_workload(struct options *options, const struct plan_workload *workload)
 {

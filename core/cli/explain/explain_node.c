@@ -3,9 +3,8 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/explain/explain.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 #include "core/decide/wording.h"
 
 #define ANNOTATE_SAFE "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""

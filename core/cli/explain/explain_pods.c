@@ -2,9 +2,8 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/explain/explain.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 #include "core/decide/wording.h"
 #include "core/fit/alone.h"
 

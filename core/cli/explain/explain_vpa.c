@@ -1,62 +1,10 @@
-/* Containers' sizes for people: one autoscaler's in full, and every autoscaler's in brief. */
+/* Where one autoscaler's sizes come from, and what becomes of its pods. */
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/explain/explain.h"
-#include "core/cli/table.h"
-
-static const char *const action_words[] = {
-    [CHANGE_HELD] = "hold", [CHANGE_RESIZE] = "resize", [CHANGE_EVICT] = "evict"};
-
-static void print_if_filled(const struct table *table, const char *title)
-{
-    if (table->rows.count < 2)
-        return;
-    printf("\n%s", title);
-    table_print(table, "  ");
-}
-
-/* "evict 1, hold 2 (NotEnoughPdb)" */
-static const char *describe_changes(struct arena *arena, const struct plan_sizing *sizing)
-{
-    int counts[COUNT_OF(action_words)] = {0};
-    const char *held_for = NULL;
-    string_list parts = {0};
-
-    vec_each (change, &sizing->pods) {
-        counts[change->action]++;
-        if (change->action == CHANGE_HELD && !held_for)
-            held_for = change->reason;
-    }
-    for (int action = CHANGE_EVICT; action > CHANGE_HELD; action--)
-        if (counts[action])
-            vec_add(arena, &parts, arena_printf(arena, "%s %d", action_words[action], counts[action]));
-    if (held_for)
-        vec_add(arena, &parts, arena_printf(arena, "hold %d (%s)", counts[CHANGE_HELD], held_for));
-    return parts.count ? text_join(arena, &parts, ", ") : "-";
-}
-
-void print_sizings(struct arena *arena, const struct plan *plan)
-{
-    struct table table = {.arena = arena};
-
-    table_add(&table, "AUTOSCALER", "MODE", "CONTAINER", "TARGET", "PODS");
-    vec_each (sizing, &plan->sizings) {
-        const char *mode = arena_printf(arena, sizing->ours ? "%s" : "%s (not ours)", update_mode_names[sizing->mode]);
-        const struct condition *fault = &sizing->conditions[CONFIG_UNSUPPORTED];
-
-        if (!sizing->containers.count)
-            table_add(&table, sizing->autoscaler, mode, "-",
-                      fault->reason ? fault->message : sizing->conditions[RECOMMENDATION_PROVIDED].message, "-");
-        vec_each (each, &sizing->containers) {
-            bool first = each == sizing->containers.items;
-            table_add(&table, first ? sizing->autoscaler : "", first ? mode : "", each->container,
-                      size_describe(arena, each->target), first ? describe_changes(arena, sizing) : "");
-        }
-    }
-    print_if_filled(&table, "Resources\n");
-}
+#include "core/cli/output.h"
+#include "core/cli/plan_table.h"
 
 static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
 {
@@ -70,7 +18,7 @@ static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
     vec_each (each, &sizing->containers)
         table_add(&containers, each->container, size_describe(arena, each->target), size_describe(arena, each->lower),
                   size_describe(arena, each->upper));
-    print_if_filled(&containers, "");
+    table_print_section(&containers, NULL);
     if (sizing->steps.count)
         putchar('\n');
     vec_each (step, &sizing->steps)
@@ -78,8 +26,8 @@ static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
 
     table_add(&pods, "POD", "ACTION", "REASON", "DETAIL");
     vec_each (change, &sizing->pods)
-        table_add(&pods, change->pod, action_words[change->action], change->reason, change->detail);
-    print_if_filled(&pods, "");
+        table_add(&pods, change->pod, change_action_words[change->action], change->reason, change->detail);
+    table_print_section(&pods, NULL);
 
     table_add(&conditions, "CONDITION", "STATUS", "REASON", "MESSAGE");
     for (enum vpa_condition_type type = 0; type < VPA_CONDITION_COUNT; type++) {
@@ -87,7 +35,7 @@ static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
         if (set->reason)
             table_add(&conditions, vpa_condition_names[type], set->holds ? "True" : "False", set->reason, set->message);
     }
-    print_if_filled(&conditions, "");
+    table_print_section(&conditions, NULL);
 }
 
 enum exit_status explain_vpa(struct options *options, const struct source *source, const char *name)

@@ -31,13 +31,13 @@
 #define STDERR_ONLY "logs always go to standard error; see --v and --logging-format"
 #define NEWER "it is newer than Cluster Autoscaler 1.34"
 
-const struct flag flag_table[] = {
+static const struct flag rows[] = {
     SECTION("Commands"),
     OPTION("filename", LIST, NULL, files, READERS "check simulate ",
            "(-f) A file or folder to read in place of a live cluster; - is standard input."),
     OPTION("output", STRING, "table", output, READERS "check test policy simulate ",
            "(-o) table or json; for test, also tap or junit."),
-    OPTION("now", STRING, NULL, now, READERS "check simulate ",
+    OPTION("now", STRING, NULL, now_text, READERS "check simulate ",
            "The time to decide at, in RFC 3339. With files, the default is the newest time in them."),
     OPTION("strict", BOOL, "false", strict, " plan simulate ", "Exit 1 if a policy fails."),
     OPTION("against", LIST, NULL, against, " plan simulate ",
@@ -449,8 +449,9 @@ const struct flag flag_table[] = {
     UNUSED("node-removal-latency-tracking-enabled", BOOL, NEWER),
     UNUSED("cloud-provider-gce-lb-src-cidrs", STRING, NEWER),
     UNUSED("cloud-provider-gce-l7lb-src-cidrs", STRING, NEWER),
-    {0},
 };
+
+const struct flag_table flag_table = {rows, COUNT_OF(rows)};
 
 const char *flag_placeholder(enum flag_type type)
 {

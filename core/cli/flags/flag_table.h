@@ -1,7 +1,7 @@
 /* Every flag. This one table gives the parser, --help, docs/flags.md and ctx.flags. */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/vec.h"
 
 enum flag_type {
     FLAG_SECTION, /* not a flag: a heading, whose text is in `help` */
@@ -35,10 +35,11 @@ struct flag {
     const char *commands; /* the only commands that take it, with spaces around each; NULL for all */
 };
 
-/* Ends with an entry that has neither name nor help. */
-extern const struct flag flag_table[];
-
-#define flags_each(flag) for (const struct flag *flag = flag_table; flag->name || flag->help; flag++)
+/* For vec_each. */
+extern const struct flag_table {
+    const struct flag *items;
+    int count;
+} flag_table;
 
 /* What --help shows for the value: "DURATION". */
 const char *flag_placeholder(enum flag_type type);

@@ -1,10 +1,12 @@
 /* pflag's syntax: --name=value or --name value, a bare boolean is true, and _ in a name counts as -. */
 #include "core/cli/flags/options.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/base/times.h"
 #include "core/cli/flags/flag_values.h"
 
 struct parser {
@@ -25,20 +27,24 @@ static char *replace_all(struct arena *arena, const char *text, size_t length, c
 
 static const struct flag *find_flag(const char *name)
 {
-    flags_each(flag) if (text_equal(flag->name, name)) return flag;
+    vec_each (flag, &flag_table)
+        if (text_equal(flag->name, name))
+            return flag;
     return NULL;
 }
 
 static void *place_of(const struct parser *parser, const struct flag *flag)
 {
-    return flag->offset >= 0 ? (char *)parser->options + flag->offset : (char *)&parser->spare[flag - flag_table];
+    return flag->offset >= 0 ? (char *)parser->options + flag->offset : (char *)&parser->spare[flag - flag_table.items];
 }
 
 static bool report_unknown(struct arena *arena, const char *written, const char *name, struct error *err)
 {
     string_list names = {0};
 
-    flags_each(flag) if (flag->name) vec_add(arena, &names, flag->name);
+    vec_each (flag, &flag_table)
+        if (flag->name)
+            vec_add(arena, &names, flag->name);
     return error_set(err, "unknown flag %.*s; did you mean --%s?", (int)strcspn(written, "="), written,
                      text_nearest(name, &names));
 }
@@ -130,22 +136,18 @@ static bool check_expanders(struct options *options, struct error *err)
     return true;
 }
 
-static bool check_together(struct options *options, struct error *err)
+static bool check_replicas(const struct settings *settings, struct error *err)
 {
-    const struct settings *settings = &options->settings;
-
-    if (settings->drain_bands.count && options_given(options, "max-graceful-termination-sec"))
-        return error_set(err, "--drain-priority-config sets the grace periods; drop --max-graceful-termination-sec");
-    if (settings->balancing_labels.count && settings->balancing_ignore_labels.count)
-        return error_set(err, "--balancing-label replaces the comparison of labels; drop --balancing-ignore-label");
-    if (settings->scan_interval <= 0 || settings->policy_timeout <= 0)
-        return error_set(err, "--%s must be above zero",
-                         settings->scan_interval <= 0 ? "scan-interval" : "policy-timeout");
     if (settings->hpa_sync_period <= 0 || settings->hpa_metrics_timeout <= 0)
         return error_set(err, "--horizontal-pod-autoscaler-%s must be above zero",
                          settings->hpa_sync_period <= 0 ? "sync-period" : "metrics-timeout");
     if (settings->hpa_tolerance < 0)
         return error_set(err, "--horizontal-pod-autoscaler-tolerance must not be negative");
+    return true;
+}
+
+static bool check_sizes(const struct settings *settings, struct error *err)
+{
     if (settings->recommender_interval <= 0 || settings->updater_interval <= 0 || settings->memory_interval <= 0 ||
         settings->cpu_half_life < 1 || settings->memory_half_life < 1)
         return error_set(err, "--recommender-interval, --updater-interval and --memory-aggregation-interval must be "
@@ -158,6 +160,32 @@ static bool check_together(struct options *options, struct error *err)
         return error_set(err, "--webhook-url must start with https://");
     if (!*settings->tls_cert_file != !*settings->tls_private_key)
         return error_set(err, "--tls-cert-file and --tls-private-key go together");
+    return true;
+}
+
+static bool check_formats(const struct options *options, struct error *err)
+{
+    if (!text_is_any(options->settings.logging_format, "text", "json"))
+        return error_set(err, "--logging-format: \"%s\" is neither text nor json", options->settings.logging_format);
+    bool is_test = options->words.count && text_equal(options->words.items[0], "test");
+    if (is_test && !text_is_any(options->output, "table", "json", "tap", "TAP", "junit"))
+        return error_set(err, "--output: \"%s\" is not table, json, tap or junit", options->output);
+    if (!is_test && !text_is_any(options->output, "table", "json"))
+        return error_set(err, "--output: \"%s\" is neither table nor json", options->output);
+    return true;
+}
+
+static bool check_together(struct options *options, struct error *err)
+{
+    const struct settings *settings = &options->settings;
+
+    if (settings->drain_bands.count && options_given(options, "max-graceful-termination-sec"))
+        return error_set(err, "--drain-priority-config sets the grace periods; drop --max-graceful-termination-sec");
+    if (settings->balancing_labels.count && settings->balancing_ignore_labels.count)
+        return error_set(err, "--balancing-label replaces the comparison of labels; drop --balancing-ignore-label");
+    if (settings->scan_interval <= 0 || settings->policy_timeout <= 0)
+        return error_set(err, "--%s must be above zero",
+                         settings->scan_interval <= 0 ? "scan-interval" : "policy-timeout");
     if (settings->policy_memory < 1 << 20)
         return error_set(err, "--policy-memory must be at least 1Mi");
     if (settings->leader_elect && !(settings->leader_elect_lease_duration > settings->leader_elect_renew_deadline &&
@@ -165,14 +193,8 @@ static bool check_together(struct options *options, struct error *err)
                                     settings->leader_elect_retry_period > 0))
         return error_set(err, "--leader-elect-lease-duration must be above --leader-elect-renew-deadline, and that "
                               "above --leader-elect-retry-period");
-    if (!text_is_any(settings->logging_format, "text", "json"))
-        return error_set(err, "--logging-format: \"%s\" is neither text nor json", settings->logging_format);
-    bool is_test = options->words.count && text_equal(options->words.items[0], "test");
-    if (is_test && !text_is_any(options->output, "table", "json", "tap", "TAP", "junit"))
-        return error_set(err, "--output: \"%s\" is not table, json, tap or junit", options->output);
-    if (!is_test && !text_is_any(options->output, "table", "json"))
-        return error_set(err, "--output: \"%s\" is neither table nor json", options->output);
-    return check_expanders(options, err);
+    return check_replicas(settings, err) && check_sizes(settings, err) && check_formats(options, err) &&
+           check_expanders(options, err);
 }
 
 static void derive_settings(struct parser *parser)
@@ -187,10 +209,11 @@ static void derive_settings(struct parser *parser)
     if (!options_given(options, "handle-interruptions"))
         settings->handle_interruptions = settings->replace_nodes || settings->interruption_taints.count;
     settings->priority_config = priorities ? priorities : "";
-    flags_each(flag) if (flag->offset != NO_EFFECT && !flag->commands &&
-                         !text_is_any(flag->name, "kubernetes", "prometheus-url")) /* a URL may hold a password */
-        json_set(&options->arena, values, replace_all(&options->arena, flag->name, strlen(flag->name), '-', '_'),
-                 flag_value_to_json(&options->arena, flag->type, place_of(parser, flag)));
+    vec_each (flag, &flag_table)
+        if (flag->offset != NO_EFFECT && !flag->commands &&
+            !text_is_any(flag->name, "kubernetes", "prometheus-url")) /* a URL may hold a password */
+            json_set(&options->arena, values, replace_all(&options->arena, flag->name, strlen(flag->name), '-', '_'),
+                     flag_value_to_json(&options->arena, flag->type, place_of(parser, flag)));
     settings->flags_json = json_to_text(&options->arena, values);
 }
 
@@ -198,15 +221,14 @@ bool options_parse(struct options *options, int count, char *const *arguments, s
 {
     struct parser parser = {.options = options, .arguments = arguments, .count = count};
     bool flags_ended = false;
-    size_t table_size = 0;
 
-    *options = (struct options){0};
-    flags_each(flag) table_size++;
-    parser.spare = arena_array(&options->arena, union flag_value, table_size);
-    flags_each(flag) if ((flag->fallback || flag->type == FLAG_STRING) &&
-                         !flag_value_parse(&options->arena, flag->type, flag->fallback ? flag->fallback : "",
-                                           place_of(&parser, flag),
-                                           err)) return error_prefix(err, "the default of --%s", flag->name);
+    *options = (struct options){.now = NAN};
+    parser.spare = arena_array(&options->arena, union flag_value, flag_table.count);
+    vec_each (flag, &flag_table)
+        if ((flag->fallback || flag->type == FLAG_STRING) &&
+            !flag_value_parse(&options->arena, flag->type, flag->fallback ? flag->fallback : "",
+                              place_of(&parser, flag), err))
+            return error_prefix(err, "the default of --%s", flag->name);
 
     for (int i = 0; i < count; i++)
         vec_add(&options->arena, &options->arguments, arguments[i]);
@@ -219,6 +241,8 @@ bool options_parse(struct options *options, int count, char *const *arguments, s
         else if (!take_flag(&parser, argument, err))
             return false;
     }
+    if (*options->now_text && !timestamp_parse(options->now_text, &options->now, err))
+        return error_prefix(err, "--now");
     derive_settings(&parser);
     return check_together(options, err);
 }
@@ -250,6 +274,11 @@ bool options_given(const struct options *options, const char *flag)
     return string_list_has(&options->given, flag);
 }
 
+double options_now(const struct options *options, double fallback)
+{
+    return isnan(options->now) ? fallback : options->now;
+}
+
 bool options_want_json(const struct options *options)
 {
     return text_equal(options->output, "json");
@@ -258,4 +287,17 @@ bool options_want_json(const struct options *options)
 void options_free(struct options *options)
 {
     arena_free(&options->arena);
+}
+
+static void release_options(const void *options)
+{
+    options_free((struct options *)options);
+}
+
+struct options *options_new_in(struct arena *arena)
+{
+    struct options *options = arena_new(arena, struct options);
+
+    arena_defer(arena, release_options, options);
+    return options;
 }

@@ -1,13 +1,8 @@
 /* The command line, parsed. */
 #pragma once
 
+#include "core/cli/exit_status.h"
 #include "core/cluster/settings.h"
-
-enum exit_status {
-    EXIT_DONE = 0,
-    EXIT_FAILED = 1, /* the work failed */
-    EXIT_USAGE = 2,  /* a wrong call, or unreadable input */
-};
 
 struct options {
     struct arena arena; /* holds everything here */
@@ -18,7 +13,9 @@ struct options {
     string_list arguments; /* as they were passed */
 
     string_list files, against, against_flags;
-    const char *output, *now, *report;
+    const char *output, *report;
+    const char *now_text;
+    double now; /* NaN without --now */
     bool narrate;
     string_list filters, kept_annotations;
     const char *service_account;
@@ -33,7 +30,11 @@ struct options {
 /* One warning for each flag that was given and does nothing here. */
 void options_warn_of_unused(const struct options *options);
 bool options_given(const struct options *options, const char *flag);
+/* The time of --now, else `fallback`. */
+double options_now(const struct options *options, double fallback);
 bool options_want_json(const struct options *options);
 /* What --expander takes. */
 string_list expander_names(void);
 void options_free(struct options *options);
+/* For options_parse to fill. They are freed with the arena. */
+struct options *options_new_in(struct arena *arena);

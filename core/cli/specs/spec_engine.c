@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/source.h"
+#include "core/cli/verdict.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/loader.h"
 #include "core/policy/lua_json.h"

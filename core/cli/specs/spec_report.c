@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 
 static int count_outcome(const struct spec_file_report *file, enum test_outcome outcome)
 {

@@ -1,6 +1,7 @@
-/* Aligned tables on standard output. Cells are shown as text, whatever they hold. */
+/* Results on standard output: aligned tables, lines and JSON. Control characters from the input are spelt out. */
 #pragma once
 
+#include "core/base/json.h"
 #include "core/base/vec.h"
 
 /* Set `arena` and zero the rest. */
@@ -14,5 +15,9 @@ void table_add_row(struct table *table, const char *const *cells);
 /* Each line starts with `indent`. */
 void table_print(const struct table *table, const char *indent);
 
-/* Like printf with a newline added, but control characters in the result are spelt out. */
+/* After a blank line, and a title unless that is NULL. A table that has only its headings is left out. */
+void table_print_section(const struct table *table, const char *title);
+
+/* Like printf, with a newline added. */
 void print_line(const char *format, ...) PRINTF_LIKE(1);
+void print_json(const cJSON *value);

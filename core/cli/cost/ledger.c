@@ -1,4 +1,4 @@
-#include "core/cli/ledger.h"
+#include "core/cli/cost/ledger.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,9 @@
 #include "core/base/text.h"
 #include "core/cluster/node_group.h"
 #include "core/cluster/pricing.h"
-#include "core/cluster/readings.h"
+
+/* A node is idle below this share of each of its resources. */
+static const double IDLE_SHARE = 0.3;
 
 struct clerk {
     struct arena *arena;
@@ -16,6 +18,25 @@ struct clerk {
     struct map groups, instance_types, namespaces; /* accounts by name */
     struct ledger ledger;
 };
+
+const char *const billed_names[BILLED_COUNT] = {"cpu", "memory", "gpu"};
+
+bool spend_is_unknown(struct spend spend)
+{
+    return spend.unpriced && !spend.priced;
+}
+
+bool plan_keeps(const struct plan_node *node)
+{
+    return node->fate == FATE_KEEP && !node->swap;
+}
+
+double ledger_net_saving(const struct ledger *ledger)
+{
+    if (ledger->removed.unpriced || ledger->added.unpriced)
+        return NAN;
+    return ledger->removed.per_hour + ledger->swaps_save - ledger->added.per_hour;
+}
 
 static void add_spend(struct spend *spend, double price, int count)
 {
@@ -134,7 +155,7 @@ static double price_of_group(const struct plan *plan, const char *name)
     return group ? group->price : NAN;
 }
 
-static void enter_node(struct clerk *clerk, const struct plan_node *verdict, bool removed)
+static void enter_node(struct clerk *clerk, const struct plan_node *verdict)
 {
     struct ledger *ledger = &clerk->ledger;
     const struct node *node = cluster_get(clerk->cluster, KIND_NODE, verdict->name);
@@ -157,7 +178,7 @@ static void enter_node(struct clerk *clerk, const struct plan_node *verdict, boo
     post(clerk, &clerk->instance_types, &ledger->instance_types, type ? type : "(unknown)", &account);
     if (is_idle(&account))
         vec_add(clerk->arena, &ledger->idle, (struct idle_node){account, verdict});
-    if (removed)
+    if (verdict->fate == FATE_REMOVE && !verdict->swap)
         add_spend(&ledger->removed, price, 1);
 }
 
@@ -181,23 +202,17 @@ struct ledger ledger_draw_up(struct arena *arena, const struct cluster *cluster,
 {
     struct clerk clerk = {arena, cluster, plan, .price_tables = cluster_list(arena, cluster, KIND_PRICE_TABLE)};
     struct ledger *ledger = &clerk.ledger;
-    const cJSON *actions = plan_to_json(arena, plan);
-    struct map removed = {0};
 
-    json_each (entry, json_at(actions, "scaleDown"))
-        map_put(&removed, json_text(entry, "node"), entry);
-    json_each (entry, json_at(actions, "scaleUp"))
-        add_spend(&ledger->added, price_of_group(plan, json_text(entry, "nodeGroup")),
-                  (int)(json_number(entry, "to", 0) - json_number(entry, "from", 0)));
-    json_each (entry, json_at(actions, "replace"))
-        ledger->swaps_save += json_number(entry, "savesPerHour", 0);
+    vec_each (order, &plan->scale_ups)
+        add_spend(&ledger->added, price_of_group(plan, order->group), order->to - order->from);
+    vec_each (swap, &plan->savings.swaps)
+        ledger->swaps_save += (*swap)->saving;
     vec_each (verdict, &plan->nodes)
-        enter_node(&clerk, verdict, map_get(&removed, verdict->name));
+        enter_node(&clerk, verdict);
     vec_sort(&ledger->groups, compare_listed);
     vec_sort(&ledger->instance_types, compare_listed);
     vec_sort(&ledger->namespaces, compare_listed);
     vec_sort(&ledger->idle, compare_idle);
-    map_free(&removed);
     map_free(&clerk.groups);
     map_free(&clerk.instance_types);
     map_free(&clerk.namespaces);

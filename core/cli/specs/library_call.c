@@ -1,9 +1,9 @@
-#include "core/cli/library_call.h"
+#include "core/cli/specs/library_call.h"
 
 #include <lauxlib.h>
 
 #include "core/base/input.h"
-#include "core/cli/commands.h"
+#include "core/cli/output.h"
 #include "core/cli/specs/spec_engine.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/native.h"

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/cluster/cluster.h"
+#include "core/cluster/readings.h"
 #include "core/decide/plan.h"
 
 enum billed { BILLED_CPU, BILLED_MEMORY, BILLED_GPU, BILLED_COUNT };
+extern const char *const billed_names[BILLED_COUNT];
 
 /* Cores, bytes and devices. */
 struct load {
@@ -42,8 +44,16 @@ struct ledger {
     double swaps_save;
 };
 
-/* A node is idle below this share of each of its resources. */
-#define IDLE_SHARE 0.3
-
 /* It lives in `arena`, and points into the cluster and the plan. */
 struct ledger ledger_draw_up(struct arena *arena, const struct cluster *cluster, const struct plan *plan);
+
+bool spend_is_unknown(struct spend spend);
+/* Neither removes nor replaces. */
+bool plan_keeps(const struct plan_node *node);
+/* What the plan saves; NaN if a price that it needs is unknown. */
+double ledger_net_saving(const struct ledger *ledger);
+
+/* The form that docs/diagnosis.md describes. */
+cJSON *ledger_to_json(struct arena *arena, const struct ledger *ledger);
+/* `readings` may be NULL. */
+void ledger_print_table(struct arena *arena, const struct ledger *ledger, const struct readings *readings);

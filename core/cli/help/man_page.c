@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "core/base/text.h"
-#include "core/cli/commands.h"
 #include "core/cli/flags/flag_table.h"
+#include "core/cli/help/help.h"
 
 /* One line of text, in which nothing is taken for a request or set as a typographer's mark. */
 static void print_text(const char *text)
@@ -46,8 +46,7 @@ static void print_command(struct arena *arena, const struct command *command)
 
 static void print_flags(struct arena *arena)
 {
-    flags_each(flag)
-    {
+    vec_each (flag, &flag_table) {
         if (flag->type == FLAG_SECTION) {
             fputs(".SS ", stdout);
             print_text(flag->help);

@@ -1,4 +1,4 @@
-#include "core/cli/table.h"
+#include "core/cli/output.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -66,6 +66,16 @@ void table_print(const struct table *table, const char *indent)
     }
 }
 
+void table_print_section(const struct table *table, const char *title)
+{
+    if (table->rows.count < 2)
+        return;
+    putchar('\n');
+    if (title)
+        puts(title);
+    table_print(table, "  ");
+}
+
 void print_line(const char *format, ...)
 {
     struct arena scratch = {0};
@@ -75,4 +85,13 @@ void print_line(const char *format, ...)
     puts(printable(&scratch, arena_vprintf(&scratch, format, arguments)));
     va_end(arguments);
     arena_free(&scratch);
+}
+
+void print_json(const cJSON *value)
+{
+    struct buffer text = {0};
+
+    json_print_indented(&text, value);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
 }
