@@ -54,7 +54,7 @@ struct run {
     struct crowd *crowd;
     pod_list pods;
     int placed;
-    const struct group *promised; /* the group whose coming nodes were bought for them, or NULL */
+    const struct group *promised; /* the group whose new nodes were bought for them, or NULL */
     struct first_fit in_room;     /* its search of decision->room, which lasts for the whole decision */
     bool may_buy;                 /* its pods are old enough, and have not been failed */
     const char *failed_by;        /* the group whose new nodes have lately not helped them, or NULL */

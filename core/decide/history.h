@@ -61,7 +61,7 @@ struct history {
     bool has_plan;
     struct arena arena;
     struct map unneeded_since, unregistered_since, failed_since; /* timers, by node and by provider id */
-    struct map group_by_pod;                                     /* the group whose coming node was meant for a pod */
+    struct map group_by_pod;                                     /* the group whose new node was meant for a pod */
     struct swap_search swap_search;
 
     struct map policy_states; /* JSON text, by policy */

@@ -46,7 +46,7 @@ struct plan_unhelped {
 struct plan_waiting {
     struct pod_ref pod;
     const char *reason, *detail;
-    const char *coming_group; /* the group whose coming node it waits for, or NULL */
+    const char *coming_group; /* the group whose new node it waits for, ready or not; or NULL */
 };
 
 struct plan_eviction {

@@ -92,6 +92,27 @@ TEST(pods_return_to_the_nodes_that_were_bought_for_them)
     CHECK_INT(decide_at(20)->scale_ups.count, 0);
 }
 
+TEST(they_return_to_those_nodes_until_the_scheduler_has_bound_them)
+{
+    /* By cores, the wide pods would pair off and leave each tall one a node to itself. */
+    rig_start("");
+    put_group("a", 4, 0, "", "");
+    for (int i = 1; i <= 4; i++) {
+        put_pod(arena_printf(test_arena, "wide-%d", i), "", "cpu: 2, memory: 1Gi");
+        put_pod(arena_printf(test_arena, "tall-%d", i), "", "cpu: 1500m, memory: 12Gi");
+    }
+    decide_at(0);
+    CHECK_INT(added("a"), 4);
+    note_order("a", 4, 0);
+    put_group("a", 4, 4, "", "");
+    for (int i = 1; i <= 4; i++) {
+        put_node(arena_printf(test_arena, "a-%d", i), .created = i);
+        CHECK_INT(decide_at(i)->scale_ups.count, 0);
+    }
+    CHECK_INT(decide_at(10)->scale_ups.count, 0);
+    CHECK_INT(rig.plan->waiting.count, 8);
+}
+
 TEST(one_decision_buys_no_more_than_its_limit_and_the_next_goes_on)
 {
     rig_start("--max-nodes-per-scaleup=1");

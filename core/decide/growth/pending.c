@@ -52,6 +52,8 @@ void report_seated(struct decision *decision, struct run *run, const struct slot
         vec_add(decision->out, &role->group->order.pods, decision_pod_ref(decision, pod));
     } else if (!role->group && role->node) {
         report_waiting(decision, pod, "FitsExistingNode", role->node->verdict->name);
+        if (run->promised && run->promised == role->node->group && !is_displaced(pod))
+            vec_last(&decision->plan->waiting)->coming_group = run->promised->status->name;
     } else if (role->group && !is_displaced(pod)) {
         report_waiting(decision, pod, "FitsUpcomingNode", role->node ? role->node->verdict->name : role->group->name);
         vec_last(&decision->plan->waiting)->coming_group = role->group->status->name;
@@ -92,6 +94,30 @@ int seat_in_room(struct decision *decision)
     return seated;
 }
 
+static int compare_newness(const void *left, const void *right)
+{
+    const struct slot *first = *(struct slot *const *)left, *second = *(struct slot *const *)right;
+    double one = first->node->created, other = second->node->created;
+
+    return one != other ? COMPARE(other, one) : COMPARE(first->index, second->index);
+}
+
+/* Its coming nodes, then its ready ones from the newest: a node is ready a while before the scheduler fills it. */
+static slot_list list_latest_room(struct decision *decision, const struct group *group)
+{
+    slot_list slots = {0}, ready = {0};
+
+    vec_each (slot, &decision->room)
+        if (!(*slot)->imagined && decision->roles.items[(*slot)->index].node->group == group)
+            vec_add(decision->arena, &ready, *slot);
+    vec_sort(&ready, compare_newness);
+    vec_each (slot, &group->coming_slots)
+        vec_add(decision->arena, &slots, *slot);
+    vec_each (slot, &ready)
+        vec_add(decision->arena, &slots, *slot);
+    return slots;
+}
+
 /* Pods go back onto the nodes that were bought for them, in the order in which they were packed. Any other order
  * could leave some over, and buy for them twice. */
 static void keep_promises(struct decision *decision)
@@ -101,14 +127,15 @@ static void keep_promises(struct decision *decision)
     vec_each (group, &decision->groups) {
         run_list promised = {0};
 
-        if (!(*group)->coming_slots.count)
-            continue;
         vec_each (run, &decision->runs)
             if ((*run)->promised == *group)
                 vec_add(decision->arena, &promised, *run);
+        if (!promised.count || !(*group)->facts.template)
+            continue;
+        slot_list slots = list_latest_room(decision, *group);
         sort_largest_first(&promised, (*group)->facts.template);
         vec_each (run, &promised) {
-            first_fit_start(&search, decision->layout, (*run)->crowd, &(*group)->coming_slots);
+            first_fit_start(&search, decision->layout, (*run)->crowd, &slots);
             seat(decision, &search, *run);
         }
     }
