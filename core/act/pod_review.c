@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/cluster/resize.h"
-#include "providers/common/crypto.h"
+#include "core/net/crypto.h"
 
 #define ANNOTATION_SIZED "autoscaler.lua/sized"
 /* The work grows with the square of this. */

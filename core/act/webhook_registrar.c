@@ -10,8 +10,8 @@
 #include "core/base/times.h"
 #include "core/kube/forbidden.h"
 #include "core/kube/mirror.h"
+#include "core/net/crypto.h"
 #include "core/net/url.h"
-#include "providers/common/crypto.h"
 
 #define CONFIGURATIONS "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 /* Beyond this, the list would cost the API server more than the calls that it saves. */

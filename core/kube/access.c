@@ -138,7 +138,7 @@ static void on_plugin_done(void *context, const struct exec_credential *credenti
 
 enum access_state access_check(struct access *access, struct error *err)
 {
-    if (profile_files_changed(access->rejected.files.count ? &access->rejected : &access->profile))
+    if (file_stamps_changed(access->rejected.files.count ? &access->rejected.files : &access->profile.files))
         reload(access);
     if (!access->profile.exec.arguments.count)
         return ACCESS_READY;

@@ -6,6 +6,7 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
+#include "core/net/trickle.h"
 
 enum {
     MAX_REMEMBERED = 8192,
@@ -23,7 +24,7 @@ struct sighting {
 
 struct allowance {
     uint64_t reason;
-    double tokens, filled_at;
+    struct trickle trickle;
 };
 
 struct event_filter {
@@ -84,16 +85,10 @@ static bool take_allowance(struct event_filter *filter, uint64_t reason, double 
         index++;
     struct allowance *allowance = &filter->allowances[index];
     if (index == filter->allowance_count) {
-        *allowance = (struct allowance){reason, EVENT_POD_BURST, now};
+        *allowance = (struct allowance){.reason = reason};
         filter->allowance_count++;
     }
-    allowance->tokens =
-        fmin(EVENT_POD_BURST, allowance->tokens + fmax(now - allowance->filled_at, 0) * EVENT_PODS_PER_SECOND);
-    allowance->filled_at = now;
-    if (allowance->tokens < 1)
-        return false;
-    allowance->tokens--;
-    return true;
+    return trickle_take(&allowance->trickle, now, EVENT_POD_BURST, EVENT_PODS_PER_SECOND);
 }
 
 static void forget_oldest(struct event_filter *filter, double now)

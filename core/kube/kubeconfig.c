@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/kube/profile.h"
 #include "core/kube/secrets.h"
+#include "core/net/crypto.h"
 
 struct config_file {
     const char *path;
@@ -31,7 +32,7 @@ struct entry {
 static bool read_files(struct loader *loader, const struct profile_source *source, struct error *err)
 {
     vec_each (path, &source->kubeconfigs) {
-        if (!profile_note_file(loader->profile, *path) && source->may_be_missing)
+        if (!file_stamps_add(&loader->profile->arena, &loader->profile->files, *path) && source->may_be_missing)
             continue;
         const cJSON *root = input_load_value(&loader->scratch, *path, err);
         if (!root)
@@ -167,7 +168,8 @@ static cJSON *describe_cluster(struct arena *arena, const struct entry *cluster)
     if (profile->tls.insecure)
         json_put_bool(arena, facts, "insecure-skip-tls-verify", true);
     if (profile->tls.ca_pem)
-        json_put_text(arena, facts, "certificate-authority-data", secret_encode_base64(arena, profile->tls.ca_pem));
+        json_put_text(arena, facts, "certificate-authority-data",
+                      bytes_to_base64(arena, bytes_of(profile->tls.ca_pem)));
     json_each (extension, read_objects(cluster->reader, cluster->fields, "extensions"))
         if (text_equal(json_text(extension, "name"), "client.authentication.k8s.io/exec"))
             json_put(arena, facts, "config", json_copy(arena, json_at(extension, "extension")));

@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/base/input.h"
-#include "core/base/map.h"
 #include "core/base/text.h"
 #include "core/kube/secrets.h"
 
@@ -16,36 +15,9 @@ bool kube_in_pod(void)
     return !text_empty(getenv("KUBERNETES_SERVICE_HOST")) && !text_empty(getenv("KUBERNETES_SERVICE_PORT"));
 }
 
-static uint64_t file_state(const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status) != 0)
-        return errno == ENOENT ? 0 : 1;
-    if (!S_ISREG(status.st_mode))
-        return 1; /* a pipe's times change with no news in it */
-    int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-    return hash_bytes(facts, sizeof facts) | 2;
-}
-
-bool profile_note_file(struct profile *profile, const char *path)
-{
-    vec_add(&profile->arena, &profile->files,
-            (struct file_stamp){arena_strdup(&profile->arena, path), file_state(path)});
-    return vec_last(&profile->files)->state != 0;
-}
-
-bool profile_files_changed(const struct profile *profile)
-{
-    vec_each (file, &profile->files)
-        if (file_state(file->path) != file->state)
-            return true;
-    return false;
-}
-
 const char *profile_read_file(struct profile *profile, const char *path, struct error *err)
 {
-    profile_note_file(profile, path);
+    file_stamps_add(&profile->arena, &profile->files, path);
     return input_load_text(&profile->arena, path, MAX_FILE_BYTES, err);
 }
 
@@ -165,7 +137,7 @@ bool profile_find_source(struct arena *arena, const struct kube_settings *settin
     }
     if (!source->kubeconfigs.count && !source->server && !kube_in_pod()) {
         const char *home = getenv("HOME"), *usual = arena_printf(arena, "%s/.kube/config", home ? home : "");
-        if (!file_state(usual))
+        if (access(usual, F_OK) != 0 && errno == ENOENT)
             return error_set(err, "no cluster to talk to: this is not a pod, and %s does not exist; pass --kubeconfig",
                              usual);
         vec_add(arena, &source->kubeconfigs, usual);

@@ -3,6 +3,7 @@
 
 #include "core/base/vec.h"
 #include "core/kube/client.h"
+#include "core/net/file_stamps.h"
 #include "core/net/http.h"
 
 /* The choices made at start-up. They hold for good, so that `kubectl config use-context` cannot move a running
@@ -19,14 +20,9 @@ struct exec_command {
     const char *api_version, *install_hint;
 };
 
-struct file_stamp {
-    const char *path;
-    uint64_t state; /* changes when the file is written, replaced, made or removed */
-};
-
 struct profile {
     struct arena arena;
-    VEC(struct file_stamp) files; /* every one that was read or tried */
+    file_stamp_list files; /* every one that was read or tried */
     const char *context;
     const char *server; /* with no / at its end */
     const char *proxy;
@@ -41,12 +37,9 @@ struct profile {
                                        struct profile_source *source, struct error *err);
 /* Fills a zeroed profile, whose arena must be freed even after a failure. */
 [[nodiscard]] bool profile_load(struct profile *profile, const struct profile_source *source, struct error *err);
-bool profile_files_changed(const struct profile *profile);
 
 /* For the loaders. Each error leaves the place to its caller, and quotes no credential. */
 
-/* Records the file's state. Returns whether it exists. */
-bool profile_note_file(struct profile *profile, const char *path);
 [[nodiscard]] const char *profile_read_file(struct profile *profile, const char *path, struct error *err);
 [[nodiscard]] bool profile_set_server(struct profile *profile, const char *server, struct error *err);
 [[nodiscard]] bool profile_set_token(struct profile *profile, const char *token, struct error *err);

@@ -2,7 +2,6 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <string.h>
 
 bool secret_check_token(const char *token, struct error *err)
 {
@@ -61,13 +60,4 @@ bool secret_check_key_pair(const char *cert_pem, const char *key_pem, struct err
     X509_free(certificate);
     close_text(source);
     return ok;
-}
-
-const char *secret_encode_base64(struct arena *arena, const char *text)
-{
-    size_t length = strlen(text);
-    unsigned char *encoded = arena_alloc(arena, length / 3 * 4 + 5);
-
-    EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
-    return (const char *)encoded;
 }

@@ -9,5 +9,3 @@
 /* At least one certificate, in PEM. */
 [[nodiscard]] bool secret_check_certificates(const char *pem, struct error *err);
 [[nodiscard]] bool secret_check_key_pair(const char *cert_pem, const char *key_pem, struct error *err);
-
-const char *secret_encode_base64(struct arena *arena, const char *text);

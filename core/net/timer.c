@@ -37,6 +37,11 @@ double random_fraction(void)
     return getrandom(&bits, sizeof bits, GRND_NONBLOCK) == sizeof bits ? ldexp(bits, -32) : 0.5;
 }
 
+double jittered(double seconds)
+{
+    return seconds * (1 - random_fraction() / 2);
+}
+
 double backoff_delay(int earlier_failures, double first, double longest)
 {
     return fmin(first * exp2(earlier_failures), longest) * (1 - random_fraction() / 4);

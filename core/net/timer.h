@@ -16,5 +16,7 @@ void timer_stop(struct timer *timer);
 
 /* From 0 up to 1; differs between processes. */
 double random_fraction(void);
+/* Between half of `seconds` and all of it, so that waits which began together do not end together. */
+double jittered(double seconds);
 /* `first` seconds after no earlier failure, doubling up to `longest`, less up to a quarter at random. */
 double backoff_delay(int earlier_failures, double first, double longest);

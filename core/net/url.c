@@ -6,7 +6,8 @@
 
 #include "core/base/text.h"
 
-void url_add_encoded(struct buffer *out, const char *text)
+/* Not curl_easy_escape, which fails on text as long as a reply may hold. */
+static void add_encoded(struct buffer *out, const char *text)
 {
     for (; *text; text++) {
         unsigned char byte = (unsigned char)*text;
@@ -20,7 +21,7 @@ void url_add_encoded(struct buffer *out, const char *text)
 const char *url_encode(struct arena *arena, const char *text)
 {
     struct buffer encoded = {0};
-    url_add_encoded(&encoded, text);
+    add_encoded(&encoded, text);
     return buffer_finish(&encoded, arena);
 }
 
@@ -30,7 +31,7 @@ const char *url_vformat(struct arena *arena, const char *format, va_list argumen
 
     for (; *format; format++) {
         if (format[0] == '%' && format[1] == 's') {
-            url_add_encoded(&text, va_arg(arguments, const char *));
+            add_encoded(&text, va_arg(arguments, const char *));
             format++;
         } else {
             buffer_add_char(&text, *format);

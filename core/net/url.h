@@ -5,7 +5,6 @@
 #include "core/base/error.h"
 
 /* Percent-encodes everything but RFC 3986's unreserved characters: right for path segments, queries and forms. */
-void url_add_encoded(struct buffer *out, const char *text);
 const char *url_encode(struct arena *arena, const char *text);
 /* Like printf with only %s and %%, each argument percent-encoded. */
 const char *url_vformat(struct arena *arena, const char *format, va_list arguments);

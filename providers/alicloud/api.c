@@ -3,9 +3,9 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/net/crypto.h"
 #include "providers/alicloud/alicloud.h"
 #include "providers/alicloud/signature.h"
-#include "providers/common/crypto.h"
 
 static const struct {
     const char *name, *version, *variable;

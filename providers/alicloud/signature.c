@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/net/crypto.h"
 #include "core/net/url.h"
-#include "providers/common/crypto.h"
 
 /* By name alone: as whole pairs, "Id.10=" would come before "Id.1=". */
 static int compare_names(const void *left, const void *right)

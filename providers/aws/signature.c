@@ -4,8 +4,8 @@
 
 #include "core/base/digest.h"
 #include "core/base/text.h"
+#include "core/net/crypto.h"
 #include "core/net/url.h"
-#include "providers/common/crypto.h"
 
 static const char *hash_of(struct arena *arena, const char *text)
 {

@@ -7,8 +7,8 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/net/http.h"
+#include "core/net/timer.h"
 #include "providers/common/cloud.h"
-#include "providers/common/crypto.h"
 #include "providers/common/xml.h"
 
 enum { MOST_ATTEMPTS = 3, MOST_PAGES = 2000, LARGEST_COUNT = 1 << 24, LARGEST_REPLY = 64 << 20 };
@@ -141,7 +141,7 @@ static void slow_down(struct throttle *throttle, double retry_after)
 
     if (now >= throttle->until)
         throttle->backoff = fmin(fmax(throttle->backoff * 2, FIRST_BACKOFF), LONGEST_BACKOFF);
-    double wait = fmax(crypto_jitter(throttle->backoff), fmin(retry_after, LONGEST_RETRY_AFTER));
+    double wait = fmax(jittered(throttle->backoff), fmin(retry_after, LONGEST_RETRY_AFTER));
     throttle->until = fmax(throttle->until, now + wait);
 }
 
@@ -199,7 +199,7 @@ cJSON *call_send(struct job *job, struct call *call)
             !(kind == FAULT_THROTTLED || (kind == FAULT_UNANSWERED && call->kind != CALL_WRITE)))
             break;
         log_detail(1, "%s: %s; trying again", call->name, job->fault.message);
-        task_sleep(job->task, crypto_jitter(FIRST_RETRY * (1 << (attempt - 1))));
+        task_sleep(job->task, jittered(FIRST_RETRY * (1 << (attempt - 1))));
     }
     name_the_call(job, call, &credentials);
     return NULL;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/base/input.h"
 #include "core/base/log.h"
@@ -12,24 +11,6 @@
 
 enum { LARGEST_FILE = 1 << 20 };
 enum { RENEW_EARLY = 300, RETRY_AFTER = 5, SHORTEST_LIFE = 30 }; /* seconds */
-
-static const char *file_state(struct arena *arena, const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status) != 0)
-        return "absent";
-    return arena_printf(arena, "%ju %jd %jd.%ld", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-                        (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
-static bool renewal_is_due(struct job *job, const struct credential_cache *cache)
-{
-    vec_each (file, &cache->files)
-        if (!text_equal(file->state, file_state(job->arena, file->path)))
-            return true;
-    return clock_steady() >= cache->renew_at;
-}
 
 static struct credentials copy_credentials(struct arena *arena, const struct credentials *from)
 {
@@ -73,7 +54,7 @@ bool credentials_get(struct job *job, struct credentials *credentials)
     struct credential_cache *cache = &job->cloud->credentials;
 
     task_lock(job->task, &cache->renewing);
-    if (renewal_is_due(job, cache))
+    if (clock_steady() >= cache->renew_at || file_stamps_changed(&cache->files))
         renew(job, cache);
     task_unlock(job->task, &cache->renewing);
 
@@ -99,9 +80,8 @@ void credentials_reject(struct job *job, const struct credentials *credentials)
 void credentials_watch(struct job *job, const char *path)
 {
     struct credential_cache *cache = &job->cloud->credentials;
-    struct arena *arena = &cache->arena;
 
-    vec_add(arena, &cache->files, (struct file_stamp){arena_strdup(arena, path), file_state(arena, path)});
+    file_stamps_add(&cache->arena, &cache->files, path);
 }
 
 const char *credentials_read_file(struct job *job, const char *path)

@@ -2,6 +2,7 @@
  * file that they came from changes. */
 #pragma once
 
+#include "core/net/file_stamps.h"
 #include "providers/common/job.h"
 
 struct credentials {
@@ -12,18 +13,13 @@ struct credentials {
     double lifetime;   /* seconds from now; 0 means for ever */
 };
 
-struct file_stamp {
-    const char *path;
-    const char *state;
-};
-
 /* Zeroed at first. */
 struct credential_cache {
     struct arena arena;
     struct credentials current; /* valid until `expires_at` */
     struct fault failure;       /* of the last attempt, if its message is set */
     double renew_at, expires_at;
-    VEC(struct file_stamp) files;
+    file_stamp_list files;
     bool renewing;
 };
 

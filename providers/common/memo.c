@@ -5,8 +5,8 @@
 
 #include "core/base/log.h"
 #include "core/base/times.h"
+#include "core/net/timer.h"
 #include "providers/common/cloud.h"
-#include "providers/common/crypto.h"
 
 enum { RETRY_AFTER = 60, FORGET_AFTER = 3600 }; /* seconds */
 
@@ -26,7 +26,7 @@ static void reload(struct job *job, struct memo *memo, double lifetime, memo_loa
     if (facts) {
         free(memo->facts);
         memo->facts = mem_strdup(json_to_text(job->arena, facts));
-        memo->reload_at = clock_steady() + crypto_jitter(lifetime);
+        memo->reload_at = clock_steady() + jittered(lifetime);
         return;
     }
     arena_free(&memo->arena);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/log.h"
-#include "providers/common/crypto.h"
+#include "core/net/crypto.h"
 #include "providers/common/table.h"
 
 enum { MOST_SENDS = 2 };

@@ -4,7 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "providers/common/crypto.h"
+#include "core/net/crypto.h"
 #include "providers/gce/gce.h"
 
 #define SCOPES "https://www.googleapis.com/auth/"

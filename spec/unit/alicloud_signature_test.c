@@ -1,6 +1,6 @@
 /* The first two expected values are from Alibaba Cloud's signing examples, for ECS and for Auto Scaling. */
+#include "core/net/crypto.h"
 #include "providers/alicloud/signature.h"
-#include "providers/common/crypto.h"
 #include "spec/unit/harness.h"
 
 TEST(signs_the_ecs_example)

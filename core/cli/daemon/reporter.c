@@ -1,7 +1,5 @@
 #include "core/cli/daemon/reporter.h"
 
-#include <math.h>
-
 #include "core/act/announce.h"
 #include "core/base/log.h"
 #include "core/base/metrics.h"
@@ -39,15 +37,8 @@ static struct metric custom = {.name = "autoscaler_policy_value",
 static bool take_token(struct trickle *limit)
 {
     const double burst = 30, per_second = 0.5;
-    double now = clock_steady();
 
-    limit->tokens =
-        limit->counted_at == 0 ? burst : fmin(burst, limit->tokens + (now - limit->counted_at) * per_second);
-    limit->counted_at = now;
-    if (limit->tokens < 1)
-        return false;
-    limit->tokens--;
-    return true;
+    return trickle_take(limit, clock_steady(), burst, per_second);
 }
 
 /* On that ConfigMap if it exists, else on the status ConfigMap. */

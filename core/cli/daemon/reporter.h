@@ -4,11 +4,7 @@
 #include "core/cli/daemon/policy_feed.h"
 #include "core/cli/daemon/repeats.h"
 #include "core/kube/events.h"
-
-/* Lets a burst through, then a trickle. */
-struct trickle {
-    double tokens, counted_at;
-};
+#include "core/net/trickle.h"
 
 /* Set the first two fields and zero the rest. */
 struct reporter {

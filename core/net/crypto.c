@@ -1,10 +1,9 @@
-#include "providers/common/crypto.h"
+#include "core/net/crypto.h"
 
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -82,26 +81,13 @@ struct bytes crypto_sign_rsa(struct arena *arena, const char *pem, const char *t
     return (struct bytes){signature, length};
 }
 
-static void fill_randomly(void *bytes, int length)
-{
-    insist(RAND_bytes(bytes, length) == 1, "random numbers");
-}
-
 const char *crypto_uuid(struct arena *arena)
 {
     unsigned char bytes[16];
 
-    fill_randomly(bytes, sizeof bytes);
+    insist(RAND_bytes(bytes, sizeof bytes) == 1, "random numbers");
     bytes[6] = (bytes[6] & 0x0F) | 0x40;
     bytes[8] = (bytes[8] & 0x3F) | 0x80;
     const char *hex = bytes_to_hex(arena, (struct bytes){bytes, sizeof bytes});
     return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
-}
-
-double crypto_jitter(double seconds)
-{
-    uint16_t draw;
-
-    fill_randomly(&draw, sizeof draw);
-    return seconds * (1 + (double)draw / UINT16_MAX) / 2;
 }

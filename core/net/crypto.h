@@ -1,4 +1,4 @@
-/* What request signers need from OpenSSL. */
+/* Encodings, signatures and random ids, from OpenSSL. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -21,5 +21,3 @@ struct bytes crypto_sign_rsa(struct arena *arena, const char *pem, const char *t
 
 /* A random, version 4 UUID. */
 const char *crypto_uuid(struct arena *arena);
-/* Between half of `seconds` and all of it, so that waits which began together do not end together. */
-double crypto_jitter(double seconds);
