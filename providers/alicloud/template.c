@@ -2,8 +2,6 @@
 #include "core/base/text.h"
 #include "providers/alicloud/alicloud.h"
 
-static const double GIBIBYTE = 1 << 30;
-
 static cJSON *load_configuration(struct job *job, const void *form)
 {
     static const char ACTION[] = "DescribeScalingConfigurations";

@@ -2,8 +2,6 @@
 #include "core/base/text.h"
 #include "providers/aws/aws.h"
 
-static const double MEBIBYTE = 1 << 20;
-
 static const char *kubernetes_arch(const char *architecture)
 {
     return !architecture ? NULL : text_starts_with(architecture, "arm64") ? "arm64" : "amd64";

@@ -4,8 +4,6 @@
 #include "core/base/text.h"
 #include "providers/azure/azure.h"
 
-static const double GIBIBYTE = 1 << 30;
-
 static const cJSON *capability(const cJSON *sku, const char *name)
 {
     json_each (item, json_at(sku, "capabilities"))

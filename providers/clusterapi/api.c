@@ -50,10 +50,7 @@ bool clusterapi_configure(struct cloud *cloud, struct error *err)
 
 void clusterapi_release(struct cloud *cloud)
 {
-    struct kube *kube = ((struct clusterapi *)cloud)->kube;
-
-    if (kube)
-        kube_close(kube);
+    kube_close(((struct clusterapi *)cloud)->kube);
 }
 
 /* The Kubernetes client holds and renews the credentials itself. */

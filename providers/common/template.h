@@ -9,6 +9,9 @@
 #define TEMPLATE_TAG "k8s.io/cluster-autoscaler/node-template/"
 #define PRICE_TAG "autoscaler.lua/price-per-hour"
 
+#define MEBIBYTE 1048576.0
+#define GIBIBYTE (1024 * MEBIBYTE)
+
 struct template
 {
     struct arena *arena;

@@ -26,8 +26,14 @@ struct gce_place {
     const char *project, *zone, *name;
 };
 
-/* gce.c */
+/* api.c */
+bool gce_configure(struct cloud *cloud, struct error *err);
+const char *gce_group_id(struct arena *arena, const char *url, struct error *err);
+void gce_read_error(const cJSON *body, struct fault *fault);
+void gce_measure(const char *call, double seconds, const char *code);
+/* All NULL unless it is the URL of a zonal group. */
 struct gce_place gce_place_of(struct arena *arena, const char *url);
+const char *gce_id_of(struct arena *arena, struct gce_place place);
 /* The zone without its last part. */
 const char *gce_region_of(struct arena *arena, const char *zone);
 /* `method` is as in the API reference, such as "machineTypes.get", and is also the permission. */

@@ -6,7 +6,6 @@
 #include "core/base/text.h"
 #include "providers/gce/gce.h"
 
-static const double MEBIBYTE = 1 << 20, GIBIBYTE = 1 << 30;
 enum { LOCAL_SSD_GIBIBYTES = 375 };
 
 static const char *metadata_item(const cJSON *properties, const char *key)

@@ -7,8 +7,8 @@
 #include "core/base/reader.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
+#include "providers/common/template.h"
 
-#define PRICE_ANNOTATION "autoscaler.lua/price-per-hour"
 enum { DEFAULT_MAX_SIZE = 200 };
 
 bool kwok_read_config(struct kwok_config *config, const char *text, struct error *err)
@@ -110,7 +110,7 @@ bool kwok_add_template(struct kwok_config *config, const cJSON *node, struct err
             return true;
     if (!read_figure(node, KWOK_GROUP_ANNOTATION("min-count"), true, &least, err) ||
         !read_figure(node, KWOK_GROUP_ANNOTATION("max-count"), true, &most, err) ||
-        !read_figure(node, PRICE_ANNOTATION, false, &price, err))
+        !read_figure(node, PRICE_TAG, false, &price, err))
         return error_prefix(err, "the template of group %s", name);
     if (least > most)
         return error_set(err, "the template of group %s: its min-count is above its max-count", name);

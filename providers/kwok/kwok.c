@@ -454,8 +454,7 @@ static void kwok_close(struct provider *provider)
     vec_each (job, &kwok->jobs)
         free(*job);
     vec_free(&kwok->jobs);
-    if (kwok->own_kube)
-        kube_close(kwok->own_kube);
+    kube_close(kwok->own_kube);
     arena_free(&kwok->config.arena);
     free(kwok);
 }

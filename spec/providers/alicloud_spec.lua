@@ -3,6 +3,7 @@ local conformance = require("spec.providers.support.conformance")
 local driver = require("spec.providers.support.driver")
 local expect = require("spec.providers.support.expect")
 local tablex = require("pl.tablex")
+local web_group = require("spec.providers.support.web_group")
 
 local WEB = { nodes = { "0:30:web" } }
 
@@ -18,16 +19,10 @@ end)
 
 describe("alicloud", function()
   local cloud
-
-  local function make(group)
+  local make, start = web_group(function()
     cloud = Alicloud()
-    cloud:add_group(tablex.union({ name = "web" }, group or {}))
-  end
-
-  local function start(group, env)
-    make(group)
-    return driver.ready(cloud, WEB, env)
-  end
+    return cloud
+  end, WEB)
 
   it("signs with an access key, and explains a wrong one without the request that is echoed", function()
     make()

@@ -5,6 +5,7 @@ local expect = require("spec.providers.support.expect")
 local files = require("spec.support.files")
 local json = require("spec.support.json")
 local tablex = require("pl.tablex")
+local web_group = require("spec.providers.support.web_group")
 
 local WEB = { nodes = { "0:10:web" } }
 
@@ -14,16 +15,10 @@ end)
 
 describe("azure", function()
   local cloud
-
-  local function make(group)
+  local make, start = web_group(function()
     cloud = Azure()
-    cloud:add_group(tablex.union({ name = "web" }, group or {}))
-  end
-
-  local function start(group, env)
-    make(group)
-    return driver.ready(cloud, WEB, env)
-  end
+    return cloud
+  end, WEB)
 
   describe("settings", function()
     it("can all come from the environment, with a federated token that is read again when it changes", function()
