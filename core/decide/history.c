@@ -94,6 +94,12 @@ void history_set_policy_state(struct history *history, const char *policy, const
     history->state_revision++;
 }
 
+void history_absorb_policy_states(struct history *history, const struct policy_report *report)
+{
+    vec_each (state, &report->states)
+        history_set_policy_state(history, state->policy, state->json);
+}
+
 policy_state_list history_policy_states(struct arena *arena, const struct history *history)
 {
     policy_state_list states = {0};
@@ -249,8 +255,7 @@ void history_absorb(struct history *history, const struct plan *plan, const stru
 {
     absorb_groups(history, plan, cluster, settings);
     absorb_timers(history, plan);
-    vec_each (state, &plan->policies.states)
-        history_set_policy_state(history, state->policy, state->json);
+    history_absorb_policy_states(history, &plan->policies);
     purchases_absorb(&history->purchases, plan, cluster);
     forget_what_is_gone(history, cluster, plan->now);
 }

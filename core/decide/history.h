@@ -84,6 +84,7 @@ void history_back_off(struct group_history *group, const struct settings *settin
                       const char *message, double now);
 
 void history_set_policy_state(struct history *history, const char *policy, const char *json);
+void history_absorb_policy_states(struct history *history, const struct policy_report *report);
 /* Points into the history. */
 policy_state_list history_policy_states(struct arena *arena, const struct history *history);
 

@@ -63,7 +63,7 @@ struct readings *kube_await_usage(struct kube *kube, const struct settings *sett
 
     if (!queries)
         return NULL;
-    struct query *query = query_ask(queries, QUERY_POD_USAGE, "/apis/metrics.k8s.io/v1beta1/pods", NULL);
+    struct query *query = query_ask(queries, QUERY_POD_USAGE, pod_usage_path(NULL, NULL), NULL);
     while (!query_answer(query))
         ev_run(kube_loop(kube), EVRUN_ONCE);
     struct readings *usage = (struct readings *)readings_retain(query_answer(query)->readings);

@@ -12,8 +12,6 @@
 
 /* From this many autoscalers on resource metrics, one list of a namespace's usage is cheaper than one for each. */
 enum { FEWEST_TO_SHARE = 4 };
-/* A longer list of the whole cluster's might not come in time, and would then fail every autoscaler. */
-enum { MOST_PODS_IN_ONE_LIST = 20000 };
 
 struct observer {
     struct observer_env env;
@@ -189,9 +187,7 @@ static const struct answer *ask_for_metric(struct inquiry *inquiry, const struct
         path = custom_path(inquiry, metric, pods);
         return path ? ask(inquiry, QUERY_CUSTOM, path) : NULL;
     default:
-        path = inquiry->scope == SCOPE_CLUSTER
-                   ? "/apis/metrics.k8s.io/v1beta1/pods"
-                   : kube_path(arena, "/apis/metrics.k8s.io/v1beta1/namespaces/%s/pods", namespace);
+        path = pod_usage_path(arena, inquiry->scope == SCOPE_CLUSTER ? NULL : namespace);
         return ask(inquiry, QUERY_POD_USAGE,
                    inquiry->scope == SCOPE_TARGET ? with_selector(arena, path, "labelSelector", pods) : path);
     }

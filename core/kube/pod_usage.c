@@ -6,7 +6,7 @@
 #include "core/net/timer.h"
 
 /* From this many namespaces, one list of the whole cluster is cheaper, unless it is too long to come in time. */
-enum { FEWEST_TO_SHARE = 20, MOST_PODS_IN_ONE_LIST = 20000 };
+enum { FEWEST_TO_SHARE = 20 };
 
 struct usage_fetch {
     struct queries *queries;
@@ -66,12 +66,10 @@ struct usage_fetch *usage_fetch_start(struct kube *kube, const struct cluster *c
 
     string_list namespaces = vpa_namespaces(&scratch, cluster, all, MODE_OFF);
     if (namespaces.count >= FEWEST_TO_SHARE && cluster->objects[KIND_POD].count <= MOST_PODS_IN_ONE_LIST)
-        vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, "/apis/metrics.k8s.io/v1beta1/pods", fetch));
+        vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, pod_usage_path(&scratch, NULL), fetch));
     else
-        vec_each (namespace, &namespaces) {
-            const char *path = kube_path(&scratch, "/apis/metrics.k8s.io/v1beta1/namespaces/%s/pods", *namespace);
-            vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, path, fetch));
-        }
+        vec_each (namespace, &namespaces)
+            vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, pod_usage_path(&scratch, *namespace), fetch));
     fetch->awaited = fetch->lists.count;
     arena_free(&scratch);
     return fetch;

@@ -52,6 +52,12 @@ struct query {
     char text[];
 };
 
+const char *pod_usage_path(struct arena *arena, const char *namespace)
+{
+    return namespace ? kube_path(arena, "/apis/metrics.k8s.io/v1beta1/namespaces/%s/pods", namespace)
+                     : "/apis/metrics.k8s.io/v1beta1/pods";
+}
+
 static void leave_line(struct query *query)
 {
     if (query->state == WAITING)

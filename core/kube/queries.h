@@ -16,6 +16,12 @@ enum query_kind {
     QUERY_KINDS,
 };
 
+/* A longer list of the whole cluster's usage might not come in time, and would then fail every autoscaler. */
+enum { MOST_PODS_IN_ONE_LIST = 20000 };
+
+/* For QUERY_POD_USAGE. A NULL namespace means all of them, and needs no arena. */
+const char *pod_usage_path(struct arena *arena, const char *namespace);
+
 struct answer {
     const char *problem; /* NULL if all went well */
     /* By the query's kind: */

@@ -133,8 +133,7 @@ void webhook_identity_refresh(struct webhook_identity *identity)
 
 void webhook_identity_close(struct webhook_identity *identity)
 {
-    if (identity->watch)
-        watch_stop(identity->watch);
+    watch_stop(identity->watch);
     arena_free(&identity->arena);
     *identity = (struct webhook_identity){0};
 }

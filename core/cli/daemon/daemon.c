@@ -23,15 +23,6 @@ static struct metric view_current = {.name = "autoscaler_view_current",
                                      .type = METRIC_GAUGE,
                                      .help = "0 while some watch is partial or stale, when nothing is removed."};
 
-bool remember_text(char **last, const char *text)
-{
-    if (text_equal(*last, text))
-        return false;
-    free(*last);
-    *last = mem_strdup(text);
-    return true;
-}
-
 /* The status is for a liveness probe, and a restart cures few troubles, so it is patient. The words are not. */
 static void report_health(const struct daemon *daemon, struct server_response *response)
 {
@@ -385,12 +376,9 @@ static void close_daemon(struct daemon *daemon)
     shadow_close(&daemon->shadow);
     policy_feed_close(&daemon->policies);
     reporter_close(&daemon->reporter);
-    if (daemon->lease)
-        lease_free(daemon->lease);
-    if (daemon->recorder)
-        recorder_close(daemon->recorder);
-    if (daemon->server)
-        server_close(daemon->server);
+    lease_free(daemon->lease);
+    recorder_close(daemon->recorder);
+    server_close(daemon->server);
     connection_close(&daemon->connection);
     cluster_free(&daemon->cluster);
     free(daemon->trouble);

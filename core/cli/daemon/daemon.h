@@ -57,8 +57,12 @@ struct daemon {
 enum exit_status daemon_run(struct options *options);
 
 bool leader_may_write(const struct daemon *daemon);
-/* The input of a decision that starts now. It points into `scratch`. */
-struct decision_input leader_describe_decision(struct daemon *daemon, struct arena *scratch);
+/* What every kind of decision needs: the Lease, policies, their stored state, and a view of pods and nodes. */
+bool leader_can_decide(const struct daemon *daemon);
+/* The input of a decision about replicas or sizes that starts now. It points into `scratch`. */
+struct decision_input leader_describe_workload_decision(struct daemon *daemon, struct arena *scratch);
+/* Takes each policy's ctx.state from the plan of such a decision, and stores it. */
+void leader_keep_policy_states(struct daemon *daemon, const struct plan *plan);
 
 void leader_begin(struct daemon *daemon);
 /* Stops every write at once, and forgets the history, which another leader is about to outdate. */
@@ -74,6 +78,3 @@ void leader_start_over(struct daemon *daemon);
 /* Starts nothing new and gives nodes back. leader_idle says when that is done. */
 void leader_wind_down(struct daemon *daemon);
 bool leader_idle(const struct daemon *daemon);
-
-/* Keeps a copy of `text`, which may be NULL, and returns whether it differs from the last. */
-bool remember_text(char **last, const char *text);

@@ -76,14 +76,18 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
         leader_wake(daemon);
 }
 
-static bool can_decide(const struct daemon *daemon)
+bool leader_can_decide(const struct daemon *daemon)
 {
-    return leader_may_write(daemon) && !daemon->decision.running && daemon->policies.set &&
-           state_store_ready(daemon->states) && connection_settled(&daemon->connection) &&
+    return leader_may_write(daemon) && daemon->policies.set && state_store_ready(daemon->states) &&
            !mirror_blind(daemon->connection.mirror);
 }
 
-struct decision_input leader_describe_decision(struct daemon *daemon, struct arena *scratch)
+static bool can_decide_nodes(const struct daemon *daemon)
+{
+    return leader_can_decide(daemon) && !daemon->decision.running && connection_settled(&daemon->connection);
+}
+
+static struct decision_input describe_decision(struct daemon *daemon, struct arena *scratch)
 {
     unsigned seed = options_given(daemon->options, "seed") ? (unsigned)daemon->settings->seed
                                                            : (unsigned)(uint64_t)(clock_wall() * 1e6);
@@ -103,6 +107,22 @@ struct decision_input leader_describe_decision(struct daemon *daemon, struct are
     };
 }
 
+struct decision_input leader_describe_workload_decision(struct daemon *daemon, struct arena *scratch)
+{
+    struct decision_input input = describe_decision(daemon, scratch);
+
+    /* Trouble with nodes or the cloud is no reason to hold a workload back. */
+    input.hold = daemon->policies.on_defaults ? "the operator's policies have not loaded" : NULL;
+    input.replicas_only = true;
+    return input;
+}
+
+void leader_keep_policy_states(struct daemon *daemon, const struct plan *plan)
+{
+    history_absorb_policy_states(&daemon->history, &plan->policies);
+    state_store_sync(daemon->states);
+}
+
 static void start_decision(struct daemon *daemon)
 {
     struct arena scratch = {0};
@@ -113,7 +133,7 @@ static void start_decision(struct daemon *daemon)
     daemon->wanted = daemon->batch_closed = daemon->history_changed = false;
     daemon->decided_revision = daemon->cluster.revision;
 
-    struct decision_input input = leader_describe_decision(daemon, &scratch);
+    struct decision_input input = describe_decision(daemon, &scratch);
     job_start(&daemon->decision, daemon->connection.loop, &input, on_decided, daemon);
     shadow_start(&daemon->shadow, &input);
     arena_free(&scratch);
@@ -124,7 +144,7 @@ static void on_wake(void *context)
     struct daemon *daemon = context;
 
     /* An open batch will ask again when it closes; but in a steady stream the next one opens at once. */
-    if (daemon->wanted && can_decide(daemon) && (daemon->batch_closed || !batcher_is_open(&daemon->batcher)))
+    if (daemon->wanted && can_decide_nodes(daemon) && (daemon->batch_closed || !batcher_is_open(&daemon->batcher)))
         start_decision(daemon);
 }
 
@@ -185,7 +205,7 @@ void leader_scan(struct daemon *daemon)
     if (retry || daemon->wanted || daemon->history_changed || daemon->cluster.revision != daemon->decided_revision ||
         clock_wall() >= daemon->next_due)
         leader_wake(daemon);
-    if (!leader_may_write(daemon) || (daemon->wanted && can_decide(daemon)))
+    if (!leader_may_write(daemon) || (daemon->wanted && can_decide_nodes(daemon)))
         return;
     state_store_sync(daemon->states);
     if (daemon->status)
@@ -246,13 +266,18 @@ void leader_begin(struct daemon *daemon)
     leader_wake(daemon);
 }
 
-void leader_wind_down(struct daemon *daemon)
+static void stop_deciding(struct daemon *daemon)
 {
     replica_loop_end(&daemon->replicas);
     size_loop_end(&daemon->sizes);
     batcher_stop(&daemon->batcher);
     job_free(&daemon->decision);
     shadow_cancel(&daemon->shadow);
+}
+
+void leader_wind_down(struct daemon *daemon)
+{
+    stop_deciding(daemon);
     if (daemon->actor)
         actor_wind_down(daemon->actor);
 }
@@ -270,11 +295,7 @@ void leader_end(struct daemon *daemon)
     daemon->leading = daemon->wanted = false;
     timer_stop(&daemon->wake);
     clock_guard_stop(&daemon->clock_guard, daemon->connection.loop);
-    replica_loop_end(&daemon->replicas);
-    size_loop_end(&daemon->sizes);
-    batcher_stop(&daemon->batcher);
-    job_free(&daemon->decision);
-    shadow_cancel(&daemon->shadow);
+    stop_deciding(daemon);
 
     connection_close_provider(&daemon->connection);
     actor_close(daemon->actor);

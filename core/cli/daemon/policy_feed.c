@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/cli/daemon/repeats.h"
 #include "core/cli/specs/specs.h"
 #include "core/cluster/config_map.h"
 
@@ -161,12 +162,6 @@ static bool read_config_map(struct policy_feed *feed, struct policy_sources *sou
                      state == WATCH_CURRENT ? "does not exist" : "cannot be read");
 }
 
-static void replace(char **text, const char *with)
-{
-    free(*text);
-    *text = mem_strdup(with);
-}
-
 /* Returns whether it saw a change that it has yet to see again. */
 static bool look(struct policy_feed *feed, bool needs_confirming)
 {
@@ -181,12 +176,12 @@ static bool look(struct policy_feed *feed, bool needs_confirming)
     bool changed = !text_equal(seen, feed->last_seen);
     bool waits = changed && needs_confirming && !text_equal(seen, feed->unconfirmed);
 
-    replace(&feed->unconfirmed, waits ? seen : NULL);
+    remember_text(&feed->unconfirmed, waits ? seen : NULL);
     if (!changed || waits) {
         policy_set_free(set);
         return waits;
     }
-    replace(&feed->last_seen, seen);
+    remember_text(&feed->last_seen, seen);
     stop_judging(feed);
     if (!set) {
         reject(feed, err.message);
@@ -210,7 +205,7 @@ void policy_feed_check(struct policy_feed *feed, bool again)
     if (!feed->history)
         return;
     if (again) {
-        replace(&feed->last_seen, NULL);
+        remember_text(&feed->last_seen, NULL);
         quarantine_clear(&feed->quarantine);
     }
     look(feed, false);

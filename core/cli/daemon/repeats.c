@@ -1,5 +1,9 @@
 #include "core/cli/daemon/repeats.h"
 
+#include <stdlib.h>
+
+#include "core/base/text.h"
+
 bool repeats_is_new(struct repeats *repeats, const char *text)
 {
     if (map_get(&repeats->now.texts, text))
@@ -20,4 +24,13 @@ void repeats_free(struct repeats *repeats)
 {
     repeats_end_round(repeats);
     repeats_end_round(repeats);
+}
+
+bool remember_text(char **last, const char *text)
+{
+    if (text_equal(*last, text))
+        return false;
+    free(*last);
+    *last = mem_strdup(text);
+    return true;
 }

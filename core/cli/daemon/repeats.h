@@ -16,3 +16,6 @@ struct repeats {
 bool repeats_is_new(struct repeats *repeats, const char *text);
 void repeats_end_round(struct repeats *repeats);
 void repeats_free(struct repeats *repeats);
+
+/* Keeps a copy of `text`, which may be NULL, on the heap, and returns whether it differs from the last. */
+bool remember_text(char **last, const char *text);

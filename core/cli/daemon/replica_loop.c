@@ -34,12 +34,6 @@ static bool may_write(void *daemon)
     return leader_may_write(daemon);
 }
 
-static bool can_decide(const struct daemon *daemon)
-{
-    return leader_may_write(daemon) && daemon->policies.set && state_store_ready(daemon->states) &&
-           !mirror_blind(daemon->connection.mirror);
-}
-
 static void on_replicas_added(void *context)
 {
     struct daemon *daemon = context;
@@ -124,9 +118,7 @@ static void carry_out(struct replica_loop *replicas, const struct plan *plan)
         else if (daemon->settings->dry_run && verdict->to != verdict->from)
             log_intent(replicas, hpa, verdict);
     }
-    vec_each (state, &plan->policies.states)
-        history_set_policy_state(&daemon->history, state->policy, state->json);
-    state_store_sync(daemon->states);
+    leader_keep_policy_states(daemon, plan);
     report_policy_work(&replicas->reporter, &plan->policies);
 }
 
@@ -161,7 +153,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
 
     if (assign_blame(replicas))
         put_batch_back(replicas);
-    else if (plan && can_decide(replicas->daemon))
+    else if (plan && leader_can_decide(replicas->daemon))
         carry_out(replicas, plan);
     else if (!plan && repeats_is_new(&replicas->reporter.said, err->message))
         log_error("no replicas can be decided: %s", err->message);
@@ -206,18 +198,15 @@ static void on_gathered(void *context)
     struct daemon *daemon = replicas->daemon;
     struct arena scratch = {0};
 
-    if (!daemon->leading || !can_decide(daemon))
+    if (!daemon->leading || !leader_can_decide(daemon))
         observations_free(&replicas->waiting);
     if (replicas->decision.running)
         return;
     fill_batch(replicas);
     if (!replicas->batch.count)
         return;
-    struct decision_input input = leader_describe_decision(daemon, &scratch);
-    /* Trouble with nodes or the cloud is no reason to keep replicas. */
-    input.hold = daemon->policies.on_defaults ? "the operator's policies have not loaded" : NULL;
+    struct decision_input input = leader_describe_workload_decision(daemon, &scratch);
     input.observations = &replicas->batch;
-    input.replicas_only = true;
     job_start(&replicas->decision, daemon->connection.loop, &input, on_decided, replicas);
     arena_free(&scratch);
 }
@@ -237,7 +226,7 @@ static void on_sync(void *context)
 {
     struct replica_loop *replicas = context;
     struct daemon *daemon = replicas->daemon;
-    bool ready = observer_settle(replicas->observer) && can_decide(daemon);
+    bool ready = observer_settle(replicas->observer) && leader_can_decide(daemon);
 
     timer_start(&replicas->sync, ready ? daemon->settings->hpa_sync_period : RETRY_SECONDS);
     if (!ready)

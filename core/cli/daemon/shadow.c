@@ -64,8 +64,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
         end_comparison(comparison);
         return;
     }
-    vec_each (state, &plan->policies.states)
-        history_set_policy_state(&shadow->history, state->policy, state->json);
+    history_absorb_policy_states(&shadow->history, &plan->policies);
     comparison->plan = plan;
     compare_when_ready(comparison);
 }

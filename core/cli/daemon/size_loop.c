@@ -28,8 +28,7 @@ static bool may_write(void *daemon)
 
 static bool can_decide(const struct daemon *daemon)
 {
-    return leader_may_write(daemon) && daemon->policies.set && state_store_ready(daemon->states) &&
-           connection_settled(&daemon->connection) && !mirror_blind(daemon->connection.mirror) &&
+    return leader_can_decide(daemon) && connection_settled(&daemon->connection) &&
            mirror_kind_state(daemon->webhook.mirror, KIND_VPA) == WATCH_CURRENT;
 }
 
@@ -94,9 +93,7 @@ static void carry_out(struct size_loop *sizes, const struct plan *plan)
         }
         size_publisher_follow(sizes->publisher, plan);
     }
-    vec_each (state, &plan->policies.states)
-        history_set_policy_state(&daemon->history, state->policy, state->json);
-    state_store_sync(daemon->states);
+    leader_keep_policy_states(daemon, plan);
     report_policy_work(&sizes->reporter, &plan->policies);
 }
 
@@ -157,10 +154,8 @@ static void start_decision(struct size_loop *sizes)
                                          stale ? "the view of the cluster is not current" : NULL, sizes->no_webhook,
                                          count_evictions_left(sizes)};
     connection_recount(&daemon->connection);
-    struct decision_input input = leader_describe_decision(daemon, &scratch);
-    input.hold = daemon->policies.on_defaults ? "the operator's policies have not loaded" : NULL;
+    struct decision_input input = leader_describe_workload_decision(daemon, &scratch);
     input.sizing = &sizes->input;
-    input.replicas_only = true;
     job_start(&sizes->decision, daemon->connection.loop, &input, on_decided, sizes);
     arena_free(&scratch);
 }
@@ -274,10 +269,8 @@ void size_loop_end(struct size_loop *sizes)
     webhook_registrar_stop(&sizes->daemon->webhook.registrar);
     size_updater_close(sizes->updater);
     size_publisher_close(sizes->publisher);
-    if (sizes->kube) {
-        recorder_close(sizes->recorder);
-        kube_close(sizes->kube);
-    }
+    recorder_close(sizes->recorder);
+    kube_close(sizes->kube);
     mirror_close(sizes->checkpoints);
     cluster_begin_listing(&sizes->daemon->cluster, KIND_CHECKPOINT);
     cluster_end_listing(&sizes->daemon->cluster, KIND_CHECKPOINT);

@@ -165,9 +165,9 @@ static struct mixer open_mixer(struct decision *decision, struct arena *arena, c
 
 static struct draft new_draft(const struct mixer *mixer)
 {
-    int sources = mixer->sources.count, demands = mixer->demands->count;
+    int sources = mixer->sources.count, demands = mixer->demands->count, cells = sources * demands;
     struct draft draft = {.nodes = arena_array(mixer->arena, int, sources),
-                          .pods = arena_array(mixer->arena, int, sources *demands),
+                          .pods = arena_array(mixer->arena, int, cells),
                           .left = arena_array(mixer->arena, int, demands)};
 
     for (int i = 0; i < demands; i++)

@@ -252,10 +252,29 @@ static void rehearse_with(struct batch *batch, struct offer *offer, const int *m
 }
 
 /* Nodes of one group are often cheaper in the end than a mix, as the scheduler does not know which is for whom. */
+static void try_groups_alone(struct batch *batch, struct offer *offer, const int *most, double *alone)
+{
+    int groups = batch->decision->groups.count;
+
+    for (int tries = 0; tries < GROUPS_TRIED_ALONE; tries++) {
+        int best = -1;
+
+        for (int i = 0; i < groups; i++)
+            if (most[i] && isfinite(alone[i]) && (best < 0 || alone[i] < alone[best]))
+                best = i;
+        if (best < 0)
+            return;
+        int *only_best = arena_array(&batch->scratch, int, groups);
+        only_best[best] = most[best];
+        rehearse_with(batch, offer, only_best);
+        alone[best] = INFINITY;
+    }
+}
+
 static void choose_nodes(struct batch *batch, struct offer *offer)
 {
     struct decision *decision = batch->decision;
-    int *none = arena_array(&batch->scratch, int, decision->groups.count);
+    const int *none = arena_array(&batch->scratch, int, decision->groups.count);
     double *alone = arena_array(&batch->scratch, double, decision->groups.count);
     demand_list all = {0};
 
@@ -270,19 +289,7 @@ static void choose_nodes(struct batch *batch, struct offer *offer)
                 add_demand(&batch->scratch, &all, resident);
     const int *most = ask_expanders(batch, offer, offer->demands.count ? &offer->demands : &all, alone);
     rehearse_with(batch, offer, most);
-    for (int tries = 0; tries < GROUPS_TRIED_ALONE; tries++) {
-        int best = -1;
-
-        for (int i = 0; i < decision->groups.count; i++)
-            if (most[i] && isfinite(alone[i]) && (best < 0 || alone[i] < alone[best]))
-                best = i;
-        if (best < 0)
-            break;
-        none[best] = most[best];
-        rehearse_with(batch, offer, none);
-        none[best] = 0;
-        alone[best] = INFINITY;
-    }
+    try_groups_alone(batch, offer, most, alone);
     if (!offer->obstacle.reason && !is_cheaper(offer->after, offer->before))
         offer->obstacle = (struct swap_obstacle){"NoSaving", "no cheaper nodes would hold its pods", NULL};
 }

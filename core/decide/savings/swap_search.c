@@ -209,7 +209,8 @@ static void add_sets(struct searcher *searcher, const struct seed *seed, bool an
             claim(decision, &partner->drain).reason)
             continue;
         vec_add(&batch->scratch, &drains, &partner->drain);
-        if (is_new |= !alike)
+        is_new |= !alike;
+        if (is_new)
             add_offer(batch, offers, &drains, destinations);
     }
     for (int i = 1; i < drains.count; i++)
