@@ -120,15 +120,23 @@ struct printer {
     const char *now;
 };
 
+static bool is_yaml_keyword(const char *text)
+{
+    static const char *const keywords[] = {"y", "n", "on", "off", "yes", "no", "true", "false", "null"};
+
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (strcasecmp(text, keywords[i]) == 0)
+            return true;
+    return false;
+}
+
 static void print_text(struct printer *printer, const char *key, const char *text)
 {
     /* Scripts grep for `name: workers`, so what needs no quotes gets none. */
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
-    bool wordlike = strlen(text) > 5 || strpbrk(text, "-_./") ||
-                    !text_is_any(text, "y", "n", "on", "off", "yes", "no", "true", "false", "null");
 
     buffer_printf(&printer->text, "%s: ", key);
-    if (*text >= 'A' && !text[strspn(text, plain)] && wordlike)
+    if (*text >= 'A' && !text[strspn(text, plain)] && !is_yaml_keyword(text))
         buffer_add_text(&printer->text, text);
     else
         json_print_string(&printer->text, text);

@@ -23,6 +23,14 @@ describe("the daemon with the kwok provider", function()
     return yaml.load(cluster:config_map("cluster-autoscaler-status").data.status)
   end
 
+  it("quotes a group's name in its status where YAML would take it for something else", function()
+    cluster:reset({ { name = "NULL", cpu = 1, memory = "1Gi" }, { name = "True", cpu = 1, memory = "1Gi" } })
+    local groups = cluster:run():wait_until("the status to list the groups", function()
+      return cluster:config_map("cluster-autoscaler-status") and status().nodeGroups
+    end)
+    assert.same({ "NULL", "True" }, { groups[1].name, groups[2].name })
+  end)
+
   it("takes a Deployment from 0 to 30 replicas and back, within its disruption budget", function()
     cluster:reset({ ROOMY, SNUG })
     cluster:deploy("web", 0, WEB)
