@@ -15,7 +15,7 @@ local BUGS = {
   {
     "pods",
     "evicted pods are not waited for",
-    "core/act/eviction.c",
+    "core/act/nodes/eviction.c",
     ".awaited = !pod->daemonset",
     ".awaited = false",
   },
@@ -27,7 +27,7 @@ local BUGS = {
     "return 0;",
   },
   { "purchases", "ordered nodes are not counted", "core/decide/health.c", "if (status->overdue)", "if (true)" },
-  { "marks", "a leftover taint stays", "core/act/marks.c", "verdict->fate == FATE_RELEASE", "false" },
+  { "marks", "a leftover taint stays", "core/act/nodes/marks.c", "verdict->fate == FATE_RELEASE", "false" },
   {
     "leader",
     "a leader outstays its Lease",
@@ -35,7 +35,13 @@ local BUGS = {
     "settings->leader_elect_renew_deadline,",
     "10 * settings->leader_elect_renew_deadline,",
   },
-  { "progress", "only an empty group grows", "core/act/cloud_calls.c", "(!order->deferred)", "(order->from == 0)" },
+  {
+    "progress",
+    "only an empty group grows",
+    "core/act/nodes/cloud_calls.c",
+    "(!order->deferred)",
+    "(order->from == 0)",
+  },
   {
     "health",
     "a failed scan counts as a success",

@@ -1,7 +1,7 @@
 /* The daemon's state. daemon.c starts and stops it and runs the election; leader.c is what it does while it leads. */
 #pragma once
 
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 #include "core/cli/daemon/batcher.h"
 #include "core/cli/daemon/clock_guard.h"
 #include "core/cli/daemon/demand_log.h"

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "core/act/gauges.h"
+#include "core/act/nodes/gauges.h"
+#include "core/act/nodes/status.h"
 #include "core/act/state_store.h"
-#include "core/act/status.h"
 #include "core/base/log.h"
 #include "core/base/times.h"
 #include "core/cli/daemon/daemon.h"

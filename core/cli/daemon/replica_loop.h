@@ -2,7 +2,7 @@
  * their answers come. It shares the model and the policies with the work on nodes, and never waits for it. */
 #pragma once
 
-#include "core/act/rescaler.h"
+#include "core/act/replicas/rescaler.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/kube/observer.h"
 

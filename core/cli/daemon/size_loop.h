@@ -2,8 +2,8 @@
  * webhook and then changes pods. Both decide, and publish. Neither waits for the work on nodes or replicas. */
 #pragma once
 
-#include "core/act/size_publisher.h"
-#include "core/act/size_updater.h"
+#include "core/act/sizes/size_publisher.h"
+#include "core/act/sizes/size_updater.h"
 #include "core/cli/daemon/reporter.h"
 #include "core/kube/pod_usage.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/act/pod_review.h"
+#include "core/act/sizes/pod_review.h"
 #include "core/base/log.h"
 #include "core/base/metrics.h"
 #include "core/base/times.h"

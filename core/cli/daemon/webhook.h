@@ -2,7 +2,7 @@
  * answers from. They are its own, so that trouble with them holds back no decision about nodes. */
 #pragma once
 
-#include "core/act/webhook_registrar.h"
+#include "core/act/sizes/webhook_registrar.h"
 #include "core/cluster/vpa.h"
 #include "core/kube/mirror.h"
 #include "core/net/timer.h"

@@ -1,4 +1,4 @@
-#include "core/act/hpa_status.h"
+#include "core/act/replicas/hpa_status.h"
 
 #include <inttypes.h>
 

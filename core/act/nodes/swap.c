@@ -1,7 +1,7 @@
-#include "core/act/swap.h"
+#include "core/act/nodes/swap.h"
 
 #include "core/act/announce.h"
-#include "core/act/node_edits.h"
+#include "core/act/nodes/node_edits.h"
 #include "core/base/log.h"
 #include "core/base/metrics.h"
 #include "core/base/text.h"

@@ -5,7 +5,7 @@
  * Each look asks the API server itself, since a watch may lag. Any step may drop the removal and release the node. */
 #pragma once
 
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 
 /* Starts, confirms and drops removals as the plan says. */
 void removals_follow(struct actor *actor, const struct plan *plan);

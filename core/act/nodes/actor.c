@@ -1,9 +1,9 @@
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 
-#include "core/act/cloud_calls.h"
-#include "core/act/marks.h"
-#include "core/act/removal.h"
-#include "core/act/swap.h"
+#include "core/act/nodes/cloud_calls.h"
+#include "core/act/nodes/marks.h"
+#include "core/act/nodes/removal.h"
+#include "core/act/nodes/swap.h"
 
 struct actor *actor_open(const struct actor_env *env)
 {

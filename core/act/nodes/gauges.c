@@ -1,4 +1,4 @@
-#include "core/act/gauges.h"
+#include "core/act/nodes/gauges.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "core/act/status.h"
+#include "core/act/nodes/status.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "core/act/marks.h"
+#include "core/act/nodes/marks.h"
 
 #include <string.h>
 
 #include "core/act/announce.h"
-#include "core/act/gauges.h"
-#include "core/act/node_edits.h"
+#include "core/act/nodes/gauges.h"
+#include "core/act/nodes/node_edits.h"
 #include "core/base/log.h"
 #include "core/base/times.h"
 #include "core/cluster/names.h"

@@ -7,7 +7,7 @@
  * the next step, which is an order, a removal or a change of the mark. So a swap outlives the process at any step. */
 #pragma once
 
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 
 /* Writes the marks, and tells of what has become of each swap and of interrupted nodes. */
 void swaps_follow(struct actor *actor, const struct plan *plan);

@@ -1,7 +1,7 @@
 /* Evicts a node's pods through the eviction API, band by band, and waits for them to go. */
 #pragma once
 
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 
 enum eviction_status { EVICTION_GOING_ON, EVICTION_DONE, EVICTION_FAILED };
 

@@ -1,7 +1,7 @@
 /* Writes autoscalers' checkpoints and then their statuses, so that a restart finds the history behind each target. */
 #pragma once
 
-#include "core/act/size_writes.h"
+#include "core/act/sizes/size_writes.h"
 
 struct size_publisher *size_publisher_open(const struct size_writes *env);
 /* Stops every write where it is. NULL is accepted. */

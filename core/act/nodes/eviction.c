@@ -1,7 +1,7 @@
-#include "core/act/eviction.h"
+#include "core/act/nodes/eviction.h"
 
 #include "core/act/announce.h"
-#include "core/act/gauges.h"
+#include "core/act/nodes/gauges.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"

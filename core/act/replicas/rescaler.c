@@ -1,9 +1,9 @@
-#include "core/act/rescaler.h"
+#include "core/act/replicas/rescaler.h"
 
 #include <string.h>
 #include <sys/queue.h>
 
-#include "core/act/hpa_status.h"
+#include "core/act/replicas/hpa_status.h"
 #include "core/act/update.h"
 #include "core/base/log.h"
 #include "core/base/metrics.h"

@@ -1,4 +1,4 @@
-#include "core/act/roll_call.h"
+#include "core/act/nodes/roll_call.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
-#include "core/act/webhook_registrar.h"
+#include "core/act/sizes/webhook_registrar.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "core/act/pod_review.h"
+#include "core/act/sizes/pod_review.h"
 #include "core/act/update.h"
 #include "core/base/log.h"
 #include "core/base/text.h"

@@ -1,4 +1,4 @@
-#include "core/act/node_edits.h"
+#include "core/act/nodes/node_edits.h"
 
 #include "core/base/text.h"
 #include "core/base/times.h"

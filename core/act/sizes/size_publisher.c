@@ -1,4 +1,4 @@
-#include "core/act/size_publisher.h"
+#include "core/act/sizes/size_publisher.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
-#include "core/act/removal.h"
+#include "core/act/nodes/removal.h"
 
 #include "core/act/announce.h"
-#include "core/act/eviction.h"
-#include "core/act/gauges.h"
-#include "core/act/node_edits.h"
+#include "core/act/nodes/eviction.h"
+#include "core/act/nodes/gauges.h"
+#include "core/act/nodes/node_edits.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"

@@ -1,4 +1,4 @@
-#include "core/act/pod_review.h"
+#include "core/act/sizes/pod_review.h"
 
 #include "core/base/text.h"
 #include "core/cluster/resize.h"

@@ -1,7 +1,7 @@
 /* Resizes and evicts the pods that a plan has chosen, and notes in the history what came of it. */
 #pragma once
 
-#include "core/act/size_writes.h"
+#include "core/act/sizes/size_writes.h"
 
 struct size_updater *size_updater_open(const struct size_writes *env);
 /* Stops every write where it is. NULL is accepted. */

@@ -1,4 +1,4 @@
-#include "core/act/size_writes.h"
+#include "core/act/sizes/size_writes.h"
 
 #include "core/base/log.h"
 #include "core/base/metrics.h"

@@ -1,8 +1,8 @@
-#include "core/act/cloud_calls.h"
+#include "core/act/nodes/cloud_calls.h"
 
 #include "core/act/announce.h"
-#include "core/act/gauges.h"
-#include "core/act/roll_call.h"
+#include "core/act/nodes/gauges.h"
+#include "core/act/nodes/roll_call.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"

@@ -2,7 +2,7 @@
  * nothing left behind by an earlier process. */
 #pragma once
 
-#include "core/act/actor.h"
+#include "core/act/nodes/actor.h"
 
 void marks_follow(struct actor *actor, const struct plan *plan);
 void marks_free(struct actor *actor);

@@ -1,7 +1,7 @@
-#include "core/act/size_updater.h"
+#include "core/act/sizes/size_updater.h"
 
 #include "core/act/announce.h"
-#include "core/act/eviction.h"
+#include "core/act/nodes/eviction.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/resize.h"
