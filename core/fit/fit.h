@@ -37,6 +37,10 @@ struct misfit fit_check(struct layout *layout, struct crowd *crowd, const struct
 /* The same verdict, sooner, but not always the same objection. */
 enum misfit_kind fit_quickly(struct layout *layout, struct crowd *crowd, const struct slot *slot);
 
+/* Whether a spread constraint keeps the crowd off every node with these labels, present or new, until pods are placed
+ * in other domains. It needs no slot and costs little; false means only that fit_quickly has to be asked. */
+bool fit_spread_bars(struct crowd *crowd, const struct node *node);
+
 static inline bool misfit_is_lasting(enum misfit_kind kind)
 {
     return kind != FITS && kind < MISFIT_SPREAD;

@@ -10,6 +10,12 @@ struct spread_rule {
     int counts_itself;
 };
 
+static bool is_too_crowded(const struct spread_rule *rule, int domain)
+{
+    int least = rule->tally->rule.reach->domains < rule->spread->min_domains ? 0 : tally_least(rule->tally);
+    return tally_pods(rule->tally, domain) + rule->counts_itself - least > rule->spread->max_skew;
+}
+
 static bool counts_crowd(struct layout *layout, const void *subject, const struct crowd *crowd)
 {
     const struct spread_rule *rule = subject;
@@ -74,9 +80,21 @@ struct misfit filter_spread(struct layout *layout, struct crowd *crowd, const st
 
         if (domain == NO_DOMAIN)
             return MISFIT(MISFIT_SPREAD_LABEL);
-        int least = rule->tally->rule.reach->domains < rule->spread->min_domains ? 0 : tally_least(rule->tally);
-        if (tally_pods(rule->tally, domain) + rule->counts_itself - least > rule->spread->max_skew)
+        if (is_too_crowded(rule, domain))
             return MISFIT(MISFIT_SPREAD);
     }
     return MISFIT(FITS);
+}
+
+bool fit_spread_bars(struct crowd *crowd, const struct node *node)
+{
+    for (int i = 0; crowd->spreads && i < crowd->key.shape->spreads.count; i++) {
+        const struct spread_rule *rule = &crowd->spreads[i];
+        int domain = topology_shared_domain(rule->tally->topology, node);
+
+        /* A domain that is too crowded has pods, so it counts already and one more node changes nothing. */
+        if (tally_pods(rule->tally, domain) && is_too_crowded(rule, domain))
+            return true;
+    }
+    return false;
 }

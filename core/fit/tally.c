@@ -10,6 +10,21 @@ static int *cell(struct arena *arena, int_list *list, int index, int filler)
     return &list->items[index];
 }
 
+int topology_shared_domain(struct topology *topology, const struct node *node)
+{
+    if (topology->is_hostname || !node->labels)
+        return NO_DOMAIN;
+    if (node->labels != topology->last_labels) {
+        const int *domain = map_get(&topology->domain_by_value, labels_find(node->labels, topology->key));
+
+        if (!domain)
+            return NO_DOMAIN;
+        topology->last_labels = node->labels;
+        topology->last_domain = *domain;
+    }
+    return topology->last_domain;
+}
+
 static int find_domain(struct arena *arena, struct topology *topology, const struct slot *slot)
 {
     const char *value = labels_find(slot->node->labels, topology->key);

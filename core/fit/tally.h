@@ -16,6 +16,8 @@ struct topology {
     int_list own_domain; /* by slot index: the hostname domain of an imagined slot there */
     struct map domain_by_value;
     int domain_count;
+    const struct labels *last_labels; /* the last question to topology_shared_domain, and its answer */
+    int last_domain;
 };
 
 /* Which nodes a tally is about. `subject` must last as long as the layout. */
@@ -58,6 +60,9 @@ struct tally {
 const struct reach *reach_get(struct layout *layout, const char *id, const char *topology_key,
                               const struct reach_rule *rule);
 struct tally *tally_get(struct layout *layout, const char *id, const char *topology_key, const struct tally_rule *rule);
+
+/* The domain that a new node like this one would share with others, or NO_DOMAIN if there is none so far. */
+int topology_shared_domain(struct topology *topology, const struct node *node);
 
 static inline int tally_domain(const struct tally *tally, const struct slot *slot)
 {

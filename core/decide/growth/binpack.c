@@ -146,16 +146,36 @@ static void gather(struct packing *packing, struct group *group)
                 vec_push(&packing->groups, *other);
 }
 
+/* With a group for each zone, a spread constraint lets few of its pods into any one packing. */
+static bool is_barred(const struct packing *packing, const struct run *run)
+{
+    vec_each (group, &packing->groups)
+        if (!fit_spread_bars(run->crowd, (*group)->facts.template))
+            return false;
+    return true;
+}
+
+static void drop_barred_runs(struct packing *packing)
+{
+    int kept = 0;
+
+    vec_each (run, &packing->runs)
+        if (!is_barred(packing, *run))
+            packing->runs.items[kept++] = *run;
+    packing->runs.count = kept;
+}
+
 static void pack(struct packing *packing)
 {
     struct decision *decision = packing->decision;
     struct first_fit search = {.stretches = &(stretch_list){0}};
 
+    drop_barred_runs(packing);
     sort_largest_first(&packing->runs, packing->groups.items[0]->facts.template);
     vec_each (each, &packing->runs) {
         struct run *run = *each;
         first_fit_start(&search, decision->layout, run->crowd, &packing->slots);
-        for (int i = run->placed; i < run->pods.count; i++) {
+        for (int i = run->placed; i < run->pods.count && !is_barred(packing, run); i++) {
             struct slot *slot = first_fit_next(&search);
             /* The pods placed so far may have opened up room that is there already, which the next round fills. */
             if (!slot && (first_fit_reopened(&run->in_room) || !(slot = open_node(packing, run->crowd))))
