@@ -8,6 +8,7 @@ enum node_state { NODE_READY, NODE_UNREADY, NODE_NOT_STARTED, NODE_LEAVING };
 
 struct known_node {
     struct node_facts facts;
+    pod_list pods;                        /* those that have not finished */
     struct group *group;                  /* NULL if it is in none */
     const struct instance *instance;      /* NULL where membership goes by labels */
     const struct removal_record *removal; /* NULL unless we are removing it */

@@ -39,9 +39,12 @@ static void place_residents(struct decision *decision, struct known_node *node)
 {
     bool draining = displaces_pods(decision, node);
 
-    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
-         pod = pod->next) {
-        if (pod_finished(pod) || (node->slot->imagined && pod_belongs_to_node(pod)))
+    vec_each (pod, &node->pods)
+        __builtin_prefetch(&(*pod)->labels), __builtin_prefetch(&(*pod)->object.problem);
+    vec_each (each, &node->pods) {
+        const struct pod *pod = *each;
+
+        if (node->slot->imagined && pod_belongs_to_node(pod))
             continue;
         node->room_unknown |= pod->object.problem != NULL;
         if (decision_is_expendable(decision, pod)) {

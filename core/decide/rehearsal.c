@@ -46,7 +46,7 @@ void rehearse(struct decision *decision)
                                       .requested = pod->shape->requests,
                                       .capacity = template->capacity,
                                       .allocatable = template->allocatable};
-        vec_add(arena, &option.pods, pod);
+        vec_add(arena, &option.pods, (struct pod_slice){arena_copy(arena, &pod, sizeof(const struct pod *)), 1});
         vec_add(arena, &options, option);
         if ((*group)->members.count)
             continue;

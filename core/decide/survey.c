@@ -6,6 +6,8 @@
 #include "core/cluster/taints.h"
 #include "core/decide/decision.h"
 
+enum { ABREAST = 16 }; /* nodes */
+
 /* A node that is not ready counts as still starting for this long. */
 static const double STARTUP_SECONDS = 15 * 60;
 /* Without a history, an older deletion taint is taken for a leftover. */
@@ -195,9 +197,10 @@ static struct utilization measure(struct decision *decision, const struct known_
         int64_t cpu, memory, gpus;
     } counted = {0}, ignored = {0};
 
-    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->object.name); pod; pod = pod->next) {
-        if (pod_finished(pod) || decision_is_expendable(decision, pod) ||
-            decision_reached(decision, pod_given_up_at(pod)))
+    vec_each (each, &known->pods) {
+        const struct pod *pod = *each;
+
+        if (decision_is_expendable(decision, pod) || decision_reached(decision, pod_given_up_at(pod)))
             continue;
         bool ignore =
             (pod->daemonset && ignores_daemons) || (pod->mirror && decision->settings->ignore_mirror_pods_utilization);
@@ -217,12 +220,9 @@ static struct utilization measure(struct decision *decision, const struct known_
 
 static void note_interruption(struct decision *decision, struct known_node *known)
 {
-    const struct node *node = known->facts.node;
-
-    known->doomed = node_is_interrupted(decision->settings, node);
-    for (const struct pod *pod = known->doomed ? cluster_pods_on(decision->cluster, node->object.name) : NULL; pod;
-         pod = pod->next)
-        known->interrupted |= !pod_belongs_to_node(pod) && !pod_finished(pod);
+    known->doomed = node_is_interrupted(decision->settings, known->facts.node);
+    for (int i = 0; known->doomed && i < known->pods.count; i++)
+        known->interrupted |= !pod_belongs_to_node(known->pods.items[i]);
     known->verdict->interrupted = known->interrupted;
 }
 
@@ -244,11 +244,39 @@ static void survey_node(struct decision *decision, struct known_node *node)
     vec_add(decision->arena, &node->group->members, node);
 }
 
+/* Each step along a node's pods waits for memory, so several nodes are walked abreast and wait together. */
+static void list_pods(struct decision *decision, struct known_node *const *nodes, int count)
+{
+    const struct pod *next[ABREAST];
+    int usual = (int)decision->cluster->objects[KIND_POD].count / decision->nodes.count + 1;
+
+    for (int i = 0; i < count; i++) {
+        next[i] = cluster_pods_on(decision->cluster, nodes[i]->facts.node->object.name);
+        nodes[i]->pods = (pod_list){arena_array(decision->arena, const struct pod *, usual), .capacity = usual};
+    }
+    for (bool any = true; any;) {
+        any = false;
+        for (int i = 0; i < count; i++) {
+            if (!next[i])
+                continue;
+            if (!pod_finished(next[i]))
+                vec_add(decision->arena, &nodes[i]->pods, next[i]);
+            __builtin_prefetch(&next[i]->shape->priority);
+            next[i] = next[i]->next;
+            __builtin_prefetch(next[i] ? &next[i]->deleted : NULL);
+            any = true;
+        }
+    }
+}
+
 void survey_cluster(struct decision *decision)
 {
     list_groups(decision);
     list_nodes(decision);
     match_instances(decision);
-    vec_each (node, &decision->nodes)
-        survey_node(decision, *node);
+    for (int i = 0; i < decision->nodes.count; i++) {
+        if (i % ABREAST == 0)
+            list_pods(decision, &decision->nodes.items[i], MIN_OF(ABREAST, decision->nodes.count - i));
+        survey_node(decision, decision->nodes.items[i]);
+    }
 }

@@ -23,7 +23,8 @@ struct misfit filter_resources(struct layout *layout, struct crowd *crowd, const
     if (requests->memory && requests->memory > slot->free_memory - held->memory)
         return (struct misfit){MISFIT_RESOURCE, "memory"};
     vec_each (request, &requests->others)
-        if (request->value > free_amount(slot, request->name) - resources_get(held, request->name))
+        if (request->value >
+            free_amount(slot, request->name) - (held->others.count ? resources_get(held, request->name) : 0))
             return (struct misfit){MISFIT_RESOURCE, request->name};
     return MISFIT(FITS);
 }

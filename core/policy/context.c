@@ -167,7 +167,7 @@ void context_open(lua_State *lua)
         {"env", push_environment}, {NULL, NULL},
     };
 
-    views_reset(lua);
+    views_open(lua);
     lua_newtable(lua);
     notes_add_functions(lua);
     lua_getfield(lua, -1, "log");
@@ -196,7 +196,6 @@ void context_refresh(lua_State *lua)
     if (policy->views_seen == policy->host->views)
         return;
     policy->views_seen = policy->host->views;
-    views_reset(lua);
     context_push(lua);
     for (size_t i = 0; i < COUNT_OF(changing); i++) {
         lua_pushnil(lua);

@@ -28,11 +28,17 @@ struct node_facts {
     struct utilization utilization;
 };
 
+/* Part of a list that something else owns. */
+struct pod_slice {
+    const struct pod *const *first;
+    int count;
+};
+
 /* One way to make room for pending pods. */
 struct option_facts {
     const struct group_facts *group;
     int node_count;
-    pod_list pods;
+    VEC(struct pod_slice) pods;
     struct resources requested, capacity, allocatable; /* totals over the pods, and over the new nodes */
     const int *share; /* of a split option: how many it takes of each kind of pod; else NULL */
 };

@@ -9,22 +9,15 @@
 #define GROUPS_KEY "group views"
 #define SUBJECTS_KEY "view subjects"
 
-static void put_weak_table(lua_State *lua, const char *key, const char *mode)
+void views_open(lua_State *lua)
 {
     lua_newtable(lua);
+    lua_setfield(lua, LUA_REGISTRYINDEX, GROUPS_KEY);
+    lua_newtable(lua);
     lua_createtable(lua, 0, 1);
-    view_set_text(lua, "__mode", mode);
+    view_set_text(lua, "__mode", "k");
     lua_setmetatable(lua, -2);
-    lua_setfield(lua, LUA_REGISTRYINDEX, key);
-}
-
-void views_reset(lua_State *lua)
-{
-    put_weak_table(lua, GROUPS_KEY, "v");
-    lua_getfield(lua, LUA_REGISTRYINDEX, SUBJECTS_KEY);
-    if (lua_isnil(lua, -1))
-        put_weak_table(lua, SUBJECTS_KEY, "k");
-    lua_pop(lua, 1);
+    lua_setfield(lua, LUA_REGISTRYINDEX, SUBJECTS_KEY);
 }
 
 /* __index(view, key). Its upvalue is the list of fields. The metatable is locked, so only views reach it. */
@@ -154,12 +147,24 @@ static void build_group(lua_State *lua, const struct group_facts *group)
     }
 }
 
+/* Of the value on top of the stack. A decision changes nothing about a group but its size. */
+static bool is_current_view(lua_State *lua, const struct group_facts *group)
+{
+    if (lua_isnil(lua, -1))
+        return false;
+    lua_pushliteral(lua, "size");
+    lua_rawget(lua, -2);
+    bool current = lua_tonumber(lua, -1) == group->size;
+    lua_pop(lua, 1);
+    return current;
+}
+
 void view_push_group(lua_State *lua, const struct group_facts *group)
 {
     lua_getfield(lua, LUA_REGISTRYINDEX, GROUPS_KEY);
     lua_pushlightuserdata(lua, (void *)group);
     lua_rawget(lua, -2);
-    if (lua_isnil(lua, -1)) {
+    if (!is_current_view(lua, group)) {
         lua_pop(lua, 1);
         build_group(lua, group);
         lua_pushlightuserdata(lua, (void *)group);
@@ -242,7 +247,13 @@ void view_push_node(lua_State *lua, const struct node_facts *node)
 
 static void push_option_pods(lua_State *lua, const void *subject)
 {
-    view_push_pods(lua, &((const struct option_facts *)subject)->pods);
+    static pod_list pods; /* reused, since an error may unwind through here */
+
+    pods.count = 0;
+    vec_each (slice, &((const struct option_facts *)subject)->pods)
+        for (int i = 0; i < slice->count; i++)
+            vec_push(&pods, slice->first[i]);
+    view_push_pods(lua, &pods);
 }
 
 void view_push_option(lua_State *lua, const struct option_facts *option)

@@ -13,8 +13,8 @@ struct lazy_field {
 
 /* Gives the table on top of the stack lazy fields. `fields` is static and ends with a NULL name. */
 void view_add_lazy_fields(lua_State *lua, const struct lazy_field *fields, const void *subject);
-/* Forgets the tables that views share. Call it before the first view too. */
-void views_reset(lua_State *lua);
+/* Comes before the first view. */
+void views_open(lua_State *lua);
 
 /* These set a field of the table on top of the stack. NULL and NaN leave it nil. */
 void view_set_text(lua_State *lua, const char *key, const char *text);

@@ -73,10 +73,11 @@ struct packing {
     VEC(struct seat) seats;
 };
 
+/* The next `count` pods of a run, in one slot. */
 struct seat {
     struct run *run;
     struct slot *slot;
-    const struct pod *pod;
+    int count;
 };
 
 static bool wants_nodes(const struct run *run)
@@ -181,10 +182,9 @@ static void pack(struct packing *packing)
             if (!slot && (first_fit_reopened(&run->in_room) || !(slot = open_node(packing, run->crowd))))
                 break;
             layout_place(decision->layout, slot, run->pods.items[i], run->crowd);
-            vec_push(&packing->seats, (struct seat){run, slot, run->pods.items[i]});
             int more = packing->is_estimate ? layout_take_room(slot, run->crowd, run->pods.count - i - 1) : 0;
-            while (more--)
-                vec_push(&packing->seats, (struct seat){run, slot, run->pods.items[++i]});
+            vec_push(&packing->seats, (struct seat){run, slot, 1 + more});
+            i += more;
         }
     }
 }
@@ -203,6 +203,7 @@ static struct option_facts try_packing(struct packing *packing)
     struct decision *decision = packing->decision;
     struct arena *arena = decision->arena;
     struct option_facts option = {0};
+    VEC(struct pod_slice) slices = {0};
     int trial = layout_try(decision->layout);
 
     pack(packing);
@@ -214,15 +215,18 @@ static struct option_facts try_packing(struct packing *packing)
         resources_add(arena, &option.capacity, &(*owner)->facts.template->capacity, 1);
         resources_add(arena, &option.allocatable, &(*owner)->facts.template->allocatable, 1);
     }
-    option.pods.items = arena_array(arena, const struct pod *, packing->seats.count);
-    for (int first = 0; first < packing->seats.count; first = option.pods.count) {
-        const struct seat *seats = packing->seats.items;
+    for (int next = 0; next < packing->seats.count;) {
+        const struct run *run = packing->seats.items[next].run;
+        struct pod_slice slice = {.first = &run->pods.items[run->placed]};
 
-        for (int i = first; i < packing->seats.count && seats[i].run == seats[first].run; i++)
-            option.pods.items[option.pods.count++] = seats[i].pod;
-        resources_add(arena, &option.requested, &seats[first].run->crowd->key.shape->requests,
-                      option.pods.count - first);
+        while (next < packing->seats.count && packing->seats.items[next].run == run)
+            slice.count += packing->seats.items[next++].count;
+        vec_push(&slices, slice);
+        resources_add(arena, &option.requested, &run->crowd->key.shape->requests, slice.count);
     }
+    option.pods.items = arena_copy(arena, slices.items, (size_t)slices.count * sizeof *slices.items);
+    option.pods.count = option.pods.capacity = slices.count;
+    vec_free(&slices);
     return option;
 }
 

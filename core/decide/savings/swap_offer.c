@@ -156,7 +156,7 @@ static struct option_facts describe_option(struct decision *decision, const stru
 
         resources_add(decision->arena, &option.requested, &demands->items[i].pod->shape->requests, count);
         while (count--)
-            vec_add(decision->arena, &option.pods, demands->items[i].pod);
+            vec_add(decision->arena, &option.pods, (struct pod_slice){&demands->items[i].pod, 1});
     }
     return option;
 }
