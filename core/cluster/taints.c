@@ -26,18 +26,17 @@ bool taint_is_well_known(const char *key)
 /* Not AWS's rebalance recommendation, after which a machine may run for days. */
 bool taint_is_interruption(const struct settings *settings, const char *key)
 {
-    return settings->handle_interruptions &&
-           (text_is_any(
-                key, "aws-node-termination-handler/spot-itn", "aws-node-termination-handler/asg-lifecycle-termination",
-                "aws-node-termination-handler/scheduled-maintenance", "cloud.google.com/impending-node-termination",
-                "aks-node-termination-handler/preempt", "aks-node-termination-handler/terminate") ||
-            string_list_has(&settings->interruption_taints, key));
+    return text_is_any(
+               key, "aws-node-termination-handler/spot-itn", "aws-node-termination-handler/asg-lifecycle-termination",
+               "aws-node-termination-handler/scheduled-maintenance", "cloud.google.com/impending-node-termination",
+               "aks-node-termination-handler/preempt", "aks-node-termination-handler/terminate") ||
+           string_list_has(&settings->interruption_taints, key);
 }
 
 bool node_is_interrupted(const struct settings *settings, const struct node *node)
 {
     vec_each (taint, &node->taints)
-        if (taint_is_interruption(settings, taint->key))
+        if (settings->handle_interruptions && taint_is_interruption(settings, taint->key))
             return true;
     return false;
 }

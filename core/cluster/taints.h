@@ -9,6 +9,7 @@ bool taint_is_startup(const struct settings *settings, const char *key);
 bool taint_is_status(const struct settings *settings, const char *key);
 /* One of ours, of Kubernetes' own or of a cloud's. */
 bool taint_is_well_known(const char *key);
-/* A termination handler's notice that the machine is about to go. Never, without --handle-interruptions. */
+/* A termination handler's notice that the machine is about to go. */
 bool taint_is_interruption(const struct settings *settings, const char *key);
+/* Whether it has such a notice. Never, without --handle-interruptions. */
 bool node_is_interrupted(const struct settings *settings, const struct node *node);

@@ -241,6 +241,11 @@ describe("an interrupted node", function()
     assert.same({ { small = 1 }, {}, {} }, { plan.added, plan.waiting, plan.unhelped })
   end)
 
+  it("passes its taint to no new node even when interruptions are not handled", function()
+    local doomed = node("small-1", { taints = planning.taint("aws-node-termination-handler/spot-itn") })
+    assert.same({ small = 1 }, planning.plan({ small({ template = false }), doomed, pod("web") }).added)
+  end)
+
   it("keeps the node that its pods will need", function()
     local plan = planning.plan(
       { warned("example.com/bye"), node("small-1"), node("small-2") },
