@@ -50,6 +50,16 @@ static uint64_t find_quoted(uint64_t quotes)
     return quotes ^ quotes << 16;
 }
 
+/* Of 32 bits. The compiler's own calls a function unless the build names a processor. */
+static int count_bits(uint64_t mask)
+{
+    uint32_t bits = (uint32_t)mask;
+
+    bits -= bits >> 1 & 0x55555555U;
+    bits = (bits & 0x33333333U) + (bits >> 2 & 0x33333333U);
+    return (int)(((bits + (bits >> 4)) & 0x0F0F0F0FU) * 0x01010101U >> 24);
+}
+
 /* Takes the first `length` bytes of a block that has zeros after them. Returns how many it passed. */
 static int scan_block(struct json_scan *scan, const char *bytes, int length, int floor, int ceiling, bool *halted)
 {
@@ -63,7 +73,18 @@ static int scan_block(struct json_scan *scan, const char *bytes, int length, int
     /* One bit tells a square bracket from a curly one. */
     uint64_t openings = find(low | 0x20, high | 0x20, '{'), closings = find(low | 0x20, high | 0x20, '}');
 
-    for (uint64_t left = (((openings | closings) & ~quoted) | breaks) & ~escaped; left; left &= left - 1) {
+    openings &= ~(quoted | escaped);
+    closings &= ~(quoted | escaped);
+    breaks &= ~escaped;
+    int opened = count_bits(openings), closed = count_bits(closings);
+    uint64_t left = openings | closings | breaks;
+
+    /* In whatever order they come, these brackets stay within the bounds. */
+    if (!breaks && scan->depth - closed > floor && (!opened || scan->depth + opened <= ceiling)) {
+        scan->depth += opened - closed;
+        left = 0;
+    }
+    for (; left; left &= left - 1) {
         int place = __builtin_ctzll(left), opens = (int)(openings >> place & 1);
 
         if (breaks >> place & 1) {
