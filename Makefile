@@ -9,7 +9,7 @@ endif
 
 CFLAGS ?= -O2 -g -flto=auto
 WERROR ?= -Werror
-PACKAGES := luajit libcurl libcjson yaml-0.1 libcrypto libpcre2-8 libmicrohttpd expat
+PACKAGES := luajit libcurl libcjson yaml-0.1 libcrypto libpcre2-8 libmicrohttpd expat libisal
 PROJECT_CFLAGS = -std=gnu2x -D_GNU_SOURCE -DAUTOSCALER_VERSION='"$(VERSION)"' -I. \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) \
 	-Wall -Wextra -Wshadow $(WERROR) -ffp-contract=off

@@ -161,7 +161,7 @@ int access_apply(const struct access *access, struct arena *arena, struct http_r
 
     request->tls = profile->tls;
     request->proxy = profile->proxy;
-    request->gzip = profile->gzip;
+    request->gzip = !profile->no_gzip;
     if (access->credential.cert_pem) {
         request->tls.cert_pem = access->credential.cert_pem;
         request->tls.key_pem = access->credential.key_pem;

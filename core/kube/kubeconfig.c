@@ -146,8 +146,7 @@ static void read_cluster(const struct entry *cluster)
     profile->tls.insecure = read_bool(cluster->reader, cluster->fields, "insecure-skip-tls-verify", false);
     if (profile->tls.insecure && profile->tls.ca_pem)
         fail(cluster, "insecure-skip-tls-verify", "contradicts the certificate authority; remove one of them");
-    if (read_bool(cluster->reader, cluster->fields, "disable-compression", false))
-        profile->gzip = false;
+    profile->no_gzip = read_bool(cluster->reader, cluster->fields, "disable-compression", false);
 
     const char *proxy = text_field(cluster, "proxy-url");
     if (text_starts_with(proxy, "socks5://")) /* to kubectl this means that the proxy resolves names */

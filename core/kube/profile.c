@@ -33,7 +33,6 @@ bool profile_set_server(struct profile *profile, const char *server, struct erro
     for (size_t length = strlen(text); text[length - 1] == '/'; length--)
         text[length - 1] = '\0';
     profile->server = text;
-    profile->gzip = !url_is_loopback(&url);
     return true;
 }
 

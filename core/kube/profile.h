@@ -27,7 +27,7 @@ struct profile {
     const char *server; /* with no / at its end */
     const char *proxy;
     struct http_tls tls;
-    bool gzip;
+    bool no_gzip;
     const char *token;
     string_list impersonation; /* headers */
     struct exec_command exec;

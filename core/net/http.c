@@ -8,11 +8,13 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/net/gunzip.h"
 #include "core/net/http_options.h"
 
 enum {
     DEFAULT_MAX_BYTES = 16 << 20,
     MAX_HEADER_BYTES = 256 << 10,
+    EXPANDED_PIECE = 128 << 10, /* bytes; small enough to stay in the processor's cache */
     MAX_POOLED_CONNECTIONS = 32,
     MAX_IDLE_SECONDS = 45, /* below the minute after which many load balancers forget a connection */
 };
@@ -45,13 +47,14 @@ struct http_call {
     http_done *done;
     void *context;
 
-    struct buffer headers, body;
+    struct buffer headers, body; /* as they came */
+    struct gunzip *gunzip;       /* NULL unless the body is compressed */
     size_t max_bytes;
     int status;
     enum http_failure failure;
     struct error cause;
     char curl_error[CURL_ERROR_SIZE];
-    bool repeatable, sent, has_headers, announced, is_ready, finishing;
+    bool may_be_compressed, repeatable, sent, has_headers, announced, is_ready, finishing;
 };
 
 static void mark_ready(struct http_call *call)
@@ -89,6 +92,7 @@ static void free_call(struct http_call *call)
     http_free_lists(&call->lists);
     buffer_free(&call->headers);
     buffer_free(&call->body);
+    free(call->gunzip);
     free(call);
 }
 
@@ -102,6 +106,28 @@ static size_t refuse_size(struct http_call *call, size_t limit)
     call->failure = HTTP_TOO_LARGE;
     error_set(&call->cause, "the reply is larger than the limit of %zu bytes", limit);
     return 0;
+}
+
+static const char *find_header(struct arena *arena, const struct http_call *call, const char *name)
+{
+    string_list lines = text_split(arena, buffer_text(&call->headers), '\n');
+    const char *value = NULL;
+    size_t length = strlen(name);
+
+    vec_each (line, &lines)
+        if (strncasecmp(*line, name, length) == 0 && (*line)[length] == ':')
+            value = *line + length + 1;
+    return value ? text_trim(arena, value) : NULL;
+}
+
+static void prepare_to_expand(struct http_call *call)
+{
+    struct arena arena = {0};
+    const char *encoding = find_header(&arena, call, "Content-Encoding");
+
+    if (encoding && strcasecmp(encoding, "gzip") == 0)
+        call->gunzip = gunzip_new();
+    arena_free(&arena);
 }
 
 static size_t on_header(const char *line, size_t size, size_t count, void *context)
@@ -128,6 +154,10 @@ static size_t on_body(const char *bytes, size_t size, size_t count, void *contex
     struct http_call *call = context;
     size_t length = size * count;
 
+    if (call->may_be_compressed && length) {
+        call->may_be_compressed = false;
+        prepare_to_expand(call);
+    }
     if (is_streaming(call))
         mark_ready(call);
     else if (call->body.length + length > call->max_bytes)
@@ -219,15 +249,54 @@ static bool feed_sink(struct http_call *call, const char *bytes, size_t length)
     return true;
 }
 
+/* These two return false if the sink cancelled the call. */
+static bool take_expanded(struct http_call *call, const char *bytes, size_t length)
+{
+    if (is_streaming(call))
+        return !length || feed_sink(call, bytes, length);
+    if (call->body.length + length > call->max_bytes)
+        refuse_size(call, call->max_bytes);
+    else
+        buffer_add(&call->body, bytes, length);
+    return true;
+}
+
+static bool expand(struct http_call *call, const struct buffer *compressed)
+{
+    char piece[EXPANDED_PIECE];
+    enum gunzip_status status = GUNZIP_MORE;
+
+    gunzip_feed(call->gunzip, compressed->bytes, compressed->length);
+    while (status == GUNZIP_MORE && !call->failure) {
+        size_t length = sizeof piece;
+
+        status = gunzip_next(call->gunzip, piece, &length);
+        if (status != GUNZIP_DAMAGED && !take_expanded(call, piece, length))
+            return false;
+    }
+    if (!call->failure && (status == GUNZIP_DAMAGED || (!call->easy && !gunzip_ended(call->gunzip)))) {
+        call->failure = HTTP_CUT;
+        error_set(&call->cause, "the compressed reply is damaged or cut short");
+        end_transfer(call);
+    }
+    return true;
+}
+
+/* Hands what has arrived to the sink, or expands a buffered body in place. */
 static bool deliver_body(struct http_call *call)
 {
+    if (!is_streaming(call) && !call->gunzip)
+        return true;
+
     struct buffer arrived = call->body; /* taken out, since the sink may free the call */
-    bool first = !call->announced;
+    bool first = is_streaming(call) && !call->announced;
 
     call->body = (struct buffer){0};
     call->announced = true;
     bool alive = !first || feed_sink(call, "", 0);
-    if (alive && arrived.length && call->failure != HTTP_REJECTED)
+    if (alive && call->gunzip)
+        alive = expand(call, &arrived);
+    else if (alive && arrived.length && call->failure != HTTP_REJECTED)
         alive = feed_sink(call, arrived.bytes, arrived.length);
     buffer_free(&arrived);
     return alive;
@@ -259,7 +328,7 @@ static void dispatch(struct http *http)
     http->dispatching = true;
     for (struct http_call *call; (call = TAILQ_FIRST(&http->ready));) {
         unmark_ready(call); /* NOLINT(clang-analyzer-unix.Malloc): a freed call has left the queue */
-        if ((!is_streaming(call) || deliver_body(call)) && !call->easy)
+        if (deliver_body(call) && !call->easy)
             finish(call);
     }
     http->dispatching = false;
@@ -408,6 +477,7 @@ struct http_call *http_send(struct http *http, const struct http_request *reques
     call->done = done;
     call->context = context;
     call->max_bytes = request->max_bytes ? request->max_bytes : DEFAULT_MAX_BYTES;
+    call->may_be_compressed = request->gzip;
     call->repeatable = !request->method || text_is_any(request->method, "GET", "HEAD");
     call->easy = curl_easy_init();
     if (!call->easy)
@@ -437,14 +507,7 @@ void http_cancel(struct http_call *call)
 
 const char *http_header(const struct http_reply *reply, const char *name)
 {
-    string_list lines = text_split(reply->arena, buffer_text(&reply->call->headers), '\n');
-    const char *value = NULL;
-    size_t length = strlen(name);
-
-    vec_each (line, &lines)
-        if (strncasecmp(*line, name, length) == 0 && (*line)[length] == ':')
-            value = *line + length + 1;
-    return value ? text_trim(reply->arena, value) : NULL;
+    return find_header(reply->arena, reply->call, name);
 }
 
 double http_retry_after(const struct http_reply *reply)

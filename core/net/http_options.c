@@ -117,6 +117,7 @@ bool http_set_options(CURL *easy, const struct http_request *request, struct htt
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, request->gzip ? "gzip" : NULL);
+    curl_easy_setopt(easy, CURLOPT_HTTP_CONTENT_DECODING, 0L); /* see gunzip.h */
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
                      (long)ceil((request->timeout > 0 ? request->timeout : DEFAULT_TIMEOUT) * 1000));
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT);

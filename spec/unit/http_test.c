@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "core/net/gunzip.h"
 #include "core/net/http.h"
 #include "core/net/server.h"
 #include "spec/unit/harness.h"
@@ -142,18 +143,80 @@ TEST(follows_no_redirect)
     CHECK_INT(last.status, 302);
 }
 
+/* A hundred times "a". */
+static const char GZIPPED[] =
+    "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\x4c\xa4\x3d\x00\x00\x64\x7a\x70\xaf\x64\x00\x00\x00";
+enum { GZIPPED_LENGTH = sizeof GZIPPED - 1, CHECKSUM_AT = GZIPPED_LENGTH - 8 };
+
+/* With the first `length` bytes of GZIPPED. Returns them, for the test to damage. */
+static char *answer_gzipped(int status, size_t length)
+{
+    const char *head = arena_printf(
+        test_arena, "HTTP/1.1 %d -\r\nContent-Encoding: gzip\r\nContent-Length: %zu\r\n\r\n", status, length);
+    char *answer = arena_alloc(test_arena, strlen(head) + length + 1);
+
+    peer.answer = answer;
+    peer.answer_length = strlen(head) + length;
+    return memcpy(stpcpy(answer, head), GZIPPED, length);
+}
+
 TEST(expands_gzip_and_limits_the_expanded_size)
 {
-    static const char answer[] =
-        "HTTP/1.1 200 -\r\nContent-Encoding: gzip\r\nContent-Length: 24\r\n\r\n"
-        "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\x4c\xa4\x3d\x00\x00\x64\x7a\x70\xaf\x64\x00\x00\x00";
-
-    answer_with(answer);
-    peer.answer_length = sizeof answer - 1;
+    answer_with("");
+    answer_gzipped(200, GZIPPED_LENGTH);
     exchange((struct http_request){.gzip = true});
     CHECK_INT(strspn(last.body, "a"), 100);
     exchange((struct http_request){.gzip = true, .max_bytes = 99});
     CHECK(last.failure == HTTP_TOO_LARGE && last.status == 0);
+}
+
+TEST(expands_gzip_for_a_sink_and_in_the_refusal_of_one)
+{
+    answer_with("");
+    answer_gzipped(403, GZIPPED_LENGTH);
+    exchange((struct http_request){.gzip = true, .sink = collect});
+    CHECK(last.status == 403 && strspn(last.body, "a") == 100 && !streamed.length);
+    answer_gzipped(200, GZIPPED_LENGTH);
+    exchange((struct http_request){.gzip = true, .sink = collect});
+    CHECK(last.status == 200 && strspn(buffer_text(&streamed) + 1, "a") == 100);
+}
+
+TEST(gzip_that_is_cut_short_or_damaged_is_a_failure)
+{
+    answer_with("");
+    for (int streaming = 0; streaming < 2; streaming++) {
+        struct http_request request = {.gzip = true, .sink = streaming ? collect : NULL};
+
+        for (size_t length = 1; length < GZIPPED_LENGTH; length++) {
+            answer_gzipped(200, length);
+            exchange(request);
+            CHECK_INT(last.failure, HTTP_CUT);
+        }
+        answer_gzipped(200, GZIPPED_LENGTH)[CHECKSUM_AT] ^= 1;
+        exchange(request);
+        CHECK_TEXT(last.cause, "the compressed reply is damaged or cut short");
+    }
+}
+
+TEST(gzip_may_arrive_and_be_taken_in_pieces_of_any_size)
+{
+    for (size_t fed = 1; fed <= GZIPPED_LENGTH; fed++)
+        for (size_t room = 1; room <= 101; room++) {
+            struct gunzip *gunzip = gunzip_new();
+            char text[256] = "";
+            size_t filled = 0;
+
+            for (size_t start = 0; start < GZIPPED_LENGTH; start += fed) {
+                enum gunzip_status status = GUNZIP_MORE;
+
+                gunzip_feed(gunzip, GZIPPED + start, MIN_OF(fed, GZIPPED_LENGTH - start));
+                for (size_t length = room; status == GUNZIP_MORE; filled += length, length = room)
+                    status = gunzip_next(gunzip, text + filled, &length);
+                CHECK_INT(status, GUNZIP_DRAINED);
+            }
+            CHECK(gunzip_ended(gunzip) && filled == 100 && strspn(text, "a") == 100);
+            free(gunzip);
+        }
 }
 
 TEST(a_reply_that_stops_early_is_a_failure)
