@@ -33,7 +33,7 @@ struct provider_env {
     const struct cluster *cluster;             /* the watched objects */
 
     /* The flags of the same names; strings are "" when not given. */
-    const char *namespace, *cloud_config, *cluster_name, *user_agent;
+    const char *namespace, *cloud_config, *user_agent;
     string_list nodes, node_group_auto_discovery;
     bool regional, clusterapi_cloud_config_authoritative;
 

@@ -173,6 +173,15 @@ cJSON *json_from_text(struct arena *arena, const char *text)
     return string;
 }
 
+cJSON *json_from_texts(struct arena *arena, const string_list *texts)
+{
+    cJSON *array = json_array(arena);
+
+    vec_each (text, texts)
+        json_append(array, json_from_text(arena, *text));
+    return array;
+}
+
 cJSON *json_copy(struct arena *arena, const cJSON *value)
 {
     if (!value)

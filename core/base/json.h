@@ -10,6 +10,7 @@
 
 #include "core/base/buffer.h"
 #include "core/base/error.h"
+#include "core/base/vec.h"
 
 /* The whole text must be one value. The error starts with "line N". */
 [[nodiscard]] cJSON *json_parse(struct arena *arena, const char *text, size_t length, struct error *err);
@@ -38,6 +39,7 @@ cJSON *json_from_bool(struct arena *arena, bool value);
 cJSON *json_from_number(struct arena *arena, double value);
 /* Copies the text. NULL gives NULL. */
 cJSON *json_from_text(struct arena *arena, const char *text);
+cJSON *json_from_texts(struct arena *arena, const string_list *texts);
 cJSON *json_copy(struct arena *arena, const cJSON *value);
 
 /* Each returns `value`, which must not be in a tree already. A NULL value changes nothing. */

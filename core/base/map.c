@@ -81,6 +81,15 @@ void *map_put(struct map *map, const void *key, void *value)
     return replaced.value;
 }
 
+void *map_add_block(struct map *map, size_t size, const char *key)
+{
+    char *block = mem_zeroed(size + strlen(key) + sizeof(double)); /* the struct may end with padding */
+
+    stpcpy(block + size, key);
+    free(map_put(map, block + size, block));
+    return block;
+}
+
 void *map_remove(struct map *map, const void *key)
 {
     if (!map->count)

@@ -21,6 +21,11 @@ struct map {
 void *map_get(const struct map *map, const void *key);
 /* Returns the value that it replaces, or NULL. The new key pointer replaces the old one too. */
 void *map_put(struct map *map, const void *key, void *value);
+/* In a map of strings: adds a zeroed `type` on the heap, whose last member `key_field[]` holds a copy of the key, and
+ * returns it. A value that it replaces is freed. */
+#define map_add_keyed(map, type, key_field, key) ((type *)map_add_block(map, offsetof(type, key_field), key))
+/* The same for `size` bytes that the key follows. */
+void *map_add_block(struct map *map, size_t size, const char *key) __attribute__((returns_nonnull));
 /* Returns the removed value, or NULL. */
 void *map_remove(struct map *map, const void *key);
 /* Frees the table alone, and leaves an empty map. */

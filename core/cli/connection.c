@@ -100,7 +100,6 @@ bool connection_open_provider(struct connection *connection, struct error *err)
         .cluster = connection->cluster,
         .namespace = settings->namespace,
         .cloud_config = settings->cloud_config,
-        .cluster_name = settings->cluster_name,
         .user_agent = settings->user_agent,
         .nodes = settings->nodes,
         .node_group_auto_discovery = settings->node_group_auto_discovery,

@@ -33,7 +33,7 @@ static int32_t count_allowed(const struct cluster *cluster, const struct budget 
     /* A live budget has a status from its creation, so only files and the simulator pay for this scan. */
     map_each (entry, &cluster->objects[KIND_POD]) {
         const struct pod *pod = entry->value;
-        if (pod->object.namespace != budget->object.namespace || pod_finished(pod) || pod->deleted != 0 ||
+        if (pod->object.namespace != budget->object.namespace || !pod_is_live(pod) ||
             !selector_matches(&budget->pods, pod->labels))
             continue;
         selected++;

@@ -144,6 +144,11 @@ bool pod_finished(const struct pod *pod)
     return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
 }
 
+bool pod_is_live(const struct pod *pod)
+{
+    return !pod_finished(pod) && pod->deleted == 0;
+}
+
 bool pod_belongs_to_node(const struct pod *pod)
 {
     return pod->daemonset || pod->mirror;

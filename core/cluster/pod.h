@@ -44,6 +44,8 @@ const struct pod *pod_imagine(struct arena *arena, const struct shape *shape, co
 /* Whether two versions of a pod differ in nothing that the model keeps. */
 bool pod_same(const struct pod *left, const struct pod *right);
 bool pod_finished(const struct pod *pod);
+/* Neither finished nor terminating. */
+bool pod_is_live(const struct pod *pod);
 /* Whether it lives and dies with its node, and so never needs another. */
 bool pod_belongs_to_node(const struct pod *pod);
 /* From this instant a pod that is still terminating counts as gone; infinity if it is not terminating. */

@@ -132,7 +132,7 @@ struct plan *decide(const struct decision_input *input, struct arena *out)
                                   .plan = plan,
                                   .workload_by_shape.key_size = sizeof(struct digest)};
     arena_defer(arena, free_indexes, decision);
-    for (enum phase phase = 0; phase < (input->replicas_only ? PHASE_PENDING : PHASE_COUNT); phase++) {
+    for (enum phase phase = 0; phase < (input->workloads_only ? PHASE_PENDING : PHASE_COUNT); phase++) {
         double started = decision_stopwatch(decision);
         steps[phase](decision);
         plan->seconds[phase] = decision_stopwatch(decision) - started;

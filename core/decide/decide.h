@@ -20,7 +20,7 @@ struct decision_input {
     /* The autoscalers to decide. NULL: none if there is a history, else all, by the cluster's own readings. */
     const observation_list *observations;
     const struct replica_history *replica_history; /* NULL: stabilization windows count as over */
-    bool replicas_only;                            /* the plan then says nothing about pods and nodes */
+    bool workloads_only;                           /* the plan then says nothing about pods and nodes */
 
     /* NULL: no container is sized if there is a history, else all are, by the cluster's checkpoints and readings. */
     const struct sizing_input *sizing;

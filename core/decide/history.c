@@ -6,20 +6,10 @@
 /* How long a deleted machine's Node may linger before we stop vouching for its taint. */
 static const double DELETED_NODE_PATIENCE = 15 * 60;
 
-/* Adds a zeroed heap block that ends with its own key, `name_offset` bytes in. */
-static void *add_named(struct map *map, size_t name_offset, const char *name)
-{
-    char *block = mem_zeroed(name_offset + strlen(name) + sizeof(double));
-
-    stpcpy(block + name_offset, name);
-    free(map_put(map, block + name_offset, block));
-    return block;
-}
-
 struct group_history *history_group(struct history *history, const char *name)
 {
     struct group_history *group = map_get(&history->groups, name);
-    return group ? group : add_named(&history->groups, offsetof(struct group_history, name), name);
+    return group ? group : map_add_keyed(&history->groups, struct group_history, name, name);
 }
 
 static void free_group(struct group_history *group)
@@ -32,7 +22,7 @@ static void free_group(struct group_history *group)
 
 struct removal_record *history_begin_removal(struct history *history, const struct plan_node *node, double now)
 {
-    struct removal_record *record = add_named(&history->removals, offsetof(struct removal_record, node), node->name);
+    struct removal_record *record = map_add_keyed(&history->removals, struct removal_record, node, node->name);
 
     record->empty = node->empty;
     history->activity.scaled_down = history_group(history, node->group)->activity.scaled_down = now;
@@ -47,7 +37,7 @@ void history_drop_removal(struct history *history, const char *node)
 
 void history_avoid_node(struct history *history, const char *node, double until)
 {
-    *(double *)add_named(&history->avoid_until, sizeof until, node) = until;
+    *(double *)map_add_block(&history->avoid_until, sizeof until, node) = until;
 }
 
 double history_timer(const struct map *timers, const char *name, double fallback)
@@ -90,7 +80,7 @@ void history_back_off(struct group_history *group, const struct settings *settin
 
 void history_set_policy_state(struct history *history, const char *policy, const char *json)
 {
-    stpcpy(add_named(&history->policy_states, strlen(json) + 1, policy), json);
+    stpcpy(map_add_block(&history->policy_states, strlen(json) + 1, policy), json);
     history->state_revision++;
 }
 
@@ -149,7 +139,7 @@ static void remember_template(struct remembered_template *template, const struct
     template->node = hold(&template->arena, node);
     template->csi = hold(&template->arena, cluster_get(cluster, KIND_CSI_NODE, node->object.name));
     for (const struct pod *pod = cluster_pods_on(cluster, node->object.name); pod; pod = pod->next) {
-        if (!pod_belongs_to_node(pod) || pod->deleted != 0 || pod_finished(pod))
+        if (!pod_belongs_to_node(pod) || !pod_is_live(pod))
             continue;
         const struct pod *copy = pod_imagine(&template->arena, shape_retain(pod->shape), labels_retain(pod->labels));
         arena_defer(&template->arena, release_pod_parts, copy);

@@ -84,8 +84,7 @@ static void copy_member(struct decision *decision, struct group *group, const st
     set_template(decision, group, node);
     group->csi = cluster_get(decision->cluster, KIND_CSI_NODE, node->object.name);
     for (const struct pod *pod = cluster_pods_on(decision->cluster, node->object.name); pod; pod = pod->next)
-        if (pod_belongs_to_node(pod) && pod->deleted == 0 && !pod_finished(pod) &&
-            !decision_is_expendable(decision, pod))
+        if (pod_belongs_to_node(pod) && pod_is_live(pod) && !decision_is_expendable(decision, pod))
             vec_add(decision->arena, &group->daemons, pod);
 }
 

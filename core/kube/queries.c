@@ -70,13 +70,9 @@ static void leave_line(struct query *query)
 static void on_overdue(void *context)
 {
     struct query *query = context;
-    struct slow_mark *mark = mem_zeroed(sizeof *mark + strlen(query->text) + 1);
-
     leave_line(query);
     query->state = OVERDUE;
-    mark->at = clock_steady();
-    stpcpy(mark->text, query->text);
-    free(map_put(&query->queries->slow_marks, mark->text, mark));
+    map_add_keyed(&query->queries->slow_marks, struct slow_mark, text, query->text)->at = clock_steady();
 }
 
 static void end_transfer(struct query *query)
@@ -250,13 +246,11 @@ struct query *query_ask(struct queries *queries, enum query_kind kind, const cha
     struct query *query = map_get(&queries->shared[kind], text);
 
     if (!query) {
-        query = mem_zeroed(sizeof *query + strlen(text) + 1);
+        query = map_add_keyed(&queries->shared[kind], struct query, text, text);
         query->queries = queries;
         query->kind = kind;
         query->line = &queries->lines[kind][map_get(&queries->slow_marks, text) != NULL];
-        stpcpy(query->text, text);
         timer_prepare(&query->overdue, kube_loop(queries->kube), on_overdue, query);
-        map_put(&queries->shared[kind], query->text, query);
         TAILQ_INSERT_TAIL(&query->line->waiting, query, link);
         timer_start(&queries->wake, 0);
     }

@@ -147,7 +147,7 @@ static void push_cluster(lua_State *lua, const void *subject)
     vec_each (group, &facts->groups)
         price += (*group)->size ? (*group)->size * (*group)->price : 0;
     for (const struct pod *pod = cluster_pods_on(facts->cluster, ""); pod; pod = pod->next)
-        pending += !pod_finished(pod) && pod->deleted == 0;
+        pending += pod_is_live(pod);
 
     lua_newtable(lua);
     view_set_number(lua, "node_count", facts->nodes.count);

@@ -240,12 +240,12 @@ static void send_write(struct kwok *kwok, struct write *write)
 
 static void start_write(struct job *job, const struct kwok_group *group, const char *node, bool deleting)
 {
-    struct write *write = mem_zeroed(sizeof *write + strlen(node) + 1);
+    struct write *write = map_add_keyed(&job->kwok->writes, struct write, node, node);
 
-    *write = (struct write){.job = job, .group = group, .deleting = deleting};
-    stpcpy(write->node, node);
+    write->job = job;
+    write->group = group;
+    write->deleting = deleting;
     job->calls_left++;
-    free(map_put(&job->kwok->writes, write->node, write));
     send_write(job->kwok, write);
 }
 

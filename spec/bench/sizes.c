@@ -174,7 +174,7 @@ static bool time_decision(const struct cluster *cluster, const struct settings *
                                    .history = &history,
                                    .policies = {.set = set},
                                    .now = THEN_SECONDS + 60 * READINGS,
-                                   .replicas_only = true,
+                                   .workloads_only = true,
                                    .sizing = &(struct sizing_input){.history = usage}};
     const struct plan *plan = decider_run(&decider, &input, &err);
     if (!plan)

@@ -123,7 +123,6 @@ void fuzz_clouds(const struct fuzz_input *input)
         .cluster = &round.cluster,
         .namespace = "kube-system",
         .cloud_config = "",
-        .cluster_name = "",
         .user_agent = "",
         .publish = publish,
         .withdraw = withdraw,

@@ -145,7 +145,6 @@ int main(int argc, char **argv)
         .kube_settings = &kube_settings,
         .namespace = "kube-system",
         .cloud_config = flag_text(flags, "cloud_config"),
-        .cluster_name = flag_text(flags, "cluster_name"),
         .user_agent = "driver",
         .nodes = texts_of(json_at(flags, "nodes")),
         .node_group_auto_discovery = texts_of(json_at(flags, "node_group_auto_discovery")),

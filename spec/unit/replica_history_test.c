@@ -45,7 +45,7 @@ static const struct plan *run(double at, const observation_list *observations)
                                    .policies.set = rig.policies,
                                    .observations = observations,
                                    .replica_history = &past,
-                                   .replicas_only = observations != NULL};
+                                   .workloads_only = observations != NULL};
     struct error err;
 
     decider_free(&rig.decider);

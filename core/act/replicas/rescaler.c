@@ -276,11 +276,9 @@ void rescaler_carry_out(struct rescaler *rescaler, const struct hpa *hpa, const 
     struct account *account = map_get(&rescaler->accounts, hpa->id);
 
     if (!account) {
-        account = mem_zeroed(sizeof *account + strlen(hpa->id) + 1);
+        account = map_add_keyed(&rescaler->accounts, struct account, id, hpa->id);
         account->rescaler = rescaler;
         account->kind = hpa->kind;
-        stpcpy(account->id, hpa->id);
-        map_put(&rescaler->accounts, account->id, account);
     }
     /* This verdict did not know how the last one would end. */
     if (account->rescale)

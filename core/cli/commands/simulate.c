@@ -10,14 +10,6 @@
 #include "core/sim/report/comparison.h"
 #include "core/sim/report/report.h"
 
-static void put_texts(struct arena *arena, cJSON *object, const char *path, const string_list *texts)
-{
-    cJSON *list = json_ensure_array(arena, object, path);
-
-    vec_each (text, texts)
-        json_append(list, json_from_text(arena, *text));
-}
-
 static void print_as_json(struct arena *arena, const struct simulation *simulation, bool narrate)
 {
     const struct scenario *scenario = &simulation->scenario;
@@ -35,10 +27,10 @@ static void print_as_json(struct arena *arena, const struct simulation *simulati
         cJSON *entry = json_append(json_ensure_array(arena, root, "runs"), json_object(arena));
         string_list unmet = find_unmet(arena, scenario, run->outcome);
 
-        put_texts(arena, entry, "policies", &run->policies);
+        json_put(arena, entry, "policies", json_from_texts(arena, &run->policies));
         json_put_text(arena, entry, "flags", run->flags);
         outcome_to_json(arena, entry, run->outcome);
-        put_texts(arena, entry, "unmet", &unmet);
+        json_put(arena, entry, "unmet", json_from_texts(arena, &unmet));
         if (narrate)
             json_put(arena, entry, "decisions", journal_to_json(arena, run->outcome));
     }

@@ -65,22 +65,13 @@ struct demand_log {
     char *failure;
 };
 
-static void *add_keyed(struct map *map, size_t key_offset, const char *key)
-{
-    char *block = mem_zeroed(key_offset + strlen(key) + sizeof(double));
-
-    stpcpy(block + key_offset, key);
-    map_put(map, block + key_offset, block);
-    return block;
-}
-
 static void keep_object(struct demand_log *log, struct arena *arena, enum kind kind, cJSON *json)
 {
     const char *key = cluster_key_of(arena, kind, json);
     struct kept_object *kept = map_get(&log->objects[kind], key);
 
     if (!kept)
-        kept = add_keyed(&log->objects[kind], offsetof(struct kept_object, key), key);
+        kept = map_add_keyed(&log->objects[kind], struct kept_object, key, key);
     /* What the simulator works out for itself would only make them change all the time. */
     if (kind == KIND_BUDGET || follows[kind] == WITH_LOAD)
         json_detach(json, json_member(json, "status"));
@@ -109,7 +100,7 @@ static void keep_pod(struct demand_log *log, struct arena *arena, cJSON *json)
         map_put(&log->templates, template->key, template);
     }
     if (!pod)
-        pod = add_keyed(&log->pods, offsetof(struct known_pod, key), model->object.key);
+        pod = map_add_keyed(&log->pods, struct known_pod, key, model->object.key);
     pod->template = template;
     pod_free(model);
 }
@@ -136,7 +127,7 @@ static void note_amount(struct demand_log *log, const char *key, int64_t thousan
     struct load *load = map_get(&log->loads, key);
 
     if (!load) {
-        load = add_keyed(&log->loads, offsetof(struct load, key), key);
+        load = map_add_keyed(&log->loads, struct load, key, key);
         load->written = NAN;
     }
     load->amount = (double)thousandths / 1000;
@@ -187,11 +178,6 @@ static void free_kept(void *kept)
     free(kept);
 }
 
-static bool is_demand(const struct pod *pod)
-{
-    return !pod_finished(pod) && pod->deleted == 0;
-}
-
 static void take_stock(struct demand_log *log)
 {
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
@@ -204,7 +190,7 @@ static void take_stock(struct demand_log *log)
     map_each (entry, &log->pods) {
         const struct known_pod *pod = entry->value;
         pod->template->pods++;
-        pod->template->live += is_demand(cluster_get(log->cluster, KIND_POD, pod->key));
+        pod->template->live += pod_is_live(cluster_get(log->cluster, KIND_POD, pod->key));
     }
 }
 
@@ -290,7 +276,7 @@ static void draft_placements(struct draft *draft)
         json_print_string(&draft->lines, entry->key);
         buffer_add_text(&draft->lines, ",\"runs\":[");
         for (const struct pod *pod = cluster_pods_on(log->cluster, entry->key); pod; pod = pod->next) {
-            const struct known_pod *known = is_demand(pod) ? map_get(&log->pods, pod->object.key) : NULL;
+            const struct known_pod *known = pod_is_live(pod) ? map_get(&log->pods, pod->object.key) : NULL;
 
             if (known) {
                 buffer_printf(&draft->lines, "%s%d", mark, known->template->id);

@@ -113,7 +113,7 @@ struct decision_input leader_describe_workload_decision(struct daemon *daemon, s
 
     /* Trouble with nodes or the cloud is no reason to hold a workload back. */
     input.hold = daemon->policies.on_defaults ? "the operator's policies have not loaded" : NULL;
-    input.replicas_only = true;
+    input.workloads_only = true;
     return input;
 }
 

@@ -40,7 +40,7 @@ static void print_workload(struct options *options, const struct plan_workload *
 static void print_as_json(struct arena *arena, const struct plan_workload *workload)
 {
     cJSON *root = plan_workload_to_json(arena, workload);
-    cJSON *metrics = json_ensure_array(arena, root, "metrics"), *steps = json_ensure_array(arena, root, "steps");
+    cJSON *metrics = json_ensure_array(arena, root, "metrics");
 
     vec_each (metric, &workload->metrics) {
         cJSON *entry = json_append(metrics, json_object(arena));
@@ -50,8 +50,7 @@ static void print_as_json(struct arena *arena, const struct plan_workload *workl
         if (!metric->problem)
             json_put_number(arena, entry, "replicas", metric->proposal);
     }
-    vec_each (step, &workload->steps)
-        json_append(steps, json_from_text(arena, *step));
+    json_put(arena, root, "steps", json_from_texts(arena, &workload->steps));
     print_json(root);
 }
 

@@ -41,25 +41,17 @@ static struct judgement judge(struct arena *arena, struct layout *layout, const 
     return judgement;
 }
 
-static cJSON *json_from_names(struct arena *arena, const string_list *names)
-{
-    cJSON *array = json_array(arena);
-    vec_each (name, names)
-        json_append(array, json_from_text(arena, *name));
-    return array;
-}
-
 static cJSON *judgement_to_json(struct arena *arena, const struct pod *pod, const struct judgement *judgement,
                                 bool by_name)
 {
     cJSON *entry = json_object(arena);
 
     json_put_text(arena, entry, "pod", pod->object.key);
-    json_put(arena, entry, "fits", json_from_names(arena, &judgement->fits));
+    json_put(arena, entry, "fits", json_from_texts(arena, &judgement->fits));
     cJSON *misfits = json_ensure_object(arena, entry, "misfits");
     vec_each (misfit, &judgement->misfits)
         json_set(arena, misfits, misfit->reason,
-                 by_name ? json_from_names(arena, &misfit->nodes) : json_from_number(arena, misfit->nodes.count));
+                 by_name ? json_from_texts(arena, &misfit->nodes) : json_from_number(arena, misfit->nodes.count));
     return entry;
 }
 

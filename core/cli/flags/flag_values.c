@@ -157,10 +157,7 @@ cJSON *flag_value_to_json(struct arena *arena, enum flag_type type, const void *
         return json_from_text(arena, *(const char *const *)place);
     case FLAG_LIST:
     case FLAG_COMMA_LIST:
-        container = json_array(arena);
-        vec_each (text, (const string_list *)place)
-            json_append(container, json_from_text(arena, *text));
-        return container;
+        return json_from_texts(arena, place);
     case FLAG_RANGE:
     case FLAG_MEMORY_RANGE:
         container = json_object(arena);

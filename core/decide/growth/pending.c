@@ -237,7 +237,7 @@ void place_pending(struct decision *decision)
         vec_each (allowance, budget_index_covering(decision->facts.budgets, *pod))
             (*allowance)->left--;
     for (const struct pod *pod = cluster_pods_on(decision->cluster, ""); pod; pod = pod->next)
-        if (!pod_finished(pod) && pod->deleted == 0)
+        if (pod_is_live(pod))
             vec_add(decision->arena, &pods, pod);
     vec_each (pod, &decision->ahead)
         vec_add(decision->arena, &pods, *pod);

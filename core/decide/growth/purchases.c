@@ -32,11 +32,8 @@ static void note_orders(struct purchases *purchases, const struct plan *plan)
 
         vec_each (pod, &order->pods) {
             struct buyer *buyer = map_get(&purchases->by_pod, pod->key);
-            if (!buyer) {
-                buyer = mem_zeroed(sizeof *buyer + strlen(pod->key) + 1);
-                stpcpy(buyer->key, pod->key);
-                map_put(&purchases->by_pod, buyer->key, buyer);
-            }
+            if (!buyer)
+                buyer = map_add_keyed(&purchases->by_pod, struct buyer, key, pod->key);
             buyer->supplier = supplier;
         }
     }
@@ -45,11 +42,8 @@ static void note_orders(struct purchases *purchases, const struct plan *plan)
 static void add_suppliers(struct purchases *purchases, const struct plan *plan)
 {
     vec_each (order, &plan->scale_ups)
-        if (!map_get(&purchases->by_group, order->group)) {
-            struct supplier *supplier = mem_zeroed(sizeof *supplier + strlen(order->group) + 1);
-            stpcpy(supplier->name, order->group);
-            map_put(&purchases->by_group, supplier->name, supplier);
-        }
+        if (!map_get(&purchases->by_group, order->group))
+            map_add_keyed(&purchases->by_group, struct supplier, name, order->group);
 }
 
 /* A pod that is older than its node had been waiting for one. */

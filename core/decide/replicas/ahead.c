@@ -8,19 +8,14 @@
 /* For one workload; a mistyped maximum must not exhaust memory. */
 enum { MAX_STAND_INS = 10000 };
 
-static bool is_live(const struct pod *pod)
-{
-    return pod->deleted == 0 && !pod_finished(pod);
-}
-
 /* The newest pod is the likeliest to have the present template. */
 static const struct pod *choose_model(struct arena *arena, const struct scaler *scaler)
 {
     const struct pod *newest = NULL;
 
     vec_each (pod, &scaler->pods)
-        if (is_live(*pod) && (!newest || (*pod)->created > newest->created ||
-                              ((*pod)->created == newest->created && compare_object_keys(pod, &newest) > 0)))
+        if (pod_is_live(*pod) && (!newest || (*pod)->created > newest->created ||
+                                  ((*pod)->created == newest->created && compare_object_keys(pod, &newest) > 0)))
             newest = *pod;
     if (!newest && scaler->scale->shape)
         return pod_imagine(arena, scaler->scale->shape, scaler->scale->pod_labels);
@@ -69,9 +64,9 @@ void imagine_new_replicas(struct decision *decision, const struct scaler *scaler
         return;
     /* A pod that the scheduler has not tried buys nothing itself, so its stand-in stays. */
     vec_each (pod, &scaler->pods)
-        arrived +=
-            is_live(*pod) && (*(*pod)->node || (*pod)->attempt != ATTEMPT_NONE ||
-                              string_list_has(&decision->settings->bypassed_scheduler_names, (*pod)->shape->scheduler));
+        arrived += pod_is_live(*pod) &&
+                   (*(*pod)->node || (*pod)->attempt != ATTEMPT_NONE ||
+                    string_list_has(&decision->settings->bypassed_scheduler_names, (*pod)->shape->scheduler));
     if (decision->history)
         hand_promises_on(decision, scaler, arrived);
     /* Replicas that were lacking before this change are not new, and may never come. */

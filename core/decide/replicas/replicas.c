@@ -260,7 +260,7 @@ static void follow_metrics(struct decision *decision, struct scaler *scaler)
 
     measure_all(decision, scaler);
     struct panel panel = panel_gather(decision->host, &scaler->facts);
-    if (decision->input->replicas_only && !panel.failure)
+    if (decision->input->workloads_only && !panel.failure)
         panel.failure = decision->input->hold;
     verdict->wants_samples = panel.beyond_default;
     ask_of_each_metric(decision, scaler, &panel, &outcome);
@@ -449,7 +449,7 @@ static void await_replicas(struct decision *decision)
 void plan_replicas(struct decision *decision)
 {
     plan_workload_list *verdicts = &decision->plan->workloads;
-    bool ahead = decision->settings->provision_ahead && !decision->input->replicas_only;
+    bool ahead = decision->settings->provision_ahead && !decision->input->workloads_only;
     scaler_list scalers = {0};
 
     if (decision->history && !decision->input->observations) {

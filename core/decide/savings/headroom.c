@@ -26,8 +26,7 @@ static const struct pod *find_model(struct decision *decision, const char *workl
         const struct pod *pod = entry->value;
         const char *owner = decision_workload_of(decision, pod);
 
-        if (!owner || !text_equal(strchr(owner, ' ') + 1, workload) || pod->deleted != 0 || pod_finished(pod) ||
-            pod->object.problem)
+        if (!owner || !text_equal(strchr(owner, ' ') + 1, workload) || !pod_is_live(pod) || pod->object.problem)
             continue;
         ++*count;
         if (!newest || pod->created > newest->created ||

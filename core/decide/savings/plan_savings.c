@@ -30,11 +30,10 @@ const char *describe_swap(struct arena *arena, const struct plan_swap *swap)
 
 cJSON *plan_swap_to_json(struct arena *arena, const struct plan_swap *swap)
 {
-    cJSON *entry = json_object(arena), *remove = json_ensure_array(arena, entry, "remove");
-    cJSON *add = json_ensure_object(arena, entry, "add");
+    cJSON *entry = json_object(arena);
 
-    vec_each (node, &swap->remove)
-        json_append(remove, json_from_text(arena, *node));
+    json_put(arena, entry, "remove", json_from_texts(arena, &swap->remove));
+    cJSON *add = json_ensure_object(arena, entry, "add");
     vec_each (order, &swap->add)
         json_set(arena, add, order->group, json_from_number(arena, order->count));
     json_put_number(arena, entry, "savesPerHour", swap->saving);

@@ -61,7 +61,7 @@ cJSON *plan_sizing_to_json(struct arena *arena, const struct plan_sizing *sizing
     json_put_bool(arena, json, "ours", sizing->ours);
     json_put(arena, json, "containers", json_copy(arena, json_at(status, "recommendation.containerRecommendations")));
     json_put(arena, json, "conditions", json_copy(arena, json_at(status, "conditions")));
-    cJSON *pods = json_ensure_array(arena, json, "pods"), *steps = json_ensure_array(arena, json, "steps");
+    cJSON *pods = json_ensure_array(arena, json, "pods");
     vec_each (change, &sizing->pods) {
         cJSON *entry = json_append(pods, json_object(arena));
 
@@ -70,8 +70,7 @@ cJSON *plan_sizing_to_json(struct arena *arena, const struct plan_sizing *sizing
         json_put_text(arena, entry, "reason", change->reason);
         json_put_text(arena, entry, "detail", change->detail);
     }
-    vec_each (step, &sizing->steps)
-        json_append(steps, json_from_text(arena, *step));
+    json_put(arena, json, "steps", json_from_texts(arena, &sizing->steps));
     return json;
 }
 

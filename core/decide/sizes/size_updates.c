@@ -328,7 +328,7 @@ static void reserve_budgets_for_drains(struct decision *decision)
     vec_each (node, &decision->nodes)
         for (const struct pod *pod = cluster_pods_on(decision->cluster, (*node)->facts.node->object.name);
              pod && is_being_drained(decision, pod); pod = pod->next)
-            if (pod->deleted == 0 && !pod_finished(pod) && !pod_belongs_to_node(pod))
+            if (pod_is_live(pod) && !pod_belongs_to_node(pod))
                 vec_each (allowance, budget_index_covering(decision->facts.budgets, pod))
                     (*allowance)->left--;
 }
@@ -361,7 +361,7 @@ void plan_pod_changes(struct decision *decision, const struct sizing_input *inpu
         else if (sizer->vpa->mode >= MODE_RECREATE && sizer->verdict->containers.count)
             find_candidates(decision, sizer, &candidates);
     }
-    if (decision->input->replicas_only)
+    if (decision->input->workloads_only)
         reserve_budgets_for_drains(decision);
     vec_sort(&candidates, compare_urgency);
     vec_each (candidate, &candidates) {

@@ -262,7 +262,7 @@ static void hand_out_pods_and_rivals(struct decision *decision, const struct map
     vpa_index_build(&index, cluster);
     map_each (entry, &cluster->objects[KIND_POD]) {
         const struct pod *pod = entry->value;
-        const vpa_list *vpas = pod_finished(pod) || pod->deleted != 0 ? NULL : vpa_index_find(&index, cluster, pod);
+        const vpa_list *vpas = pod_is_live(pod) ? vpa_index_find(&index, cluster, pod) : NULL;
 
         for (int i = 0; vpas && i < vpas->count; i++) {
             struct sizer *sizer = map_get(sizers, vpas->items[i]->object.key);

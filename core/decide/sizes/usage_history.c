@@ -40,11 +40,8 @@ static struct container_past *find_or_add(struct usage_history *history, const s
 {
     struct workload_past *workload = map_get(&history->workloads, vpa->object.key);
 
-    if (!workload) {
-        workload = mem_zeroed(sizeof *workload + strlen(vpa->object.key) + 1);
-        stpcpy(workload->autoscaler, vpa->object.key);
-        map_put(&history->workloads, workload->autoscaler, workload);
-    }
+    if (!workload)
+        workload = map_add_keyed(&history->workloads, struct workload_past, autoscaler, vpa->object.key);
     struct container_past *past = workload_past_find(workload, name);
     if (!past) {
         past = mem_zeroed(sizeof *past);

@@ -50,7 +50,7 @@ static const struct plan *decide_sizes(struct player *player)
                                                                                   : INT_MAX};
 
     budgets_publish(player->world);
-    const struct plan *plan = player_decide(player, (struct decision_input){.sizing = &sizing, .replicas_only = true});
+    const struct plan *plan = player_decide(player, (struct decision_input){.sizing = &sizing, .workloads_only = true});
     player->sizers->pods_are_due = false;
     for (int i = 0; plan && i < plan->sizings.count; i++)
         player->sizers->pods_are_due |= plan->sizings.items[i].pods.count > 0;

@@ -94,11 +94,6 @@ static struct controller *controller_of(struct genesis *genesis, const struct po
     return name && !pod->mirror ? controller_named(genesis, kind, pod->object.namespace, name) : NULL;
 }
 
-static bool is_live(const struct pod *pod)
-{
-    return !pod_finished(pod) && pod->deleted == 0;
-}
-
 /* The newest pod is a better model than the template, as it has passed the cluster's webhooks. */
 static void learn_from_pods(struct genesis *genesis)
 {
@@ -107,7 +102,7 @@ static void learn_from_pods(struct genesis *genesis)
 
     vec_each (each, &pods) {
         const struct pod *pod = *each;
-        struct controller *controller = is_live(pod) ? controller_of(genesis, pod) : NULL;
+        struct controller *controller = pod_is_live(pod) ? controller_of(genesis, pod) : NULL;
         const struct pod *rival = controller ? map_get(&newest, &controller->key) : NULL;
 
         if (controller && !pod->daemonset && (!controller->manifest || controller->kind == KIND_JOB))
@@ -282,11 +277,11 @@ static void learn_load(struct world *world, struct controller *controller)
 static void start_pod(struct genesis *genesis, const struct pod *model)
 {
     struct world *world = genesis->world;
-    struct controller *controller = is_live(model) ? controller_of(genesis, model) : NULL;
+    struct controller *controller = pod_is_live(model) ? controller_of(genesis, model) : NULL;
     struct machine *machine = map_get(&world->machine_by_name, model->node);
     bool awaits_timeline = controller && controller->run_by_timeline && model->never_applied;
 
-    if (!is_live(model) || (pod_belongs_to_node(model) && !machine) || awaits_timeline) {
+    if (!pod_is_live(model) || (pod_belongs_to_node(model) && !machine) || awaits_timeline) {
         if (awaits_timeline)
             controller->replicas--;
         cluster_remove(world->cluster, KIND_POD, model->object.key);
