@@ -48,6 +48,10 @@ struct group {
     const char *declined_by;
     group_list similar;
     bool similar_known;
+    struct {
+        struct digest digest; /* of what the pending pods could notice about a new node */
+        int topologies;       /* 1 + how many the layout had then; 0 until it is worked out */
+    } likeness;
 };
 
 /* Pending pods that are alike. Those before `placed` have found a slot. */

@@ -26,20 +26,34 @@ static void add_resources(struct buffer *facts, const struct resources *resource
     }
 }
 
-static void add_new_node(struct buffer *facts, struct decision *decision, const struct group *group)
+static struct digest digest_new_node(struct decision *decision, const struct group *group)
 {
     const struct node *node = group->facts.template;
+    struct buffer facts = {0};
 
-    add_resources(facts, &node->allocatable);
-    add_resources(facts, &node->capacity);
-    add_address(facts, node_gpu_label(decision->settings, node));
-    add_number(facts, group->daemons.count);
+    add_resources(&facts, &node->allocatable);
+    add_resources(&facts, &node->capacity);
+    add_address(&facts, node_gpu_label(decision->settings, node));
+    add_number(&facts, group->daemons.count);
     vec_each (crowd, &group->daemon_crowds)
-        add_address(facts, *crowd);
+        add_address(&facts, *crowd);
     vec_each (topology, &decision->layout->topologies) {
         const char *domain = labels_find(node->labels, (*topology)->key);
-        add_address(facts, domain && (*topology)->is_hostname ? (*topology)->key : domain);
+        add_address(&facts, domain && (*topology)->is_hostname ? (*topology)->key : domain);
     }
+    struct digest digest = digest_of(facts.bytes, facts.length);
+    buffer_free(&facts);
+    return digest;
+}
+
+static void add_new_node(struct buffer *facts, struct decision *decision, struct group *group)
+{
+    /* A label matters only once some pod's rule has made it a topology. */
+    if (group->likeness.topologies != 1 + decision->layout->topologies.count) {
+        group->likeness.topologies = 1 + decision->layout->topologies.count;
+        group->likeness.digest = digest_new_node(decision, group);
+    }
+    buffer_add(facts, &group->likeness.digest, sizeof group->likeness.digest);
 }
 
 bool likeness_of_packing(struct decision *decision, const group_list *groups, const run_list *runs,
@@ -58,7 +72,7 @@ bool likeness_of_packing(struct decision *decision, const group_list *groups, co
     add_number(&facts, decision->layout->topologies.count);
     add_number(&facts, groups->count);
     vec_each (each, groups) {
-        const struct group *group = *each;
+        struct group *group = *each;
 
         add_new_node(&facts, decision, group);
         add_number(&facts, (int64_t)group->facts.size - groups->items[0]->facts.size);
@@ -66,8 +80,7 @@ bool likeness_of_packing(struct decision *decision, const group_list *groups, co
                                ? 0
                                : MIN_OF(group->facts.spec->max_size - group->facts.size, pods));
     }
-    vec_each (run, runs)
-        add_address(&facts, *run);
+    buffer_add(&facts, runs->items, (size_t)runs->count * sizeof(struct run *));
     *likeness = digest_of(facts.bytes, facts.length);
     buffer_free(&facts);
     return true;
