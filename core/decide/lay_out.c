@@ -39,8 +39,10 @@ static void place_residents(struct decision *decision, struct known_node *node)
 {
     bool draining = displaces_pods(decision, node);
 
-    vec_each (pod, &node->pods)
-        __builtin_prefetch(&(*pod)->labels), __builtin_prefetch(&(*pod)->object.problem);
+    vec_each (pod, &node->pods) {
+        __builtin_prefetch(&(*pod)->object.problem);
+        __builtin_prefetch(&(*pod)->labels);
+    }
     vec_each (each, &node->pods) {
         const struct pod *pod = *each;
 

@@ -90,10 +90,9 @@ bool drain_is_allowed(struct decision *decision, struct known_node *node, struct
         return keep_node(decision, node, objection.reason, "%s", objection.detail);
     }
 
-    for (const struct pod *pod = cluster_pods_on(decision->cluster, node->facts.node->object.name); pod;
-         pod = pod->next)
-        if (!pod_finished(pod) && !decision_reached(decision, pod_given_up_at(pod)))
-            vec_add(decision->arena, &pods, pod);
+    vec_each (pod, &node->pods)
+        if (!decision_reached(decision, pod_given_up_at(*pod)))
+            vec_add(decision->arena, &pods, *pod);
     vec_sort(&pods, compare_object_keys);
     vec_each (pod, &pods)
         if (!pod_may_go(decision, drain, *pod))
