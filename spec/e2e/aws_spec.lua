@@ -81,6 +81,9 @@ describe("the daemon on AWS", function()
   end
 
   it("grows a group in moto from nothing, and later terminates just the idle instance", function()
+    if not Moto.installed then
+      return pending("needs moto_server, from conda-forge")
+    end
     cloud = Moto(Moto.serve())
     cloud:add_group({ name = "workers", discovered = true })
     add_pod("stays")

@@ -3,6 +3,10 @@ local conformance = require("spec.providers.support.conformance")
 local driver = require("spec.providers.support.driver")
 local expect = require("spec.providers.support.expect")
 
+if not Moto.installed then
+  return pending("aws on moto (needs moto_server, from conda-forge)")
+end
+
 describe("aws on moto", function()
   local service
   setup(function()

@@ -2,6 +2,7 @@
 local Aws = require("spec.providers.support.aws")
 local Cloud = require("spec.providers.support.cloud")
 local class = require("pl.class")
+local control_plane = require("spec.support.control_plane")
 local files = require("spec.support.files")
 local free_port = require("spec.support.free_port")
 local http = require("spec.support.http")
@@ -16,6 +17,7 @@ local Moto = class(Cloud)
 
 Moto.provider, Moto.discovery, Moto.zone, Moto.instance_type = "aws", Aws.discovery, Aws.zone, Aws.instance_type
 Moto.permission = Aws.permission
+Moto.installed = pcall(control_plane.program, "moto_server")
 
 local VERSIONS = { autoscaling = "2011-01-01", ec2 = "2016-11-15", iam = "2010-05-08" }
 local KINDS = {
