@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli/flags/options.h"
-#include "core/cluster/observation.h"
+#include "core/cluster/replicas/observation.h"
 #include "core/kube/mirror.h"
 #include "providers/provider.h"
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/names.h"
+#include "core/cluster/pricing.h"
 
 #define CONFIG_MAP_KEY "prices.yaml"
 

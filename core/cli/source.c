@@ -3,7 +3,7 @@
 #include "core/base/times.h"
 #include "core/cli/connection.h"
 #include "core/cli/prices.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 
 void source_heed_snapshot(struct source *source, struct options *options, const struct snapshot *snapshot)
 {

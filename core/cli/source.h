@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/cli/flags/options.h"
-#include "core/cluster/observation.h"
-#include "core/cluster/snapshot.h"
+#include "core/cluster/files/snapshot.h"
+#include "core/cluster/replicas/observation.h"
 
 /* Zero it first. */
 struct source {

@@ -32,11 +32,3 @@ void config_map_decode(struct reader *reader, const cJSON *json, void *into)
     config_map->data = labels_read_held(reader, all, "");
     arena_free(&scratch);
 }
-
-void namespace_decode(struct reader *reader, const cJSON *json, void *into)
-{
-    struct namespace *namespace = into;
-
-    namespace->labels = labels_with(reader->arena, labels_read_held(reader, json, "metadata.labels"),
-                                    "kubernetes.io/metadata.name", namespace->object.name);
-}

@@ -1,4 +1,4 @@
-/* ConfigMaps and Namespaces: objects that are little more than a mapping. */
+/* ConfigMaps, with their binary data read as text. */
 #pragma once
 
 #include "core/cluster/labels.h"
@@ -9,10 +9,4 @@ struct config_map {
     const struct labels *data;
 };
 
-struct namespace
-{
-    struct object object;
-    const struct labels *labels;
-};
-
-object_decoder config_map_decode, namespace_decode;
+object_decoder config_map_decode;

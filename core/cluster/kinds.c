@@ -5,13 +5,15 @@
 
 #include "core/base/text.h"
 #include "core/cluster/budget.h"
-#include "core/cluster/checkpoint.h"
 #include "core/cluster/config_map.h"
-#include "core/cluster/limit_range.h"
+#include "core/cluster/namespace.h"
 #include "core/cluster/node_group.h"
-#include "core/cluster/scale.h"
+#include "core/cluster/pricing.h"
+#include "core/cluster/replicas/scale.h"
+#include "core/cluster/sizes/checkpoint.h"
+#include "core/cluster/sizes/limit_range.h"
+#include "core/cluster/sizes/webhook_lease.h"
 #include "core/cluster/storage.h"
-#include "core/cluster/webhook_lease.h"
 #include "core/cluster/workload.h"
 
 enum { CLUSTER_WIDE, NAMESPACED };

@@ -1,19 +1,8 @@
 #include "core/cluster/node_group.h"
 
-#include <math.h>
-
-#include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
-
-static double read_price(struct reader *reader, const cJSON *object, const char *path)
-{
-    double price = read_number(reader, object, path, NAN);
-
-    if (price < 0 || isinf(price))
-        reader_fail(reader, object, path, "%g is not a price", price);
-    return price;
-}
+#include "core/cluster/pricing.h"
 
 static double read_threshold(struct reader *reader, const cJSON *options, const char *key)
 {
@@ -154,7 +143,7 @@ void node_group_decode(struct reader *reader, const cJSON *json, void *into)
     if (group->min_size > group->max_size)
         reader_fail(reader, spec, "minSize", "%d is above spec.maxSize (%d)", group->min_size, group->max_size);
     group->target_size = read_size(reader, spec, "targetSize", -1);
-    group->price = read_price(reader, spec, "pricePerHour");
+    group->price = price_read(reader, spec, "pricePerHour");
     group->spot = read_bool(reader, spec, "spot", false);
     group->options = read_options(reader, read_object(reader, spec, "options"));
     group->members = selector_read_map(reader, spec, "nodeSelector");
@@ -162,17 +151,4 @@ void node_group_decode(struct reader *reader, const cJSON *json, void *into)
     if (template)
         read_template(reader, template, group);
     read_status(reader, read_object(reader, json, "status"), group);
-}
-
-void price_table_decode(struct reader *reader, const cJSON *json, void *into)
-{
-    struct price_table *table = into;
-
-    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "prices");
-    json_each (entry, read_object(reader, json, "prices")) {
-        read_expect_keys(reader, entry, "onDemand", "spot");
-        struct price price = {intern_in(reader->arena, entry->string), read_price(reader, entry, "onDemand"),
-                              read_price(reader, entry, "spot")};
-        vec_add(reader->arena, &table->prices, price);
-    }
 }

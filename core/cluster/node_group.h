@@ -43,14 +43,4 @@ struct node_group {
     const char *cloud_problem;      /* why the provider cannot vouch for it now, or NULL */
 };
 
-struct price {
-    const char *instance_type;
-    double on_demand, spot; /* NaN if unknown */
-};
-
-struct price_table {
-    struct object object;
-    VEC(struct price) prices;
-};
-
-object_decoder node_group_decode, price_table_decode;
+object_decoder node_group_decode;

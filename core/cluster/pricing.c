@@ -2,9 +2,31 @@
 
 #include <math.h>
 
+#include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
-#include "core/cluster/node_group.h"
+
+double price_read(struct reader *reader, const cJSON *object, const char *path)
+{
+    double price = read_number(reader, object, path, NAN);
+
+    if (price < 0 || isinf(price))
+        reader_fail(reader, object, path, "%g is not a price", price);
+    return price;
+}
+
+void price_table_decode(struct reader *reader, const cJSON *json, void *into)
+{
+    struct price_table *table = into;
+
+    read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "prices");
+    json_each (entry, read_object(reader, json, "prices")) {
+        read_expect_keys(reader, entry, "onDemand", "spot");
+        struct price price = {intern_in(reader->arena, entry->string), price_read(reader, entry, "onDemand"),
+                              price_read(reader, entry, "spot")};
+        vec_add(reader->arena, &table->prices, price);
+    }
+}
 
 static const char *either_label(const struct node *node, const char *key, const char *older_key)
 {

@@ -3,6 +3,20 @@
 
 #include "core/cluster/cluster.h"
 
+struct price {
+    const char *instance_type;
+    double on_demand, spot; /* NaN if unknown */
+};
+
+struct price_table {
+    struct object object;
+    VEC(struct price) prices;
+};
+
+object_decoder price_table_decode;
+/* NaN if it is absent. */
+double price_read(struct reader *reader, const cJSON *object, const char *path);
+
 /* Each is interned, or NULL. */
 const char *node_instance_type(const struct node *node);
 const char *node_zone(const struct node *node);

@@ -1,5 +1,5 @@
 /* A pod's own affinity and anti-affinity, and the anti-affinity of the pods that are already placed. */
-#include "core/cluster/config_map.h"
+#include "core/cluster/namespace.h"
 #include "core/fit/filters.h"
 #include "core/fit/tally.h"
 

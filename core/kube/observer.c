@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cluster/vpa.h"
+#include "core/cluster/selector_text.h"
+#include "core/cluster/sizes/vpa.h"
 #include "core/kube/queries.h"
 
 #define CUSTOM_GROUP "custom.metrics.k8s.io"

@@ -2,7 +2,7 @@
  * that trouble with them holds back no decision about nodes. */
 #pragma once
 
-#include "core/cluster/observation.h"
+#include "core/cluster/replicas/observation.h"
 #include "core/cluster/settings.h"
 #include "core/kube/mirror.h"
 

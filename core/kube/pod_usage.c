@@ -1,7 +1,7 @@
 #include "core/kube/pod_usage.h"
 
-#include "core/cluster/vpa.h"
-#include "core/cluster/webhook_lease.h"
+#include "core/cluster/sizes/vpa.h"
+#include "core/cluster/sizes/webhook_lease.h"
 #include "core/kube/queries.h"
 #include "core/net/timer.h"
 

@@ -1,7 +1,7 @@
 /* What sizing reads from a live cluster beyond its pods. */
 #pragma once
 
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/readings.h"
 #include "core/cluster/settings.h"
 #include "core/kube/mirror.h"
 

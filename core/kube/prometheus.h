@@ -1,7 +1,7 @@
 /* Instant queries to the one Prometheus server that the flags name. */
 #pragma once
 
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/readings.h"
 #include "core/cluster/settings.h"
 #include "core/net/http.h"
 

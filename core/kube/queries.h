@@ -2,7 +2,7 @@
  * kind waits in a line of its own, so that a slow API holds up no other. */
 #pragma once
 
-#include "core/cluster/observation.h"
+#include "core/cluster/replicas/observation.h"
 #include "core/cluster/settings.h"
 #include "core/kube/client.h"
 

@@ -1,7 +1,7 @@
 /* The hook that has a say in a container's requests; lua/autoscaler/types_resources.lua describes it. */
 #pragma once
 
-#include "core/cluster/histogram.h"
+#include "core/cluster/sizes/histogram.h"
 #include "core/policy/host.h"
 
 struct container_facts {

@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/verdict.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 
 enum { NODES = 5000, PODS_PER_NODE = 30, WORKLOADS = 3000, RUNS = 7 };
 

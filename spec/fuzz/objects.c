@@ -2,7 +2,7 @@
 #include "core/base/input.h"
 #include "core/cli/plan_table.h"
 #include "core/cli/verdict.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 #include "spec/fuzz/fuzz.h"
 
 /* A decision costs as much as many loads, so only some inputs get one. */

@@ -1,7 +1,7 @@
 #include "core/act/sizes/pod_review.h"
 
 #include "core/base/text.h"
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 #include "core/net/crypto.h"
 
 #define ANNOTATION_SIZED "autoscaler.lua/sized"

@@ -4,7 +4,7 @@
 #include "core/act/nodes/eviction.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 #include "core/kube/mirror.h"
 
 struct task {

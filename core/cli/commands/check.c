@@ -8,7 +8,7 @@
 #include "core/cli/output.h"
 #include "core/cli/specs/specs.h"
 #include "core/cli/verdict.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 
 /* Has pending pods and nodes to spare, so that the hooks are called. */
 #define SAMPLE_PATH "examples/shop.yaml"

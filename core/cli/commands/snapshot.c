@@ -9,8 +9,9 @@
 #include "core/cli/commands.h"
 #include "core/cli/redact.h"
 #include "core/cli/verdict.h"
+#include "core/cluster/files/snapshot.h"
 #include "core/cluster/names.h"
-#include "core/cluster/snapshot.h"
+#include "core/cluster/selector_text.h"
 
 struct camera {
     struct arena arena, scratch;

@@ -7,7 +7,7 @@
 #include "core/base/metrics.h"
 #include "core/base/times.h"
 #include "core/cli/daemon/daemon.h"
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 #include "core/kube/pod_usage.h"
 #include "core/net/tls_server.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/act/sizes/webhook_registrar.h"
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 #include "core/kube/mirror.h"
 #include "core/net/timer.h"
 

@@ -8,7 +8,7 @@
 #include "core/base/times.h"
 #include "core/cli/verdict.h"
 #include "core/cluster/config_map.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/native.h"
 

@@ -1,7 +1,7 @@
 /* The part of a plan that is about replicas. Like the rest, it points at nothing outside the plan's arena. */
 #pragma once
 
-#include "core/cluster/hpa.h"
+#include "core/cluster/replicas/hpa.h"
 
 struct plan_metric {
     const char *label;               /* as events name it: "cpu resource utilization (percentage of request)" */

@@ -2,7 +2,7 @@
  * It is not stored anywhere: an autoscaler without a past starts a whole stabilization window from its present size. */
 #pragma once
 
-#include "core/cluster/observation.h"
+#include "core/cluster/replicas/observation.h"
 #include "core/cluster/settings.h"
 #include "core/decide/replicas/plan_workload.h"
 #include "core/policy/replica_facts.h"

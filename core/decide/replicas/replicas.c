@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "core/base/text.h"
-#include "core/cluster/snapshot.h"
+#include "core/cluster/files/snapshot.h"
 #include "core/policy/child.h"
 #include "core/policy/replica_hooks.h"
 

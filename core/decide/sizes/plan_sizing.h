@@ -1,7 +1,7 @@
 /* The part of a plan that is about containers' sizes. Like the rest, it points at nothing outside the plan's arena. */
 #pragma once
 
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 
 struct plan_pod_change {
     const char *pod, *uid;

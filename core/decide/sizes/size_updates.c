@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/names.h"
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 #include "core/decide/sizes/sizes.h"
 
 /* Seconds. The first two are how long a kubelet gets for a resize. */

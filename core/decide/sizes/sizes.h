@@ -1,7 +1,7 @@
 /* The working state of one VerticalPodAutoscaler in a decision, and its steps. Private to core/decide. */
 #pragma once
 
-#include "core/cluster/limit_range.h"
+#include "core/cluster/sizes/limit_range.h"
 #include "core/decide/decision.h"
 #include "core/decide/sizes/usage_history.h"
 

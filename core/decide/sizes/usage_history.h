@@ -1,9 +1,9 @@
 /* What containers have used, by autoscaler and container name. A zeroed struct is empty. A decision only reads it. */
 #pragma once
 
-#include "core/cluster/histogram.h"
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/readings.h"
 #include "core/cluster/settings.h"
+#include "core/cluster/sizes/histogram.h"
 
 struct container_past {
     const char *name; /* interned */

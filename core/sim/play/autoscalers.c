@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/cluster/snapshot.h"
+#include "core/cluster/files/snapshot.h"
 #include "core/sim/play/player.h"
 #include "core/sim/world/controllers.h"
 #include "core/sim/world/usage.h"

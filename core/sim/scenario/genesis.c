@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/cluster/admission.h"
+#include "core/cluster/files/admission.h"
 #include "core/cluster/names.h"
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/readings.h"
 #include "core/cluster/taints.h"
 #include "core/cluster/workload.h"
 #include "core/sim/world/cloud.h"

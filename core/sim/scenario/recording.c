@@ -8,7 +8,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cluster/scale.h"
+#include "core/cluster/replicas/scale.h"
 #include "core/sim/world/controllers.h"
 #include "core/sim/world/pods.h"
 

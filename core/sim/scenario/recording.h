@@ -1,7 +1,7 @@
 /* Reads what --record wrote, as a world and a timeline. docs/simulation.md has the format. */
 #pragma once
 
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 #include "core/cluster/names.h"
 #include "core/sim/scenario/scenario.h"
 

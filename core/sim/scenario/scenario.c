@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 #include "core/cluster/names.h"
 #include "core/sim/scenario/genesis.h"
 #include "core/sim/scenario/recording.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/base/text.h"
-#include "core/cluster/admission.h"
-#include "core/cluster/scale.h"
+#include "core/cluster/files/admission.h"
+#include "core/cluster/replicas/scale.h"
 #include "core/fit/fit.h"
 #include "core/sim/world/pods.h"
 

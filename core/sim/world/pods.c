@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/base/times.h"
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 #include "core/sim/world/controllers.h"
 
 static void release_model(const void *pod)

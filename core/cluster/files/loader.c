@@ -1,4 +1,4 @@
-#include "core/cluster/loader.h"
+#include "core/cluster/files/loader.h"
 
 #include <string.h>
 
@@ -6,11 +6,11 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cluster/admission.h"
-#include "core/cluster/hpa.h"
+#include "core/cluster/files/admission.h"
 #include "core/cluster/names.h"
 #include "core/cluster/node_group.h"
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/hpa.h"
+#include "core/cluster/replicas/readings.h"
 #include "core/cluster/workload.h"
 
 enum { MAX_PODS_FROM_MANIFESTS = 500000 };

@@ -1,4 +1,4 @@
-#include "core/cluster/checkpoint.h"
+#include "core/cluster/sizes/checkpoint.h"
 
 #include "core/base/text.h"
 

@@ -1,7 +1,7 @@
-#include "core/cluster/resize.h"
+#include "core/cluster/sizes/resize.h"
 
 #include "core/base/text.h"
-#include "core/cluster/webhook_lease.h"
+#include "core/cluster/sizes/webhook_lease.h"
 
 const char *resize_objection(const struct cluster *cluster, double now)
 {

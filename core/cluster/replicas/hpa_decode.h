@@ -1,7 +1,7 @@
 /* The parts of reading an autoscaler, for hpa.c and hpa_metrics.c. */
 #pragma once
 
-#include "core/cluster/hpa.h"
+#include "core/cluster/replicas/hpa.h"
 
 /* Notes something that is wrong but has one plain meaning. In a PodAutoscaler it is a fault. */
 void hpa_slip(struct reader *reader, struct hpa *hpa, const cJSON *object, const char *path, const char *message);

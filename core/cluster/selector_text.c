@@ -1,4 +1,4 @@
-#include "core/cluster/scale.h"
+#include "core/cluster/selector_text.h"
 
 #include <string.h>
 
@@ -58,7 +58,7 @@ static bool take_requirement(struct arena *arena, const char **text, struct requ
     return true;
 }
 
-static struct selector parse_selector(struct arena *arena, const char *text)
+struct selector selector_parse(struct arena *arena, const char *text)
 {
     struct selector selector = {0};
 
@@ -69,49 +69,6 @@ static struct selector parse_selector(struct arena *arena, const char *text)
     } while (!selector.matches_nothing && take(&text, ","));
     selector.matches_nothing |= *text != '\0';
     return selector;
-}
-
-void scale_decode(struct reader *reader, const cJSON *json, void *into)
-{
-    struct workload *scale = into;
-    const char *selector = read_borrowed(reader, json, "status.selector");
-
-    scale->replicas = read_count(reader, json, "spec.replicas", 0);
-    scale->status_replicas = read_count(reader, json, "status.replicas", 0);
-    if (!text_empty(selector))
-        scale->pods = parse_selector(reader->arena, selector);
-}
-
-void scalable_decode(struct reader *reader, const cJSON *json, void *into)
-{
-    (json_number(json, "spec.replicas", 1) == 0 ? daemon_set_decode : workload_decode)(reader, json, into);
-}
-
-enum kind scale_kind_of(const struct reference *target)
-{
-    static const enum kind scalable[] = {KIND_DEPLOYMENT, KIND_STATEFUL_SET, KIND_REPLICA_SET,
-                                         KIND_REPLICATION_CONTROLLER};
-
-    for (size_t i = 0; i < COUNT_OF(scalable); i++)
-        if (text_equal(target->kind, kinds[scalable[i]].name) && text_equal(target->group, kinds[scalable[i]].group))
-            return scalable[i];
-    return KIND_SCALE;
-}
-
-const struct workload *scale_find(const struct cluster *cluster, const struct hpa *hpa)
-{
-    enum kind kind = scale_kind_of(&hpa->target);
-    const struct workload *target = cluster_find(cluster, kind, hpa->object.namespace, hpa->target.name);
-
-    /* A snapshot has the Scale of a target whose kind could not be listed. */
-    return target || !cluster->unavailable[kind]
-               ? target
-               : cluster_find(cluster, KIND_SCALE, hpa->object.namespace, hpa->target.name);
-}
-
-bool scale_selects_pods(const struct workload *scale)
-{
-    return scale->pods.requirements.count && !scale->pods.matches_nothing;
 }
 
 bool selector_is_plain(const struct selector *selector)

@@ -1,4 +1,4 @@
-#include "core/cluster/snapshot.h"
+#include "core/cluster/files/snapshot.h"
 
 #include "core/base/text.h"
 #include "core/base/times.h"

@@ -1,4 +1,4 @@
-#include "core/cluster/observation.h"
+#include "core/cluster/replicas/observation.h"
 
 struct observation *observation_new(const struct hpa *hpa)
 {

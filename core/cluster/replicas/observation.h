@@ -1,8 +1,8 @@
 /* What a live cluster said about one autoscaler: its target and its metrics. */
 #pragma once
 
-#include "core/cluster/readings.h"
-#include "core/cluster/scale.h"
+#include "core/cluster/replicas/readings.h"
+#include "core/cluster/replicas/scale.h"
 
 struct observation {
     struct arena arena; /* holds a reference to all that follows */

@@ -1,7 +1,7 @@
 /* VerticalPodAutoscalerCheckpoints: one container's history, in upstream's format v3. */
 #pragma once
 
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 
 enum { HISTOGRAM_BUCKETS = 176 };
 #define CHECKPOINT_VERSION "v3"

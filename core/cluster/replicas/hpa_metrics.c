@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cluster/hpa_decode.h"
-#include "core/cluster/scale.h"
+#include "core/cluster/replicas/hpa_decode.h"
+#include "core/cluster/replicas/scale.h"
+#include "core/cluster/selector_text.h"
 
 enum { MAX_QUERY_BYTES = 8 * 1024, MAX_OWN_METRICS = 32 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/document.h"
-#include "core/cluster/snapshot.h"
+#include "core/cluster/files/snapshot.h"
 
 /* Set `cluster` and zero the rest. Any object that does not parse is an error that names its place. */
 struct loader {

@@ -1,7 +1,7 @@
 /* LimitRanges, as far as they bound CPU and memory. */
 #pragma once
 
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 
 struct size_bounds {
     struct size least, most; /* the first holds for requests, and the second for limits too */

@@ -1,7 +1,7 @@
 /* VerticalPodAutoscalers, and which pods are whose. */
 #pragma once
 
-#include "core/cluster/hpa.h"
+#include "core/cluster/replicas/hpa.h"
 
 #define VPA_API_VERSION "autoscaling.k8s.io/v1"
 #define OUR_RECOMMENDER "autoscaler.lua"

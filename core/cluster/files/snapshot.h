@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "core/cluster/hpa.h"
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/hpa.h"
+#include "core/cluster/replicas/readings.h"
 
 #define SNAPSHOT_KIND "Snapshot"
 #define ANSWER_KIND "MetricAnswer"

@@ -1,4 +1,4 @@
-#include "core/cluster/admission.h"
+#include "core/cluster/files/admission.h"
 
 #include "core/base/text.h"
 #include "core/cluster/names.h"

@@ -1,4 +1,4 @@
-#include "core/cluster/hpa.h"
+#include "core/cluster/replicas/hpa.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
-#include "core/cluster/hpa_decode.h"
+#include "core/cluster/replicas/hpa_decode.h"
 
 #define V1_ANNOTATION "autoscaling.alpha.kubernetes.io/"
 

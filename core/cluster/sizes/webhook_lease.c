@@ -1,4 +1,4 @@
-#include "core/cluster/webhook_lease.h"
+#include "core/cluster/sizes/webhook_lease.h"
 
 #include "core/base/text.h"
 

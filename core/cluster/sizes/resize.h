@@ -2,7 +2,7 @@
  * resize in place all ask here, so that they cannot disagree. */
 #pragma once
 
-#include "core/cluster/limit_range.h"
+#include "core/cluster/sizes/limit_range.h"
 
 struct container_resize {
     const struct container *container;

@@ -1,7 +1,7 @@
 /* What an autoscaler scales, as a `struct workload`: one of the model's own, or any kind's Scale. */
 #pragma once
 
-#include "core/cluster/hpa.h"
+#include "core/cluster/replicas/hpa.h"
 #include "core/cluster/workload.h"
 
 /* A Scale whose selector does not parse has one that matches nothing. */
@@ -15,8 +15,3 @@ enum kind scale_kind_of(const struct reference *target);
 const struct workload *scale_find(const struct cluster *cluster, const struct hpa *hpa);
 /* Whether its selector can tell which pods are its own. */
 bool scale_selects_pods(const struct workload *scale);
-
-/* Whether every key and value is made of a label's characters, so that none can pass for syntax. */
-bool selector_is_plain(const struct selector *selector);
-/* For a labelSelector parameter. It has `a=b` where it can, which is all that some metrics adapters understand. */
-const char *selector_to_query(struct arena *arena, const struct selector *selector);

@@ -1,4 +1,4 @@
-#include "core/cluster/readings.h"
+#include "core/cluster/replicas/readings.h"
 
 #include <stdio.h>
 

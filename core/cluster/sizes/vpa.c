@@ -1,4 +1,4 @@
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "core/cluster/limit_range.h"
+#include "core/cluster/sizes/limit_range.h"
 
 #include "core/base/text.h"
 

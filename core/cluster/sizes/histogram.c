@@ -1,4 +1,4 @@
-#include "core/cluster/histogram.h"
+#include "core/cluster/sizes/histogram.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Amounts are millicores or bytes. */
 #pragma once
 
-#include "core/cluster/checkpoint.h"
+#include "core/cluster/sizes/checkpoint.h"
 
 /* A zeroed struct is empty. Only the span of buckets in use is held, on the heap. */
 struct histogram {

@@ -4,7 +4,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
-#include "core/cluster/vpa.h"
+#include "core/cluster/sizes/vpa.h"
 #include "core/cluster/workload.h"
 
 static int compare_precedence(const void *left, const void *right)
