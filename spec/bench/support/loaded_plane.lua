@@ -1,15 +1,17 @@
 -- A real control plane that holds a fleet. A workload's first pod goes through the API, and its siblings are written
 -- straight to etcd as copies of it, which takes a small part of the time.
 local api = require("spec.support.api")
-local base64 = require("mime").b64
 local control_plane = require("spec.support.control_plane")
 local fleet = require("spec.bench.support.fleet")
 local http = require("spec.support.http")
 local json = require("spec.support.json")
+local mime = require("mime")
 local wait_for = require("spec.support.wait_for")
 
 local loaded_plane = {}
 local Plane = {}
+
+local base64 = mime.b64
 
 local PUTS_PER_TRANSACTION = 100
 
@@ -18,6 +20,7 @@ function Plane:etcd(call, body)
   local reply = connection:request({ method = "POST", path = "/v3/kv/" .. call, body = body })
   connection:close()
   assert(reply.status == 200, reply.body)
+  return reply.body
 end
 
 -- Removes the objects whose key starts with this, such as "pods/pending/".
@@ -40,15 +43,23 @@ function Plane:add_owner(workload)
   return self:create(owner).metadata.uid
 end
 
+-- etcd holds protobuf, in which a string can be replaced only by one of the same length.
+local function swap(stored, old, new)
+  local first, last = stored:find(old, 1, true)
+  assert(first and #old == #new, old)
+  return stored:sub(1, first - 1) .. new .. stored:sub(last + 1)
+end
+
 function Plane:add_workload(workload)
   local first, puts = self:create(fleet.pod(workload, 1, self:add_owner(workload))), {}
-  local text = self:get_text(api.path_of(first)):gsub('"resourceVersion":"%d+",', "")
+  local folder, uid = ("/registry/pods/%s/"):format(workload.namespace), first.metadata.uid
+  local range = self:etcd("range", json.encode({ key = (base64(folder .. first.metadata.name)) }))
+  local stored = mime.unb64(json.decode(range).kvs[1].value)
   for index = 2, #workload.nodes do
     local name, node = fleet.pod_name(workload, index), workload.nodes[index]
-    local copy = text:gsub('"name":"' .. first.metadata.name:gsub("%-", "%%-"), '"name":"' .. name, 1)
-    copy = copy:gsub('("uid":"[%x-]+%-)%x+"', ('%%1%012x"'):format(index), 1)
-    copy = node and copy:gsub('"nodeName":"[^"]+', '"nodeName":"' .. fleet.node_name(node), 1) or copy
-    local key = ("/registry/pods/%s/%s"):format(workload.namespace, name)
+    local key, copy = folder .. name, swap(stored, first.metadata.name, name)
+    copy = swap(copy, uid, ("%s%012x"):format(uid:sub(1, -13), index))
+    copy = node and swap(copy, first.spec.nodeName, fleet.node_name(node)) or copy
     table.insert(puts, ('{"request_put":{"key":"%s","value":"%s"}}'):format(base64(key), (base64(copy))))
     if #puts == PUTS_PER_TRANSACTION or index == #workload.nodes then
       self:etcd("txn", '{"success":[' .. table.concat(puts, ",") .. "]}")
