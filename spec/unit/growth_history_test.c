@@ -113,6 +113,38 @@ TEST(they_return_to_those_nodes_until_the_scheduler_has_bound_them)
     CHECK_INT(rig.plan->waiting.count, 8);
 }
 
+static void put_spreading_pods(const char *app, int count)
+{
+    for (int i = 1; i <= count; i++)
+        put(KIND_POD,
+            "metadata: {name: %s-%d, labels: {app: %s}}\n"
+            "spec: {containers: [{resources: {requests: {cpu: 3, memory: 12Gi}}}], topologySpreadConstraints: "
+            "[{topologyKey: pool, maxSkew: 1, labelSelector: {matchLabels: {app: %s}}}]}",
+            app, i, app, app);
+}
+
+TEST(pods_that_spread_return_to_their_groups_by_turns)
+{
+    rig_start("");
+    put_group("a", 8, 1, "", "");
+    put_group("b", 8, 1, "", "");
+    put_node("a-1", .cores = 8);
+    put_node("b-1", .cores = 8);
+    put_pod("full-1", "a-1", "cpu: 8");
+    put_pod("full-2", "b-1", "cpu: 8");
+    put_spreading_pods("api", 7);
+    put_spreading_pods("web", 4);
+    decide_at(0);
+    int in_a = 1 + added("a"), in_b = 1 + added("b");
+    CHECK_INT(in_a + in_b, 2 + 11);
+    note_order("a", in_a, 0);
+    note_order("b", in_b, 0);
+    put_group("a", 8, in_a, "", "");
+    put_group("b", 8, in_b, "", "");
+    CHECK_INT(decide_at(10)->scale_ups.count, 0);
+    CHECK_INT(rig.plan->waiting.count, 11);
+}
+
 TEST(one_decision_buys_no_more_than_its_limit_and_the_next_goes_on)
 {
     rig_start("--max-nodes-per-scaleup=1");

@@ -118,26 +118,44 @@ static slot_list list_latest_room(struct decision *decision, const struct group 
     return slots;
 }
 
+/* A run, and its search of the nodes that were bought for it. */
+struct promise {
+    struct run *run;
+    struct first_fit search;
+};
+
+typedef VEC(struct promise) promise_list;
+
+static void list_promises(struct decision *decision, const struct group *group, promise_list *promises)
+{
+    run_list runs = {0};
+
+    vec_each (run, &decision->runs)
+        if ((*run)->promised == group)
+            vec_add(decision->arena, &runs, *run);
+    if (!runs.count || !group->facts.template)
+        return;
+    slot_list *slots = arena_new(decision->arena, slot_list);
+    *slots = list_latest_room(decision, group);
+    sort_largest_first(&runs, group->facts.template);
+    vec_each (run, &runs) {
+        vec_add(decision->arena, promises, (struct promise){.run = *run});
+        first_fit_start(&vec_last(promises)->search, decision->layout, (*run)->crowd, slots);
+    }
+}
+
 /* Pods go back onto the nodes that were bought for them, in the order in which they were packed. Any other order
- * could leave some over, and buy for them twice. */
+ * could leave some over, and buy for them twice. Pods that spread fill their groups by turns. */
 static void keep_promises(struct decision *decision)
 {
-    struct first_fit search = {0};
+    promise_list promises = {0};
 
-    vec_each (group, &decision->groups) {
-        run_list promised = {0};
-
-        vec_each (run, &decision->runs)
-            if ((*run)->promised == *group)
-                vec_add(decision->arena, &promised, *run);
-        if (!promised.count || !(*group)->facts.template)
-            continue;
-        slot_list slots = list_latest_room(decision, *group);
-        sort_largest_first(&promised, (*group)->facts.template);
-        vec_each (run, &promised) {
-            first_fit_start(&search, decision->layout, (*run)->crowd, &slots);
-            seat(decision, &search, *run);
-        }
+    vec_each (group, &decision->groups)
+        list_promises(decision, *group, &promises);
+    for (int seated = 1; seated;) {
+        seated = 0;
+        vec_each (promise, &promises)
+            seated += seat(decision, &promise->search, promise->run);
     }
 }
 
