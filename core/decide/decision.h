@@ -63,6 +63,7 @@ struct run {
     struct first_fit in_room;     /* its search of decision->room, which lasts for the whole decision */
     bool may_buy;                 /* its pods are old enough, and have not been failed */
     const char *failed_by;        /* the group whose new nodes have lately not helped them, or NULL */
+    bool shares_crowd;            /* with another run that wants nodes in this round */
     bool is_headroom;             /* its pods are imagined, and are left out of the plan */
     bool *could_fit;              /* by group: whether a new node might take one, now or once other pods are placed */
     int serial;                   /* runs are made in the order of their first pods' keys */

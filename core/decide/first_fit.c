@@ -74,6 +74,13 @@ struct slot *first_fit_next(struct first_fit *search)
     return NULL;
 }
 
+void first_fit_move_past(struct first_fit *search, const struct slot *slot)
+{
+    search->hopeful.count = 0;
+    if (search->tried < search->slots->count && search->slots->items[search->tried] == slot)
+        search->tried++;
+}
+
 bool first_fit_reopened(const struct first_fit *search)
 {
     vec_each (slot, &search->hopeful)

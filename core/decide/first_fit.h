@@ -20,5 +20,7 @@ struct first_fit {
 void first_fit_start(struct first_fit *search, struct layout *layout, struct crowd *crowd, const slot_list *slots);
 /* The first slot that takes one more of the crowd, or NULL. */
 struct slot *first_fit_next(struct first_fit *search);
+/* Gives up the slots tried so far, and `slot` if it is the next. */
+void first_fit_move_past(struct first_fit *search, const struct slot *slot);
 /* Whether a slot that was tried takes one now. It rules none out, so it may be asked during a what-if. */
 bool first_fit_reopened(const struct first_fit *search);

@@ -41,6 +41,9 @@ enum misfit_kind fit_quickly(struct layout *layout, struct crowd *crowd, const s
  * in other domains. It needs no slot and costs little; false means only that fit_quickly has to be asked. */
 bool fit_spread_bars(struct crowd *crowd, const struct node *node);
 
+/* Whether the crowd's pods go one to a node, and matter to the pods judged so far only by the room that they take. */
+bool fit_only_keeps_apart(const struct crowd *crowd);
+
 static inline bool misfit_is_lasting(enum misfit_kind kind)
 {
     return kind != FITS && kind < MISFIT_SPREAD;

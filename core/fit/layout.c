@@ -186,6 +186,11 @@ int layout_take_room(struct slot *slot, const struct crowd *crowd, int most)
     return (int)count;
 }
 
+void layout_take_room_for_one(struct slot *slot, const struct crowd *crowd)
+{
+    deduct(slot, &crowd->key.shape->requests, 1);
+}
+
 void layout_lift(struct layout *layout, struct resident *resident)
 {
     record(layout, (struct change){.what = LIFTED, .slot = resident->slot, .resident = resident});

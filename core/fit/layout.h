@@ -83,6 +83,8 @@ struct resident *layout_place(struct layout *layout, struct slot *slot, const st
 /* For a what-if, on a slot that it added and will undo: after one of the crowd has been placed there, takes the room
  * for up to `most` more without placing them. Returns how many; 0 where more than their requests could matter. */
 int layout_take_room(struct slot *slot, const struct crowd *crowd, int most);
+/* Likewise for one pod, whatever else could matter. */
+void layout_take_room_for_one(struct slot *slot, const struct crowd *crowd);
 void layout_lift(struct layout *layout, struct resident *resident);
 
 /* Starts a what-if, which one call of layout_undo or layout_keep ends. They nest. */

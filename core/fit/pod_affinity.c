@@ -63,11 +63,14 @@ static bool holds_term(struct layout *layout, const void *term, const struct cro
     return false;
 }
 
-static void add_tally(struct layout *layout, tally_list *list, const char *role, const struct pod_term *term,
-                      struct tally_rule rule)
+static void add_tally(struct layout *layout, const struct crowd *reader, tally_list *list, const char *role,
+                      const struct pod_term *term, struct tally_rule rule)
 {
     struct tally *tally =
         tally_get(layout, arena_printf(layout->arena, "%s %s", role, term->id), term->topology_key, &rule);
+
+    tally->has_other_readers |= tally->reader && tally->reader != reader;
+    tally->reader = tally->reader ? tally->reader : reader;
     vec_add(layout->arena, list, tally);
 }
 
@@ -80,10 +83,10 @@ static struct affinity_rules *prepare(struct layout *layout, const struct crowd 
     vec_each (term, &shape->affinity)
         wanted_role = arena_printf(layout->arena, "%s %s", wanted_role, term->id);
     vec_each (term, &shape->affinity)
-        add_tally(layout, &rules->wanted, wanted_role, term,
+        add_tally(layout, crowd, &rules->wanted, wanted_role, term,
                   (struct tally_rule){.subject = shape, .counts_crowd = is_wanted});
     vec_each (term, &shape->anti_affinity)
-        add_tally(layout, &rules->avoided, "avoided", term,
+        add_tally(layout, crowd, &rules->avoided, "avoided", term,
                   (struct tally_rule){.subject = term, .counts_crowd = is_avoided});
     rules->wants_itself = is_wanted(layout, shape, crowd);
     return rules;
@@ -121,7 +124,7 @@ struct misfit filter_pod_affinity(struct layout *layout, struct crowd *crowd, co
     while (rules->held_terms_seen < layout->held_anti_affinity.count) {
         const struct pod_term *term = layout->held_anti_affinity.items[rules->held_terms_seen++];
         if (term_matches(layout, term, crowd, false))
-            add_tally(layout, &rules->avoiders, "held", term,
+            add_tally(layout, crowd, &rules->avoiders, "held", term,
                       (struct tally_rule){.subject = term, .counts_crowd = holds_term});
     }
     if (!finds_company(rules, slot))
@@ -129,4 +132,21 @@ struct misfit filter_pod_affinity(struct layout *layout, struct crowd *crowd, co
     if (any_nearby(&rules->avoided, slot))
         return MISFIT(MISFIT_ANTI_AFFINITY);
     return MISFIT(any_nearby(&rules->avoiders, slot) ? MISFIT_HELD_ANTI_AFFINITY : FITS);
+}
+
+bool fit_only_keeps_apart(const struct crowd *crowd)
+{
+    const struct shape *shape = crowd->key.shape;
+    bool avoids_itself = false;
+
+    if (!crowd->affinity || shape->affinity.count || shape->spreads.count || shape->host_ports.count ||
+        shape->volumes.count)
+        return false;
+    vec_each (tally, &crowd->counted_in) {
+        if ((*tally)->reader != crowd || (*tally)->has_other_readers || !(*tally)->topology->is_hostname)
+            return false;
+        vec_each (avoided, &crowd->affinity->avoided)
+            avoids_itself |= *avoided == *tally;
+    }
+    return avoids_itself;
 }

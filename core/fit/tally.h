@@ -50,6 +50,8 @@ struct tally {
     struct topology *topology;
     int_list pods; /* by domain; those past the end have none */
     int total;
+    const struct crowd *reader; /* of an affinity tally: the first crowd whose filter looks it up */
+    bool has_other_readers;
 
     /* Only with a reach: */
     int least, domains_at_least; /* the fewest pods in its domains, and how many have that; 0 of them means stale */

@@ -58,6 +58,30 @@ describe("groups of one size", function()
   end)
 end)
 
+describe("pods that keep apart", function()
+  local function avoiding(app)
+    local term = { topologyKey = "kubernetes.io/hostname", labelSelector = { matchLabels = { app = app } } }
+    return { affinity = { podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution = { term } } } }
+  end
+  local function with_apart(others)
+    return { group("a"), group("b"), pods(3, "web", { cpu = 2, spec = avoiding("web") }), others }
+  end
+
+  it("are offered a node each, which other pods may share", function()
+    assert.equal("a:9/3 b:9/3", offers(with_apart(pods(6, "plain"))))
+    assert.equal("a:10/4 b:10/4", offers(with_apart(pods(7, "plain"))))
+    assert.equal("a:6/3 b:6/3", offers(with_apart(pods(3, "db", { spec = avoiding("db") }))))
+  end)
+
+  it("share no node with pods that avoid them", function()
+    assert.equal("a:5/4 b:5/4", offers(with_apart(pods(2, "shy", { spec = avoiding("web") }))))
+  end)
+
+  it("share no node with a replica of another size", function()
+    assert.equal("a:4/4 b:4/4", offers(with_apart(pod("web-9", { spec = avoiding("web") }))))
+  end)
+end)
+
 it("gives a large burst's odd node to the balanced group that was chosen", function()
   local choose_b = policies.folder({ ["b.lua"] = policies.hook("expand", "return subject[#subject]") })
   local objects = { group("a", { max = 200 }), group("b", { max = 200 }), pods(1004, "web") }

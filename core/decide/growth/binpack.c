@@ -87,10 +87,19 @@ static bool wants_nodes(const struct run *run)
 
 void binpack_begin_round(struct decision *decision)
 {
+    struct map run_by_crowd = {.key_size = sizeof(struct crowd *)};
+
     decision->wanting.count = 0;
-    vec_each (run, &decision->runs)
-        if (wants_nodes(*run))
-            vec_add(decision->arena, &decision->wanting, *run);
+    vec_each (run, &decision->runs) {
+        if (!wants_nodes(*run))
+            continue;
+        struct run *twin = map_put(&run_by_crowd, &(*run)->crowd, *run);
+        (*run)->shares_crowd = twin != NULL;
+        if (twin)
+            twin->shares_crowd = true;
+        vec_add(decision->arena, &decision->wanting, *run);
+    }
+    map_free(&run_by_crowd);
 }
 
 static bool takes_the_same_pods(const struct packing *packing, const struct group *other)
@@ -166,27 +175,40 @@ static void drop_barred_runs(struct packing *packing)
     packing->runs.count = kept;
 }
 
+/* An estimate is undone whole, so it need not place a pod that nothing will look for. */
+static void pack_run(struct packing *packing, struct run *run, struct first_fit *search)
+{
+    struct layout *layout = packing->decision->layout;
+    bool one_to_a_node = packing->is_estimate && !run->shares_crowd && fit_only_keeps_apart(run->crowd);
+
+    first_fit_start(search, layout, run->crowd, &packing->slots);
+    for (int next = run->placed; next < run->pods.count && !is_barred(packing, run);) {
+        struct seat seat = {run, first_fit_next(search), 1};
+
+        /* The pods placed so far may have opened up room that is there already, which the next round fills. */
+        if (!seat.slot && (first_fit_reopened(&run->in_room) || !(seat.slot = open_node(packing, run->crowd))))
+            return;
+        if (one_to_a_node) {
+            layout_take_room_for_one(seat.slot, run->crowd);
+            first_fit_move_past(search, seat.slot);
+        } else {
+            layout_place(layout, seat.slot, run->pods.items[next], run->crowd);
+            if (packing->is_estimate)
+                seat.count += layout_take_room(seat.slot, run->crowd, run->pods.count - next - 1);
+        }
+        vec_push(&packing->seats, seat);
+        next += seat.count;
+    }
+}
+
 static void pack(struct packing *packing)
 {
-    struct decision *decision = packing->decision;
     struct first_fit search = {.stretches = &(stretch_list){0}};
 
     drop_barred_runs(packing);
     sort_largest_first(&packing->runs, packing->groups.items[0]->facts.template);
-    vec_each (each, &packing->runs) {
-        struct run *run = *each;
-        first_fit_start(&search, decision->layout, run->crowd, &packing->slots);
-        for (int i = run->placed; i < run->pods.count && !is_barred(packing, run); i++) {
-            struct slot *slot = first_fit_next(&search);
-            /* The pods placed so far may have opened up room that is there already, which the next round fills. */
-            if (!slot && (first_fit_reopened(&run->in_room) || !(slot = open_node(packing, run->crowd))))
-                break;
-            layout_place(decision->layout, slot, run->pods.items[i], run->crowd);
-            int more = packing->is_estimate ? layout_take_room(slot, run->crowd, run->pods.count - i - 1) : 0;
-            vec_push(&packing->seats, (struct seat){run, slot, 1 + more});
-            i += more;
-        }
-    }
+    vec_each (run, &packing->runs)
+        pack_run(packing, *run, &search);
 }
 
 static void free_packing(struct packing *packing)

@@ -60,11 +60,13 @@ static bool close_to(int64_t one, int64_t other, double ratio)
 
 static bool all_close(const struct resources *one, const struct resources *other, double ratio, double memory_ratio)
 {
+    if (one->others.count != other->others.count || !close_to(one->cpu, other->cpu, ratio) ||
+        !close_to(one->memory, other->memory, memory_ratio) || !close_to(one->pods, other->pods, ratio))
+        return false;
     vec_each (amount, &one->others)
         if (!close_to(amount->value, resources_get(other, amount->name), ratio))
             return false;
-    return one->others.count == other->others.count && close_to(one->cpu, other->cpu, ratio) &&
-           close_to(one->memory, other->memory, memory_ratio) && close_to(one->pods, other->pods, ratio);
+    return true;
 }
 
 static struct resources free_when_new(struct arena *arena, const struct group *group)
