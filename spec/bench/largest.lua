@@ -6,10 +6,11 @@ local fleet = require("spec.bench.support.fleet")
 local loaded_plane = require("spec.bench.support.loaded_plane")
 local scope = require("spec.support.scope")
 local socket = require("socket")
-local usage = require("spec.bench.support.usage")
+local wait_for = require("spec.support.wait_for")
 
 local NODES = tonumber(os.getenv("BENCH_NODES") or 5000)
 local LONGEST_WATCH, BOUGHT = 70, "cluster_autoscaler_scaled_up_nodes_total"
+local DECISIONS = 'cluster_autoscaler_function_duration_seconds_count{function="scaleUp"}'
 local LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler"
 
 -- Samples the memory and the Lease until `done`.
@@ -31,6 +32,26 @@ local function observe(run, worst, done)
   until over
 end
 
+-- A dry run buys nothing, so each change to the cluster makes it take the whole decision again.
+local function measure_decisions(plane)
+  local run, costs = contender.start(plane, autoscaler.path, { "--dry-run", "--scan-interval=2s" }), {}
+  local function await_decision(number)
+    wait_for("a decision", function()
+      return run:metric(DECISIONS) >= number
+    end, 600)
+    return run:cpu_seconds()
+  end
+  local before = await_decision(1)
+  for number = 1, 7 do
+    socket.sleep(3)
+    plane:patch("/api/v1/nodes/" .. fleet.node_name(1), { metadata = { annotations = { change = tostring(number) } } })
+    local after = await_decision(number + 1)
+    costs[number], before = after - before, after
+  end
+  table.sort(costs)
+  print(("  a decision: %.2f CPU-s; the median of 7, from %.2f to %.2f"):format(costs[4], costs[1], costs[7]))
+end
+
 local function everything(...)
   return { { apiGroups = { "*" }, resources = { "*" }, verbs = { ... } } }
 end
@@ -48,7 +69,6 @@ local function measure(plane)
     return run:loops() > 0
   end)
   print(("  start to the first plan: %.1f s, for %.2f CPU-s"):format(socket.gettime() - run.started, run:cpu_seconds()))
-  print(("  of which the decision: %.2f CPU-s"):format(usage.waited_children_seconds(run.process.pid)))
   observe(run, worst, function()
     return run:loops() > 2
   end)
@@ -75,6 +95,9 @@ local ok, problem = pcall(function()
   print(("The daemon with %d nodes in %d groups, and %d pods pending"):format(NODES, NODES / 10, 2 * NODES))
   local plane = loaded_plane.start(NODES, NODES / 10)
   plane:replace_tier("pending", fleet.pending_workloads(2 * NODES, NODES / 25, "mixed"))
+  scope.enter()
+  measure_decisions(plane)
+  scope.leave()
   measure(plane)
 end)
 scope.leave()

@@ -180,18 +180,23 @@ static const char *find_failed_group(struct decision *decision, const struct pod
     return group && !decision_reached(decision, at + decision->settings->max_backoff) ? group : NULL;
 }
 
-static void add_to_run(struct decision *decision, struct map *runs, const struct pod *pod)
+static const struct group *find_promise(const struct decision *decision, const struct pod *pod)
 {
     const char *promise = decision->history ? map_get(&decision->history->group_by_pod, pod->object.key) : NULL;
 
-    promise = promise ? promise : map_get(&decision->inherited_promises, pod->object.key);
+    return map_get(&decision->group_by_name,
+                   promise ? promise : map_get(&decision->inherited_promises, pod->object.key));
+}
+
+static void add_to_run(struct decision *decision, struct map *runs, const struct pod *pod, const struct group *promised)
+{
     struct run_key {
         struct crowd *crowd;
         const struct group *promised;
         const char *failed_by;
         intptr_t may_buy;
-    } key = {layout_crowd(decision->layout, pod), map_get(&decision->group_by_name, promise),
-             find_failed_group(decision, pod), old_enough(decision, pod)};
+    } key = {layout_crowd(decision->layout, pod), promised, find_failed_group(decision, pod),
+             old_enough(decision, pod)};
 
     runs->key_size = sizeof key;
     struct run *run = map_get(runs, &key);
@@ -242,13 +247,25 @@ static bool set_aside(struct decision *decision, const struct pod *pod)
     return true;
 }
 
+/* Those that their promises do not seat join `rest`, where like pods make one run again. */
+static void seat_promised(struct decision *decision, pod_list *rest)
+{
+    keep_promises(decision);
+    vec_each (run, &decision->runs)
+        for (int i = (*run)->placed; i < (*run)->pods.count; i++)
+            vec_add(decision->arena, rest, (*run)->pods.items[i]);
+    if (decision->runs.count)
+        vec_sort(rest, compare_object_keys);
+    decision->runs.count = 0;
+}
+
 void place_pending(struct decision *decision)
 {
     if (!cluster_pods_on(decision->cluster, "") && !decision->ahead.count && !any_node_displaces_pods(decision))
         return;
     lay_out(decision);
 
-    pod_list pods = decision->displaced;
+    pod_list pods = decision->displaced, rest = {0};
     struct map runs = {0};
 
     vec_each (pod, &decision->displaced)
@@ -265,15 +282,20 @@ void place_pending(struct decision *decision)
         if (!is_displaced(*pod) && set_aside(decision, *pod))
             continue;
         const char *mystery = fit_not_understood(decision->arena, decision->cluster, *pod);
+        const struct group *promised = find_promise(decision, *pod);
         if (mystery)
             report_unhelped(decision, *pod,
                             reason_for_all(decision, arena_printf(decision->arena, "pod not understood: %s", mystery)));
+        else if (promised)
+            add_to_run(decision, &runs, *pod, promised);
         else
-            add_to_run(decision, &runs, *pod);
+            vec_add(decision->arena, &rest, *pod);
     }
+    seat_promised(decision, &rest);
+    vec_each (pod, &rest)
+        add_to_run(decision, &runs, *pod, NULL);
     map_free(&runs);
     vec_sort(&decision->runs, compare_urgency);
-    keep_promises(decision);
     while (seat_in_room(decision))
         continue;
 }

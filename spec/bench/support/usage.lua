@@ -23,13 +23,9 @@ local function seconds_at(pid, first)
   return ((fields[first] or 0) + (fields[first + 1] or 0)) / TICKS_PER_SECOND
 end
 
-function usage.waited_children_seconds(pid)
-  return seconds_at(pid, 14)
-end
-
 -- With that of its children, living or waited for.
 function usage.cpu_seconds(pid)
-  local seconds = seconds_at(pid, 12) + usage.waited_children_seconds(pid)
+  local seconds = seconds_at(pid, 12) + seconds_at(pid, 14)
   for child in usage.children(pid) do
     seconds = seconds + usage.cpu_seconds(tonumber(child))
   end
