@@ -134,7 +134,8 @@ static void follow_departures(struct actor *actor, const struct plan *plan)
         if (record && record->phase != REMOVAL_DELETED)
             continue;
         vec_push(&ended, departure->node);
-        if (!record && plan_find_node(plan, departure->node))
+        /* Not by the plan, which may have been decided just before the node went. */
+        if (!record && cluster_get(actor->env.cluster, KIND_NODE, departure->node))
             continue;
         announce(actor->env.recorder, actor->env.settings, NORMAL, "Replaced", "Node %s is gone: replaced %s",
                  departure->node, departure->swap);
