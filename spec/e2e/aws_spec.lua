@@ -6,6 +6,7 @@ local control_plane = require("spec.support.control_plane")
 local daemon = require("spec.support.daemon")
 local expect = require("spec.providers.support.expect")
 local tablex = require("pl.tablex")
+local wait_for = require("spec.support.wait_for")
 
 describe("the daemon on AWS", function()
   local plane, cloud, autoscaler
@@ -14,9 +15,22 @@ describe("the daemon on AWS", function()
     plane = control_plane.start({ scheduler = true, kubelet = true })
   end)
 
+  -- Until the scheduler has heard that the nodes are gone, it would bind a pod to one of them.
+  local function scheduler_sees_no_nodes()
+    local spec = { containers = { { name = "probe", image = "probe" } }, terminationGracePeriodSeconds = 0 }
+    local probe = plane:create({ apiVersion = "v1", kind = "Pod", metadata = { generateName = "probe-" }, spec = spec })
+    local tried = wait_for("the scheduler to try a pod", function()
+      local pod = plane:get(api.path_of(probe))
+      return (pod.spec.nodeName or pod.status.conditions) and pod
+    end)
+    plane:delete(api.path_of(probe))
+    return not tried.spec.nodeName
+  end
+
   before_each(function()
     plane:delete("/api/v1/namespaces/default/pods")
     plane:delete("/api/v1/nodes")
+    wait_for("the scheduler to forget the nodes", scheduler_sees_no_nodes)
   end)
 
   local function start(...)
