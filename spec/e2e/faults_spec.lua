@@ -1,4 +1,5 @@
 -- The daemon under faults, in the runs of spec/faults. Each test also fails if its run breaks an invariant.
+local process = require("spec.support.process")
 local scope = require("spec.support.scope")
 local seeded = require("spec.faults.seeded")
 local soak = require("spec.faults.soak")
@@ -335,11 +336,14 @@ describe("under faults", function()
     end)
   end)
 
-  -- `make faults` plays 200.
+  -- `make faults` plays 200 in one process, whose `select` takes no descriptor above 1,023. So a run may keep none but
+  -- the connection to the API server.
   for _, seed in ipairs({ 8, 17 }) do
     it("drawn from a seed, every invariant holds: " .. seed, function()
+      local descriptors = process.count_descriptors("self")
       local result = seeded(plane, seed)
       assert(not result.invariant, result.account)
+      assert.is_true(process.count_descriptors("self") <= descriptors + 1, "the run left descriptors open")
       assert.is_true(result.counts.faults > 0 and result.counts["machines bought"] > 0)
     end)
   end

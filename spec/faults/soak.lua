@@ -3,7 +3,7 @@
 -- No API server takes millions of pods in minutes, so those are added to the daemon's watch on the way. The Lease, the
 -- events, and the nodes and pods that come and go beside them are the real control plane's.
 local files = require("spec.support.files")
-local lfs = require("lfs")
+local process = require("spec.support.process")
 local world = require("spec.faults.world")
 
 local SECONDS_A_ROUND, ROUNDS_A_WAVE = 2, 30
@@ -100,11 +100,8 @@ end
 
 -- Returns { memory, descriptors, series } between rounds.
 function Soak:measure()
-  local descriptors = -2 -- "." and ".."
   self.run:run(2 * SECONDS_A_ROUND)
-  for _ in lfs.dir(("/proc/%d/fd"):format(self.daemon.pid)) do
-    descriptors = descriptors + 1
-  end
+  local descriptors = process.count_descriptors(self.daemon.pid)
   local _, series = self.daemon:metrics_text():gsub("\n[%w_]+_bucket", "\n#"):gsub("\n[^#]", "")
   return { memory = self.daemon:memory(), descriptors = descriptors, series = series }
 end

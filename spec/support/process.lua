@@ -3,6 +3,7 @@
 local cloud_endpoints = require("spec.support.cloud_endpoints")
 local ffi = require("ffi")
 local files = require("spec.support.files")
+local lfs = require("lfs")
 local scope = require("spec.support.scope")
 local socket = require("socket")
 local wait_for = require("spec.support.wait_for")
@@ -121,6 +122,15 @@ function process.output(command, options)
     error(("%s exited with %d\n%s"):format(command[1], result.status, result.stderr), 2)
   end
   return result.stdout
+end
+
+-- `pid` may be "self".
+function process.count_descriptors(pid)
+  local count = -2 -- "." and ".."
+  for _ in lfs.dir(("/proc/%s/fd"):format(pid)) do
+    count = count + 1
+  end
+  return count
 end
 
 -- Stdin is a file, so only a program that reads on after its end sees this.
