@@ -62,7 +62,7 @@ static bool opens_unwanted(const struct json_stream *stream, const struct buffer
         return false;
     size_t length = (size_t)(end - ++quote);
     for (const char *const *key = stream->unwanted; *key; key++)
-        if (**key == *quote && strncmp(*key, quote, length) == 0 && !(*key)[length])
+        if (**key == *quote && strlen(*key) == length && memcmp(*key, quote, length) == 0)
             return true;
     return false;
 }

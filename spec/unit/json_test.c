@@ -127,6 +127,20 @@ TEST(a_stream_empties_unwanted_values_wherever_it_is_cut)
     }
 }
 
+TEST(a_key_with_a_nul_byte_is_not_the_unwanted_key_that_it_starts_with)
+{
+    /* The padding makes a read past the key's end find what looks like the end. */
+    static const char padded[16] = "env";
+    static const char *const unwanted[] = {padded, NULL};
+    static const char text[] = "{\"spec\":{\"env\0more\":[1,2";
+    struct json_stream stream = {.unwanted = unwanted};
+    struct error err;
+
+    CHECK(json_stream_feed(&stream, text, sizeof text - 1, &err));
+    CHECK(stream.dropped == 0);
+    json_stream_free(&stream);
+}
+
 TEST(a_list_that_stops_anywhere_is_cut_short)
 {
     for (size_t length = 1; length < strlen(LIST); length++)
