@@ -6,6 +6,11 @@
 #include "core/base/text.h"
 #include "providers/gce/gce.h"
 
+bool gce_is_name(const char *text)
+{
+    return !text_empty(text) && !strchr(text, '/');
+}
+
 struct gce_place gce_place_of(struct arena *arena, const char *url)
 {
     const char *path = strstr(url, "/projects/");
@@ -59,6 +64,14 @@ static bool add_rule(struct gce *gce, const char *flag, struct error *err)
     return true;
 }
 
+static bool check_name(const struct gce *gce, const char *key, struct error *err)
+{
+    const char *value = json_text(gce->config, key);
+
+    return text_empty(value) || gce_is_name(value) ||
+           error_set(err, "%s: %s must be a name, with no slash", gce->cloud.env->cloud_config, key);
+}
+
 bool gce_configure(struct cloud *cloud, struct error *err)
 {
     struct gce *gce = (struct gce *)cloud;
@@ -69,6 +82,10 @@ bool gce_configure(struct cloud *cloud, struct error *err)
             return false;
         gce->config = ini_section(ini, "global");
     }
+    /* Only discovery reads these. */
+    if (cloud->env->node_group_auto_discovery.count &&
+        !(check_name(gce, "project-id", err) && check_name(gce, "local-zone", err)))
+        return false;
     vec_each (flag, &cloud->env->node_group_auto_discovery)
         if (!add_rule(gce, *flag, err))
             return false;

@@ -70,7 +70,7 @@ static bool list_zone(struct job *job, const struct zone *zone, struct listing *
             return job_garbled(job, METHOD, "kind");
         json_each (manager, json_at(page, "items")) {
             place.name = json_text(manager, "name");
-            struct group group = {.id = text_empty(place.name) ? NULL : gce_id_of(job->arena, place)};
+            struct group group = {.id = gce_is_name(place.name) ? gce_id_of(job->arena, place) : NULL};
             const struct gce_rule *rule = zone->discover ? rule_for(gce_of(job), place.name) : NULL;
 
             if (group.id && !rule && !cloud_named(job->cloud, group.id))
@@ -94,7 +94,12 @@ static void add_zone(struct job *job, zone_list *zones, struct zone zone)
 
 static cJSON *load_metadata(struct job *job, const void *path)
 {
-    return gce_metadata(job, path, true);
+    cJSON *reply = gce_metadata(job, path, true);
+
+    if (!reply || gce_is_name(last_segment(json_text(reply, ""))))
+        return reply;
+    job_garbled(job, "the metadata server", path);
+    return NULL;
 }
 
 static const char *own_setting(struct job *job, const char *key, const char *metadata_path)
@@ -112,10 +117,14 @@ static const char *own_setting(struct job *job, const char *key, const char *met
 static cJSON *load_zones(struct job *job, const void *url)
 {
     const cJSON *region = gce_get(job, "regions.get", url);
+    cJSON *zones = json_at(region, "zones");
+    bool valid = json_first(zones);
 
-    if (region && !json_first(json_at(region, "zones")))
+    json_each (zone, zones)
+        valid = valid && gce_is_name(last_segment(zone->valuestring));
+    if (region && !valid)
         job_garbled(job, "regions.get", "zones");
-    return json_first(json_at(region, "zones")) ? json_at(region, "zones") : NULL;
+    return valid ? zones : NULL;
 }
 
 static bool add_discovery_zones(struct job *job, zone_list *zones)
@@ -132,8 +141,7 @@ static bool add_discovery_zones(struct job *job, zone_list *zones)
         call_url(job, gce_of(job)->compute_url, "/projects/%s/regions/%s", project, gce_region_of(job->arena, own));
     const cJSON *urls = memo_get(job, url, MEMO_FIXED, load_zones, url);
     json_each (zone, urls)
-        if (zone->valuestring)
-            add_zone(job, zones, (struct zone){{.project = project, .zone = last_segment(zone->valuestring)}, true});
+        add_zone(job, zones, (struct zone){{.project = project, .zone = last_segment(zone->valuestring)}, true});
     return urls;
 }
 

@@ -31,6 +31,8 @@ bool gce_configure(struct cloud *cloud, struct error *err);
 const char *gce_group_id(struct arena *arena, const char *url, struct error *err);
 void gce_read_error(const cJSON *body, struct fault *fault);
 void gce_measure(const char *call, double seconds, const char *code);
+/* Whether it can be a part of a place. An id made of any other text would not read back. */
+bool gce_is_name(const char *text);
 /* All NULL unless it is the URL of a zonal group. */
 struct gce_place gce_place_of(struct arena *arena, const char *url);
 const char *gce_id_of(struct arena *arena, struct gce_place place);

@@ -135,6 +135,33 @@ describe("gce", function()
       expect.ok(provider:grow("auto-a", 1))
     end)
 
+    it("fails on an empty project or zone from the cloud, and asks again later", function()
+      for field, words in pairs({ project = "project/project-id", zone = "instance/zone", other_zone = "zones" }) do
+        make({ name = "auto-a" })
+        cloud[field] = ""
+        local provider = driver.start(cloud, { node_group_auto_discovery = { cloud.discovery }, regional = true })
+        expect.words(provider:scan().message, "the reply has no valid " .. words)
+        cloud[field] = nil
+        expect.ok(provider:scan_later(3600))
+        expect.healthy(provider:group("auto-a"))
+      end
+    end)
+
+    it("passes over a listed group whose name could not be in a URL", function()
+      make({ name = "auto-a" })
+      cloud:add_group({ name = "auto-b/c", size = 1 })
+      assert.same({ "auto-a" }, names_found({ node_group_auto_discovery = { cloud.discovery } }))
+    end)
+
+    it("refuses a configured project or zone with a slash", function()
+      make()
+      for _, key in ipairs({ "project-id", "local-zone" }) do
+        local config = files.temp_file("gce.conf", ("[Global]\n%s = a/b\n"):format(key))
+        local flags = { node_group_auto_discovery = { cloud.discovery }, cloud_config = config }
+        expect.words(driver.refusal(cloud, flags), config, key, "a name, with no slash")
+      end
+    end)
+
     it("refuses flags that it cannot use", function()
       make()
       local regional = "0:1:https://www.googleapis.com/compute/v1/projects/shop/regions/us-central1/instanceGroups/web"

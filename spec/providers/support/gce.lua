@@ -14,6 +14,7 @@ local Gce = class(Fake)
 Gce.provider = "gce"
 Gce.discovery = "mig:namePrefix=auto-,min=0,max=10"
 Gce.zone, Gce.instance_type = "us-central1-a", "n2-standard-4"
+Gce.project, Gce.other_zone = "shop", "us-central1-b"
 Gce.identity = "autoscaler@shop.iam.gserviceaccount.com"
 Gce.permission = "compute.instanceGroupManagers.update"
 Gce.out_of_capacity = "does not have enough resources available to fulfill the request"
@@ -283,8 +284,8 @@ local ROUTES = {
     "GET",
     "/regions/us%-central1",
     "facts",
-    function()
-      return { 200, { zones = { LINKS .. "/zones/us-central1-a", LINKS .. "/zones/us-central1-b" } } }
+    function(self)
+      return { 200, { zones = { LINKS .. "/zones/us-central1-a", LINKS .. "/zones/" .. self.other_zone } } }
     end,
   },
 }
@@ -333,7 +334,7 @@ function Gce:sign_in(request)
   if item then
     self:insist(request.headers["metadata-flavor"] == "Google", "Metadata-Flavor is missing")
     local values = {
-      ["project/project-id"] = "shop",
+      ["project/project-id"] = self.project,
       ["instance/zone"] = "projects/1/zones/" .. self.zone,
       ["instance/service-accounts/default/email"] = self.identity,
     }
