@@ -142,7 +142,7 @@ static void write_next(void *context)
 {
     struct ring *ring = context;
     const struct action_log_env *env = &current->env;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     ring->resting = false;
     if (ring->update || !current->loaded)
@@ -159,7 +159,6 @@ static void write_next(void *context)
         on_written,
         ring};
     ring->update = update_start(env->kube, &request);
-    arena_free(&scratch);
 }
 
 static const char *encode(struct arena *arena, const struct action *action)
@@ -186,7 +185,7 @@ static const char *encode(struct arena *arena, const struct action *action)
 
 void action_record(const struct action *action)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!current)
         return;
@@ -196,7 +195,6 @@ void action_record(const struct action *action)
         return;
     }
     buffer_printf(&ring->pending, "%s\n", encode(&scratch, action));
-    arena_free(&scratch);
     if (current->loaded && ring->pending.length >= BATCH_BYTES)
         compress_pending(ring);
     if (!ring->resting)
@@ -254,13 +252,12 @@ static void on_read(void *context, const struct kube_reply *reply)
 static void load_next(void *context)
 {
     struct action_log *log = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (is_stored() && log->next_ring < RING_COUNT) {
         const char *name = name_of(&scratch, &log->rings[log->next_ring], log->next_slot);
 
         log->call = config_map_fetch(log->env.kube, log->env.namespace, name, on_read, log);
-        arena_free(&scratch);
         return;
     }
     log->loaded = true;
@@ -334,7 +331,7 @@ const char *action_log_problem(void)
 
 static void visit_lines(struct buffer *text, const char *needle, void (*visit)(void *, const cJSON *), void *context)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct error ignored;
 
     for (char *line = text->bytes, *end; line && (end = strchr(line, '\n')); line = end + 1) {
@@ -347,7 +344,6 @@ static void visit_lines(struct buffer *text, const char *needle, void (*visit)(v
             visit(context, record);
         arena_reset(&scratch);
     }
-    arena_free(&scratch);
 }
 
 void action_log_each(const char *needle, void (*visit)(void *context, const cJSON *record), void *context)
@@ -356,11 +352,10 @@ void action_log_each(const char *needle, void (*visit)(void *context, const cJSO
         struct ring *ring = &current->rings[i];
 
         for (int age = 1; age <= ring->layout->slots; age++) {
-            struct buffer text = {0};
+            SCOPED(buffer) text = {0};
 
             action_segment_expand(&ring->segments[slot_of(ring, ring->newest + age)], &text);
             visit_lines(&text, needle, visit, context);
-            buffer_free(&text);
         }
         visit_lines(&ring->pending, needle, visit, context);
     }

@@ -44,7 +44,7 @@ bool action_segment_expand(const struct action_segment *segment, struct buffer *
 void action_segment_append(struct action_segment *segment, const char *lines, size_t length)
 {
     struct isal_zstream *stream = mem_zeroed(sizeof *stream);
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     action_segment_expand(segment, &text);
     buffer_add(&text, lines, length);
@@ -69,7 +69,6 @@ void action_segment_append(struct action_segment *segment, const char *lines, si
     segment->gzip = mem_resize(segment->gzip, segment->length);
     free(stream->level_buf);
     free(stream);
-    buffer_free(&text);
 }
 
 void action_segment_free(struct action_segment *segment)
@@ -92,8 +91,8 @@ bool action_segment_load(struct action_segment *segment, const cJSON *config_map
     const char *encoded = json_entry(config_map, "binaryData", DATA_KEY);
     const char *sequence = json_text(config_map, "data.sequence");
     struct action_segment loaded = {0};
-    struct arena scratch = {0};
-    struct buffer text = {0};
+    SCOPED(arena) scratch = {0};
+    SCOPED(buffer) text = {0};
 
     if (!text_equal(json_text(config_map, "data.version"), FORMAT_VERSION))
         return error_set(err, "it is not in format version " FORMAT_VERSION);
@@ -107,8 +106,6 @@ bool action_segment_load(struct action_segment *segment, const cJSON *config_map
         ok = action_segment_expand(&loaded, &text);
         loaded.text_length = text.length;
     }
-    buffer_free(&text);
-    arena_free(&scratch);
     if (!ok) {
         action_segment_free(&loaded);
         return error_set(err, DATA_KEY " is missing, damaged or too large");

@@ -74,7 +74,7 @@ void announce_on_config_map(struct recorder *recorder, const struct cluster *clu
 void announce(struct recorder *recorder, const struct settings *settings, enum severity severity, const char *reason,
               const char *format, ...)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     va_list arguments;
 
     va_start(arguments, format);
@@ -83,7 +83,6 @@ void announce(struct recorder *recorder, const struct settings *settings, enum s
     (severity == WARNING ? log_warning : log_info)("%s", message);
     emit(recorder, about_config_map(settings->namespace, settings->status_config_map_name, status_uid), severity,
          reason, message);
-    arena_free(&scratch);
 }
 
 void announce_set_status_uid(const char *uid)

@@ -11,13 +11,9 @@ static const double PAUSE_SECONDS = 1, FORBIDDEN_PAUSE_SECONDS = 60;
 struct kube_call *config_map_fetch(struct kube *kube, const char *namespace, const char *name, kube_done *done,
                                    void *context)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *path = informer_path(&scratch, KIND_CONFIG_MAP, namespace, name);
-    struct kube_call *call =
-        kube_send(kube, &(struct kube_request){.path = path, .lane = KUBE_LANE_URGENT}, done, context);
-
-    arena_free(&scratch);
-    return call;
+    return kube_send(kube, &(struct kube_request){.path = path, .lane = KUBE_LANE_URGENT}, done, context);
 }
 
 static bool put_text(void *context, struct arena *arena, cJSON *object)
@@ -51,7 +47,7 @@ static void on_written(void *context, const struct kube_reply *reply)
 
 static void catch_up(struct config_map_writer *writer)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!writer->behind || writer->update || writer->paused)
         return;
@@ -62,7 +58,6 @@ static void catch_up(struct config_map_writer *writer)
                                      on_written,
                                      writer};
     writer->update = update_start(writer->kube, &request);
-    arena_free(&scratch);
 }
 
 static void on_pause_over(void *context)

@@ -125,13 +125,12 @@ static bool decode(const struct policy_store *store, struct arena *arena, struct
 struct stored_policies policy_store_load(const struct policy_store *store)
 {
     struct stored_policies stored = {0};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct error err;
 
     if (store->text && !decode(store, &scratch, &stored, &err))
         log_warning("ConfigMap %s/%s: %s: %s; the next set that is accepted takes its place", store->writer.namespace,
                     store->writer.name, store->writer.key, err.message);
-    arena_free(&scratch);
     return stored;
 }
 
@@ -159,7 +158,7 @@ static const char *encode(const struct settings *settings, struct arena *arena, 
 void policy_store_save(struct policy_store *store, const struct policy_set *set, bool has_config_map)
 {
     const struct settings *settings = store->settings;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!*store->writer.name) {
         if (*settings->policy_state_configmap && (has_config_map || settings->policies.count))
@@ -171,7 +170,6 @@ void policy_store_save(struct policy_store *store, const struct policy_set *set,
         mem_replace_text(&store->text, text);
         config_map_write(&store->writer, text, NULL);
     }
-    arena_free(&scratch);
 }
 
 void policy_store_abandon_write(struct policy_store *store)

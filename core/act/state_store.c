@@ -145,7 +145,7 @@ bool state_store_ready(const struct state_store *store)
 
 static void save(struct state_store *store)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct buffer text = {0};
     policy_state_list states = history_policy_states(&scratch, store->history);
 
@@ -158,18 +158,16 @@ static void save(struct state_store *store)
     buffer_add_text(&text, "}}");
     config_map_write(&store->writer, buffer_finish(&text, &scratch), NULL);
     store->saved_revision = store->history->state_revision;
-    arena_free(&scratch);
 }
 
 static void save_purchases(struct state_store *store)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *text = purchases_write(&scratch, &store->history->purchases);
 
     if (text ? !text_equal(text, store->purchases.text) : store->has_stored_purchases)
         config_map_write(&store->purchases, text ? text : "", NULL);
     store->has_stored_purchases = text != NULL;
-    arena_free(&scratch);
 }
 
 void state_store_sync(struct state_store *store)
@@ -186,7 +184,7 @@ void state_store_sync(struct state_store *store)
 
 void state_store_sync_templates(struct state_store *store, const struct cluster *cluster)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!store->keeps_templates || store->settings->dry_run || clock_steady() < store->templates_due)
         return;
@@ -195,7 +193,6 @@ void state_store_sync_templates(struct state_store *store, const struct cluster 
         config_map_write(&store->templates, text, NULL);
     if (text)
         store->templates_due = clock_steady() + TEMPLATES_INTERVAL;
-    arena_free(&scratch);
 }
 
 bool state_store_idle(const struct state_store *store)

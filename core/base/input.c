@@ -201,7 +201,7 @@ bool input_read_text(const char *text, size_t length, document_sink *sink, void 
 
 static bool split_lines(struct input *input, line_sink *sink, void *context, struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
     bool ok = true;
 
     for (int line = 1; ok && !input->ended;) {
@@ -223,7 +223,6 @@ static bool split_lines(struct input *input, line_sink *sink, void *context, str
             }
         }
     }
-    buffer_free(&text);
     return ok;
 }
 

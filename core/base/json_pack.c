@@ -28,11 +28,10 @@ static void pack_value(struct buffer *out, const cJSON *value, int parent_line, 
 
 const struct packed_json *json_pack(struct arena *arena, const cJSON *value)
 {
-    struct buffer out = {0};
+    SCOPED(buffer) out = {0};
 
     pack_value(&out, value, 0, false);
     const struct packed_json *packed = arena_copy(arena, out.bytes, out.length);
-    buffer_free(&out);
     return packed;
 }
 

@@ -32,8 +32,8 @@ void log_next_is_about(const char *node, const char *pod, const char *group)
 
 static void write_line(const char *level, int verbosity, const char *format, va_list arguments)
 {
-    struct arena arena = {0};
-    struct buffer line = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(buffer) line = {0};
     const char *message = arena_vprintf(&arena, format, arguments);
 
     if (chosen_format == LOG_FORMAT_JSON) {
@@ -59,8 +59,6 @@ static void write_line(const char *level, int verbosity, const char *format, va_
     next_subject = (struct log_subject){0};
     buffer_add_char(&line, '\n');
     fwrite(line.bytes, 1, line.length, stderr);
-    buffer_free(&line);
-    arena_free(&arena);
 }
 
 #define WRITE_LINE(level, verbosity)                     \

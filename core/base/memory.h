@@ -8,6 +8,9 @@
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 /* -1, 0 or 1, for sorting. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+/* The type of a local arena, buffer or map that is freed when its block is left, after any `return` has its value.
+ * An error raised by Lua skips that, so C code that Lua can unwind through must not own one. */
+#define SCOPED(type) __attribute__((cleanup(type##_free))) struct type
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Each result is released with free(). */

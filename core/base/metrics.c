@@ -42,7 +42,7 @@ static void add_label_value(struct buffer *out, const char *text)
 
 static struct metric_series *find_series(struct metric *metric, const char *const *values)
 {
-    struct buffer labels = {0};
+    SCOPED(buffer) labels = {0};
 
     declare(metric);
     for (int i = 0; i < METRIC_MAX_LABELS && metric->labels[i]; i++) {
@@ -57,7 +57,6 @@ static struct metric_series *find_series(struct metric *metric, const char *cons
         series->labels = memcpy(series->cells + cells, buffer_text(&labels), labels.length);
         map_put(&metric->series, series->labels, series);
     }
-    buffer_free(&labels);
     return series;
 }
 

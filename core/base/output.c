@@ -78,20 +78,18 @@ void table_print_section(const struct table *table, const char *title)
 
 void print_line(const char *format, ...)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     va_list arguments;
 
     va_start(arguments, format);
     puts(printable(&scratch, arena_vprintf(&scratch, format, arguments)));
     va_end(arguments);
-    arena_free(&scratch);
 }
 
 void print_json(const cJSON *value)
 {
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     json_print_indented(&text, value);
     fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
 }

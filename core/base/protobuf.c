@@ -323,8 +323,8 @@ static void write_number(struct buffer *out, uint32_t number, enum proto_type ty
 static void write_value(struct buffer *out, uint32_t number, const struct proto_field *field, const cJSON *value)
 {
     const char *text = cJSON_IsString(value) ? value->valuestring : "";
-    struct buffer inner = {0};
-    struct arena scratch = {0};
+    SCOPED(buffer) inner = {0};
+    SCOPED(arena) scratch = {0};
     struct error ignored;
     cJSON seconds = {0};
 
@@ -344,18 +344,15 @@ static void write_value(struct buffer *out, uint32_t number, const struct proto_
     } else {
         write_number(out, number, field->type, value);
     }
-    buffer_free(&inner);
-    arena_free(&scratch);
 }
 
 static void write_map_entry(struct buffer *out, const struct proto_field *field, const cJSON *member)
 {
-    struct buffer entry = {0};
+    SCOPED(buffer) entry = {0};
 
     write_bytes(&entry, ENTRY_KEY, member->string, strlen(member->string));
     write_value(&entry, ENTRY_VALUE, field, member);
     proto_add_encoded(out, field->number, &entry);
-    buffer_free(&entry);
 }
 
 void proto_encode(struct buffer *out, const struct proto_field *fields, const cJSON *message)

@@ -36,7 +36,7 @@ static int line_of(const cJSON *value)
 
 void reader_fail(struct reader *reader, const cJSON *object, const char *path, const char *format, ...)
 {
-    struct buffer place = {0};
+    SCOPED(buffer) place = {0};
     va_list arguments;
 
     if (reader->failed)
@@ -54,7 +54,6 @@ void reader_fail(struct reader *reader, const cJSON *object, const char *path, c
         buffer_printf(&place, "%s%s", place.length ? "." : "", path);
     if (place.length)
         error_prefix(&reader->error, "%s", place.bytes);
-    buffer_free(&place);
 }
 
 static const char *describe(const cJSON *value)

@@ -33,16 +33,13 @@ static bool may_have_repeats(const cJSON *object)
 
 static bool same_value(const cJSON *left, const cJSON *right)
 {
-    struct arena scratch = {0};
-    bool same = text_equal(json_to_text(&scratch, left), json_to_text(&scratch, right));
-
-    arena_free(&scratch);
-    return same;
+    SCOPED(arena) scratch = {0};
+    return text_equal(json_to_text(&scratch, left), json_to_text(&scratch, right));
 }
 
 const cJSON *repeated_keys_drop(cJSON *object, bool even_if_equal)
 {
-    struct map members = {0};
+    SCOPED(map) members = {0};
     const cJSON *repeat = NULL;
 
     if (!may_have_repeats(object))
@@ -54,7 +51,6 @@ const cJSON *repeated_keys_drop(cJSON *object, bool even_if_equal)
             repeat = member;
         json_detach(object, earlier);
     }
-    map_free(&members);
     return repeat;
 }
 

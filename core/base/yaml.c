@@ -485,7 +485,7 @@ static int read_source(void *context, unsigned char *bytes, size_t size, size_t 
 bool yaml_read_stream(yaml_source *source, void *source_context, int first_line, document_sink *sink,
                       void *sink_context, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct builder builder = {.arena = &arena,
                               .repeats = YAML_LAST_KEY_WINS,
                               .first_line = first_line,
@@ -510,7 +510,6 @@ bool yaml_read_stream(yaml_source *source, void *source_context, int first_line,
         arena_reset(&arena);
     }
     free_builder(&builder);
-    arena_free(&arena);
     return ok;
 }
 

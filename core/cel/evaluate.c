@@ -242,7 +242,7 @@ bool cel_evaluate(const struct cel_program *program, const struct cel_device *de
 bool cel_evaluate_within(const struct cel_program *program, const struct cel_device *device, int64_t *cost_left,
                          bool *matches, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct cel_value variables[CEL_MAX_VARIABLES];
     struct cel_run run = {&scratch, device, variables, *cost_left * CEL_STEP, 0};
 
@@ -256,6 +256,5 @@ bool cel_evaluate_within(const struct cel_program *program, const struct cel_dev
         error_set(err, "%s", result.text);
         cel_locate_error(err, program->source, result.length);
     }
-    arena_free(&scratch);
     return result.type == CEL_BOOL;
 }

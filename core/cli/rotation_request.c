@@ -89,7 +89,7 @@ static void list_nodes(struct node_editor *editor)
     const char *token = "";
 
     do {
-        struct arena scratch = {0};
+        SCOPED(arena) scratch = {0};
         struct kube_exchange page =
             kube_await(editor->kube, &scratch, kube_path(&scratch, "/api/v1/nodes?limit=500&continue=%s", token));
 
@@ -98,7 +98,6 @@ static void list_nodes(struct node_editor *editor)
         json_each (node, json_at(page.answer, "items"))
             read_node(editor, &scratch, node);
         token = arena_strdup(editor->arena, json_text(page.answer, "metadata.continue"));
-        arena_free(&scratch);
     } while (!text_empty(token));
     if (!editor->failure && json_first(editor->request->members) && !editor->nodes.count)
         editor->failure =

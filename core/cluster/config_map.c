@@ -19,7 +19,7 @@ void config_map_decode(struct reader *reader, const cJSON *json, void *into)
 {
     struct config_map *config_map = into;
     const cJSON *binary = read_object(reader, json, "binaryData");
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     config_map->data = labels_read_held(reader, json, "data");
     if (!json_first(binary))
@@ -30,5 +30,4 @@ void config_map_decode(struct reader *reader, const cJSON *json, void *into)
         json_append(all, json_from_text(&scratch, text))->string = member->string;
     }
     config_map->data = labels_read_held(reader, all, "");
-    arena_free(&scratch);
 }

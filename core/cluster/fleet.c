@@ -159,7 +159,7 @@ static struct launch_template read_launch_template(struct reader *reader, const 
 static const char *digest_fleet(struct arena *arena, const struct fleet *fleet)
 {
     const char *template[] = {fleet->launch_template.name, fleet->launch_template.id, fleet->launch_template.version};
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     for (size_t i = 0; i < COUNT_OF(template); i++)
         buffer_printf(&text, "%s\n", template[i] ? template[i] : "");
@@ -167,9 +167,7 @@ static const char *digest_fleet(struct arena *arena, const struct fleet *fleet)
         buffer_printf(&text, "%s=%s\n", fleet->labels->items[i].key, fleet->labels->items[i].value);
     vec_each (taint, &fleet->taints)
         buffer_printf(&text, "%s=%s:%s\n", taint->key, taint->value, taint_effect_names[taint->effect]);
-    const char *digest = digest_format(arena, digest_of(text.bytes, text.length), DIGEST_DIGITS);
-    buffer_free(&text);
-    return digest;
+    return digest_format(arena, digest_of(text.bytes, text.length), DIGEST_DIGITS);
 }
 
 void fleet_decode(struct reader *reader, const cJSON *json, void *into)

@@ -101,7 +101,7 @@ void instance_catalog_decode(struct reader *reader, const cJSON *json, void *int
     struct instance_catalog *catalog = into;
     const cJSON *spec = read_object(reader, json, "spec"), *types = read_objects(reader, spec, "instanceTypes");
     struct catalog_defaults defaults = {read_zones(reader, spec), read_object(reader, spec, "reserved")};
-    struct map names = {0};
+    SCOPED(map) names = {0};
 
     read_expect_keys(reader, json, "apiVersion", "kind", "metadata", "spec", "status");
     read_expect_keys(reader, spec, "zones", "reserved", "labels", "instanceTypes", "fleet");
@@ -115,5 +115,4 @@ void instance_catalog_decode(struct reader *reader, const cJSON *json, void *int
         if (map_put(&names, vec_last(&catalog->types)->name, entry))
             reader_fail(reader, entry, "name", "%s is listed twice", vec_last(&catalog->types)->name);
     }
-    map_free(&names);
 }

@@ -75,12 +75,11 @@ const struct labels *labels_with(struct arena *arena, const struct labels *label
 {
     if (value && text_equal(labels_get(labels, key), value))
         return labels_hold(arena, labels);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     cJSON *mapping = labels_to_json(&scratch, labels);
 
     json_set(&scratch, mapping, key, json_from_text(&scratch, value));
     labels = labels_read_held(&(struct reader){.arena = arena}, mapping, "");
-    arena_free(&scratch);
     return labels;
 }
 

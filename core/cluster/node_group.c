@@ -107,7 +107,7 @@ static void expect_node_fields(struct reader *reader, const cJSON *json)
 static void read_template(struct reader *reader, const cJSON *json, struct node_group *group)
 {
     struct node *template = arena_new(reader->arena, struct node);
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     expect_node_fields(reader, json);
     template->object = (struct object){.key = group->object.key, .name = group->object.name, .uid = ""};
@@ -127,7 +127,6 @@ static void read_template(struct reader *reader, const cJSON *json, struct node_
     group->template = template;
     json_print(&text, json);
     group->template_digest = digest_of(text.bytes, text.length);
-    buffer_free(&text);
 }
 
 /* Low enough that the sizes of all groups add up within an int. */

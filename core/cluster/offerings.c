@@ -107,7 +107,7 @@ static const struct labels *label_node(struct arena *arena, const char *fleet_na
 {
     const struct instance_type *type = listed.type;
     const struct labels *stated[] = {listed.catalog->labels, type->labels, fleet ? fleet->labels : NULL};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     cJSON *mapping = json_object(&scratch);
     const struct label own[] = {
         {"kubernetes.io/os", "linux"},
@@ -131,7 +131,6 @@ static const struct labels *label_node(struct arena *arena, const char *fleet_na
         for (int j = 0; stated[i] && j < stated[i]->count; j++)
             json_set(&scratch, mapping, stated[i]->items[j].key, json_from_text(&scratch, stated[i]->items[j].value));
     const struct labels *labels = labels_read_held(&(struct reader){.arena = arena}, mapping, "");
-    arena_free(&scratch);
     return labels;
 }
 
@@ -165,7 +164,7 @@ static void give_template(struct arena *arena, struct offering *offering, const 
     struct node_group *group = &offering->unused_group;
     struct node *template = arena_new(arena, struct node);
     const char *fleet_digest = offering->fleet ? offering->fleet->digest : "";
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     *template = (struct node){.object = {.key = group->object.key, .name = group->object.name, .uid = ""},
                               .labels = labels,
@@ -180,7 +179,6 @@ static void give_template(struct arena *arena, struct offering *offering, const 
     buffer_add(&facts, &labels->digest, sizeof labels->digest);
     buffer_add_text(&facts, fleet_digest);
     group->template_digest = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
 }
 
 static bool sells_to(const struct instance_catalog *catalog, const char *fleet)
@@ -394,7 +392,7 @@ const char *offerings_problem(const struct cluster *cluster, const char *fleet)
 
 void offerings_adopt_nodes(struct cluster *cluster)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     object_list nodes = cluster_list(&scratch, cluster, KIND_NODE);
 
     vec_each (each, &nodes) {
@@ -410,5 +408,4 @@ void offerings_adopt_nodes(struct cluster *cluster)
                      json_from_text(&scratch, labels_get(node->labels, name_labels[i])));
         cluster_put(cluster, KIND_NODE_GROUP, group, NULL);
     }
-    arena_free(&scratch);
 }

@@ -90,7 +90,7 @@ struct pod *pod_read(struct reader *reader, const cJSON *json)
 
 struct pod *pod_read_with_shape(struct reader *reader, const cJSON *json, const struct shape *shape)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     reader->arena = &scratch;
     const cJSON *metadata = read_object(reader, json, "metadata");
@@ -112,7 +112,6 @@ struct pod *pod_read_with_shape(struct reader *reader, const cJSON *json, const 
     if (reader->failed)
         pod->object.problem = intern(reader->error.message);
     reader->arena = NULL;
-    arena_free(&scratch);
     return pod;
 }
 

@@ -9,7 +9,7 @@ enum { VERSION = 1, DECIMALS = 3 };
 bool scale_down_record_read(const struct node *node, struct scale_down_record *record)
 {
     const char *text = labels_get(node->annotations, ANNOTATION_SCALE_DOWN_RECORD);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     *record = (struct scale_down_record){0};
     if (!text)
@@ -28,7 +28,6 @@ bool scale_down_record_read(const struct node *node, struct scale_down_record *r
                                              .retry_at = read_timestamp(&reader, json, "retryAt")};
     if (reader.failed)
         *record = (struct scale_down_record){0};
-    arena_free(&scratch);
     return known && !reader.failed;
 }
 

@@ -13,10 +13,9 @@ enum { MAX_TERMS = 100 };
 /* Returns a short interned id for `text`, and frees `text`. */
 static const char *intern_digest(struct arena *arena, struct buffer *text)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *id = intern_in(arena, digest_format(&scratch, digest_of(buffer_text(text), text->length), 32));
 
-    arena_free(&scratch);
     buffer_free(text);
     return id;
 }

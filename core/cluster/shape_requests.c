@@ -200,7 +200,7 @@ static void keep_all(struct shape *shape, const amounts *held)
 
 void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape *shape, const amounts *held)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     shape->containers = (__typeof__(shape->containers)){0};
     shape->init_containers = (__typeof__(shape->init_containers)){0};
@@ -216,5 +216,4 @@ void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape
     shape->requests.pods = 1;
     keep_all(shape, held);
     reader->arena = &shape->arena;
-    arena_free(&scratch);
 }

@@ -28,13 +28,12 @@ const char *surge_deployment_of(struct arena *arena, const struct cluster *clust
  * their annotations to their ReplicaSets. Files often hold a Deployment without its ReplicaSets. */
 static const struct workload *find_opt_in(const struct cluster *cluster, const struct pod *pod)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *name = surge_deployment_of(&scratch, cluster, pod);
     const struct workload *workload = name ? cluster_find(cluster, KIND_DEPLOYMENT, pod->object.namespace, name) : NULL;
 
     if (name && (!workload || !workload->surge))
         workload = find_replica_set(cluster, pod);
-    arena_free(&scratch);
     return workload && workload->surge ? workload : NULL;
 }
 

@@ -293,7 +293,7 @@ static const struct labels *choose_labels(struct arena *arena, const struct node
     const struct labels *labels = evidence->model->labels;
     const struct node *reference = evidence->peers[0] ? evidence->peers[0] : evidence->stated;
     const struct labels *sources[] = {labels, reference ? reference->labels : NULL};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     cJSON *changed = NULL;
 
     for (size_t source = 0; source < COUNT_OF(sources); source++)
@@ -310,7 +310,6 @@ static const struct labels *choose_labels(struct arena *arena, const struct node
         }
     if (changed)
         labels = labels_read_held(&(struct reader){.arena = arena}, changed, "");
-    arena_free(&scratch);
     return labels;
 }
 

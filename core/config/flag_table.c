@@ -594,9 +594,6 @@ const char *flag_synopsis(struct arena *arena, const struct flag *flag)
 
 bool flag_suits(const struct flag *flag, const char *command)
 {
-    struct arena scratch = {0};
-    bool suits = !flag->commands || strstr(flag->commands, arena_printf(&scratch, " %s ", command));
-
-    arena_free(&scratch);
-    return suits;
+    SCOPED(arena) scratch = {0};
+    return !flag->commands || strstr(flag->commands, arena_printf(&scratch, " %s ", command));
 }

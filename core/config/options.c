@@ -76,12 +76,11 @@ static const struct flag *read_name_and_value(struct arena *arena, const char *a
 
 const struct flag *options_find_flag(const char *word)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct error ignored;
     const char *value = NULL;
     const struct flag *flag = word[0] == '-' && word[1] ? read_name_and_value(&scratch, word, &value, &ignored) : NULL;
 
-    arena_free(&scratch);
     return value ? NULL : flag;
 }
 
@@ -242,18 +241,17 @@ string_list options_parse_all(struct options *options, int count, char *const *a
 
 bool options_parse(struct options *options, int count, char *const *arguments, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     string_list faults = options_parse_all(options, count, arguments, &scratch);
 
     if (faults.count)
         error_set(err, "%s", faults.items[0]);
-    arena_free(&scratch);
     return !faults.count;
 }
 
 bool options_suit(const struct options *options, const char *command, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     bool suits = true;
 
     vec_each (name, &options->given) {
@@ -262,7 +260,6 @@ bool options_suit(const struct options *options, const char *command, struct err
             suits = error_set(err, "--%s is not for %s; it goes with: %s", *name, *command ? command : "the daemon",
                               text_trim(&scratch, commands));
     }
-    arena_free(&scratch);
     return suits;
 }
 

@@ -69,12 +69,11 @@ void api_reply_error(struct api_call *call, int status, const char *format, ...)
 
 static void refuse(struct server_request *request, int status, const char *why)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct api_call call = {.arena = &arena};
 
     api_reply_error(&call, status, "%s", why);
     server_answer(request, call.response);
-    arena_free(&arena);
 }
 
 /* Refuses the request if only a leader that is ready to decide could answer it, and this process is not one. */
@@ -102,7 +101,7 @@ static bool refuse_unless_ready(const struct api_server *api, const struct api_r
 static struct server_response call_route(const struct api_server *api, const struct api_route *route,
                                          const struct server_request *request)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct api_call call = {.daemon = api->env,
                             .request = request,
                             .leader = *api->env->parts.leader,
@@ -111,7 +110,6 @@ static struct server_response call_route(const struct api_server *api, const str
                             .observations = &api->observations};
 
     route->answer(&call);
-    arena_free(&arena);
     return call.response;
 }
 

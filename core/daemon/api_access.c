@@ -39,13 +39,12 @@ static bool is_own_host(const struct api_access *access, struct arena *arena, co
 static const char *find_foreign_header(const struct api_access *access, const struct server_request *request)
 {
     const char *host = server_header(request, "Host"), *origin = server_header(request, "Origin"), *fault = NULL;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!is_own_host(access, &arena, host))
         fault = "the Host header does not name this server";
     else if (origin && !text_equal(origin, arena_printf(&arena, "http%s://%s", access->certificate ? "s" : "", host)))
         fault = "the Origin header names another site";
-    arena_free(&arena);
     return fault;
 }
 
@@ -141,7 +140,7 @@ static void check_token(struct api_access *access, struct server_request *reques
         access->checked(access->context, request, 429, "too many callers are being reviewed; try again");
         return;
     }
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct caller_review *review = mem_zeroed(sizeof *review);
     cJSON *body = json_object(&arena);
 
@@ -150,7 +149,6 @@ static void check_token(struct api_access *access, struct server_request *reques
     access->review_count++;
     json_put_text(&arena, body, "spec.token", token);
     send_review(review, "/apis/authentication.k8s.io/v1/tokenreviews", body, on_token_reviewed);
-    arena_free(&arena);
 }
 
 void api_access_check(struct api_access *access, struct server_request *request)

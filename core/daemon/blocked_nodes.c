@@ -25,7 +25,7 @@ static void forget_old(struct blocked_nodes *blocked, double now)
 void blocked_nodes_announce(struct blocked_nodes *blocked, struct recorder *recorder, const struct cluster *cluster,
                             const struct plan *plan)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     double now = clock_steady();
 
     forget_old(blocked, now);
@@ -48,7 +48,6 @@ void blocked_nodes_announce(struct blocked_nodes *blocked, struct recorder *reco
                          arena_printf(&arena, "%s: %s; `autoscaler explain node %s` names every obstacle", node->reason,
                                       node->detail, node->name));
     }
-    arena_free(&arena);
 }
 
 void blocked_nodes_free(struct blocked_nodes *blocked)

@@ -21,9 +21,9 @@ static struct metric limit = {.name = "autoscaler_node_group_limit",
 
 double group_gauges_follow(const struct plan *plan, const struct cluster *cluster)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     object_list tables = cluster_list(&arena, cluster, KIND_PRICE_TABLE);
-    struct map groups = {0};
+    SCOPED(map) groups = {0};
     double total = plan->nodes.count ? NAN : 0;
 
     group_gauges_clear();
@@ -50,8 +50,6 @@ double group_gauges_follow(const struct plan *plan, const struct cluster *cluste
             total = isnan(total) ? price : total + price;
         }
     }
-    map_free(&groups);
-    arena_free(&arena);
     return total;
 }
 

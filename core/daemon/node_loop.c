@@ -115,7 +115,7 @@ struct decision_input node_loop_input(struct node_loop *nodes, struct arena *scr
 static void start_decision(struct node_loop *nodes)
 {
     struct loop_env *env = nodes->env;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     nodes->decision_started = clock_steady();
     batcher_stop(&nodes->batcher);
@@ -126,7 +126,6 @@ static void start_decision(struct node_loop *nodes)
     struct decision_input input = node_loop_input(nodes, &scratch);
     job_start(&nodes->decision, env->connection->loop, &input, on_decided, nodes);
     shadow_start(env->shadow, &input);
-    arena_free(&scratch);
 }
 
 static void on_wake(void *context)

@@ -103,7 +103,7 @@ static void record_changes(struct pause_watcher *watcher, const pause_list *paus
 static void check(void *context)
 {
     struct pause_watcher *watcher = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     pause_list pauses = {0};
     double now = clock_wall(), next_expiry = INFINITY;
 
@@ -131,7 +131,6 @@ static void check(void *context)
         if (!first || pauses.count)
             watcher->changed(watcher->context);
     }
-    arena_free(&scratch);
 }
 
 void pause_watcher_start(struct pause_watcher *watcher, struct ev_loop *loop)

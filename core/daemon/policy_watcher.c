@@ -99,7 +99,7 @@ static void start_trial(struct policy_watcher *watcher, struct job *job, const s
 {
     /* The daemon holds no readings, so the trial asks about autoscalers only with invented ones. */
     static const observation_list none;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     policy_state_list states =
         watcher->history ? history_policy_states(&scratch, watcher->history) : (policy_state_list){0};
     struct decision_input input = {.cluster =
@@ -112,7 +112,6 @@ static void start_trial(struct policy_watcher *watcher, struct job *job, const s
 
     connection_recount(watcher->connection);
     job_start(job, watcher->connection->loop, &input, done, watcher);
-    arena_free(&scratch);
 }
 
 static void on_baseline_done(void *context, const struct plan *plan, const struct error *err)

@@ -67,13 +67,12 @@ static bool open_rescaler(struct replica_loop *replicas)
 
 static void log_intent(struct replica_loop *replicas, const struct hpa *hpa, const struct plan_workload *plan_workload)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *line = arena_printf(&scratch, "%s would scale %s from %d to %d: %s", hpa->id, plan_workload->target,
                                     plan_workload->from, plan_workload->to, plan_workload->cause);
 
     if (repeats_is_new(&replicas->reporter.said, line))
         log_info("dry run: %s", line);
-    arena_free(&scratch);
 }
 
 static void carry_out(struct replica_loop *replicas, const struct plan *plan)
@@ -129,7 +128,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
 static void fill_batch(struct replica_loop *replicas)
 {
     observation_list *waiting = &replicas->waiting, left = {0}, outdated = {0};
-    struct map latest = {0};
+    SCOPED(map) latest = {0};
 
     vec_each (observation, waiting)
         map_put(&latest, (*observation)->hpa->id, *observation);
@@ -143,7 +142,6 @@ static void fill_batch(struct replica_loop *replicas)
         else
             vec_push(&left, *observation);
     }
-    map_free(&latest);
     observations_free(&outdated);
     vec_free(waiting);
     *waiting = left;
@@ -153,7 +151,7 @@ static void on_gathered(void *context)
 {
     struct replica_loop *replicas = context;
     struct loop_env *env = replicas->env;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!loop_can_decide(env))
         observations_free(&replicas->waiting);
@@ -167,7 +165,6 @@ static void on_gathered(void *context)
     input.replicas.observations = &replicas->batch;
     job_start(&replicas->decision, env->connection->loop, &input, on_decided, replicas);
     shadow_start(env->shadow, &input);
-    arena_free(&scratch);
 }
 
 void replica_loop_observe(struct replica_loop *replicas, struct observation *observation)

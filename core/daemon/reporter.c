@@ -93,10 +93,9 @@ static void report_policies(struct reporter *reporter, struct arena *arena, cons
 
 void report_policy_work(struct reporter *reporter, const struct policy_report *report)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     report_policies(reporter, &arena, report);
-    arena_free(&arena);
 }
 
 static void report_unhelped_pods(struct reporter *reporter, struct arena *arena, const struct plan *plan)
@@ -176,7 +175,7 @@ static void log_details(struct reporter *reporter, struct arena *arena, const st
 void report_plan(struct reporter *reporter, const struct plan *plan, bool groups_known)
 {
     const struct settings *settings = reporter->settings;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     report_policies(reporter, &arena, &plan->policies);
     if (groups_known) {
@@ -200,7 +199,6 @@ void report_plan(struct reporter *reporter, const struct plan *plan, bool groups
         log_dry_run(reporter, &arena, plan);
     log_details(reporter, &arena, plan);
     repeats_end_round(&reporter->said);
-    arena_free(&arena);
 }
 
 static void count_reload(const struct policy_watcher *watcher, bool accepted)
@@ -230,7 +228,7 @@ static void record_reload(const struct policy_watcher *watcher, const char *deta
 
 void report_accepted(struct reporter *reporter, const struct policy_watcher *watcher)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     string_list names = {0};
 
     count_reload(watcher, true);
@@ -240,12 +238,11 @@ void report_accepted(struct reporter *reporter, const struct policy_watcher *wat
     announce_about(reporter, watcher->config_map, NORMAL, "PolicyLoaded",
                    arena_printf(&arena, "The %s policies are now version %s: %s", watcher->role, watcher->set->version,
                                 text_join(&arena, &names, ", ")));
-    arena_free(&arena);
 }
 
 void report_rejected(struct reporter *reporter, const struct policy_watcher *watcher, const char *why)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *outcome = arena_printf(&arena, "version %s stays in force", watcher->set->version);
 
     count_reload(watcher, false);
@@ -255,7 +252,6 @@ void report_rejected(struct reporter *reporter, const struct policy_watcher *wat
     record_reload(watcher, arena_printf(&arena, "rejected an edit, so %s: %s", outcome, why));
     announce_about(reporter, watcher->config_map, WARNING, "PolicyRejected",
                    arena_printf(&arena, "The %s policies are rejected: %s; %s", watcher->role, why, outcome));
-    arena_free(&arena);
 }
 
 void reporter_close(struct reporter *reporter)

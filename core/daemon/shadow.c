@@ -30,7 +30,7 @@ static void end_comparison(struct shadow_comparison *comparison)
 static void compare_when_ready(struct shadow_comparison *comparison)
 {
     struct shadow_lane *lane = comparison->lane;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     int lines = 0;
 
     if (!comparison->plan || lane->awaiting == comparison)
@@ -49,7 +49,6 @@ static void compare_when_ready(struct shadow_comparison *comparison)
                      difference->base, comparison->plan->policies.version, difference->other);
     }
     repeats_end_round(&lane->differences);
-    arena_free(&scratch);
     end_comparison(comparison);
 }
 
@@ -73,7 +72,7 @@ void shadow_start(struct shadow *shadow, const struct decision_input *input)
 {
     struct decision_input own = *input;
     struct shadow_lane *lane = &shadow->lanes[input->kind];
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!shadow->watcher.set || shadow->watcher.on_defaults || !set_inputs_ready(shadow->watcher.inputs))
         return;
@@ -95,7 +94,6 @@ void shadow_start(struct shadow *shadow, const struct decision_input *input)
     struct decider *decider = &lane->awaiting->job.decider;
     decider->input.sizes.no_metrics = arena_strdup(&decider->arena, own.sizes.no_metrics);
     decider->input.sizes.no_evictions = arena_strdup(&decider->arena, own.sizes.no_evictions);
-    arena_free(&scratch);
 }
 
 void shadow_offer(struct shadow *shadow, struct decider *decider)

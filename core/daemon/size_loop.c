@@ -54,7 +54,7 @@ static bool open_writers(struct size_loop *sizes)
 
 static void log_intent(struct size_loop *sizes, const struct plan *plan)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     string_list lines = {0};
 
     vec_each (sizing, &plan->sizings) {
@@ -71,7 +71,6 @@ static void log_intent(struct size_loop *sizes, const struct plan *plan)
     vec_each (line, &lines)
         if (repeats_is_new(&sizes->reporter.said, *line))
             log_info("dry run: %s", *line);
-    arena_free(&scratch);
 }
 
 static void carry_out(struct size_loop *sizes, const struct plan *plan)
@@ -139,7 +138,7 @@ struct sizing_input size_loop_input(struct size_loop *sizes)
 static void start_decision(struct size_loop *sizes)
 {
     struct loop_env *env = sizes->env;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!can_decide(env)) {
         end_round(sizes);
@@ -152,7 +151,6 @@ static void start_decision(struct size_loop *sizes)
     input.sizes.hold = input.replicas.hold;
     job_start(&sizes->decision, env->connection->loop, &input, on_decided, sizes);
     shadow_start(env->shadow, &input);
-    arena_free(&scratch);
 }
 
 static void on_read(void *context, struct readings *readings)

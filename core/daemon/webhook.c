@@ -39,7 +39,7 @@ static struct reviewer describe_reviewer(struct webhook *webhook)
  * election there is one replica, and the path is random. */
 static void update_path(struct webhook *webhook)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *secret = webhook->lease ? lease_uid(webhook->lease) : NULL;
 
     if (!webhook->env.settings->leader_elect)
@@ -48,7 +48,6 @@ static void update_path(struct webhook *webhook)
         remember_text(&webhook->path,
                       arena_printf(&arena, "/%.32s",
                                    bytes_to_hex(&arena, crypto_hmac(&arena, "SHA256", bytes_of(secret), "webhook"))));
-    arena_free(&arena);
 }
 
 /* With --webhook-url the operator has chosen the path, and a proxy may change it. */
@@ -66,7 +65,7 @@ static void serve(void *context, const char *path, const struct buffer *body, st
         return;
     }
     struct reviewer reviewer = describe_reviewer(context);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct error err = {"expected the POST of an AdmissionReview of at most 1 MiB"};
     cJSON *request = body ? json_parse(&arena, buffer_text(body), body->length, &err) : NULL;
     struct review review = review_admission(&arena, &reviewer, request);
@@ -79,7 +78,6 @@ static void serve(void *context, const char *path, const struct buffer *body, st
         response->status = body ? 400 : response->status;
         buffer_printf(&response->body, "%s\n", err.message);
     }
-    arena_free(&arena);
 }
 
 static void stop_serving(struct webhook *webhook)

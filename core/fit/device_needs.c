@@ -186,7 +186,7 @@ static struct claim_source find_source(struct snapshot *snapshot, const struct p
 
 static struct digest digest_sources(const struct shape *shape, const struct claim_source *sources)
 {
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     buffer_add(&facts, &shape->digest, sizeof shape->digest);
     for (const struct claim_source *source = sources; source < sources + shape->resource_claims.count; source++) {
@@ -198,9 +198,7 @@ static struct digest digest_sources(const struct shape *shape, const struct clai
         buffer_add_text(&facts, source->fault ? source->fault : "");
         buffer_add_char(&facts, '\0');
     }
-    struct digest digest = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
-    return digest;
+    return digest_of(facts.bytes, facts.length);
 }
 
 /* Two entries that name one claim need it once. */

@@ -31,7 +31,7 @@ bool webhook_is_needed(const struct cluster *cluster, const struct settings *set
 string_list webhook_namespaces(struct arena *arena, const struct cluster *cluster, const struct settings *settings)
 {
     string_list namespaces = {0};
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
 
     map_each (entry, &cluster->objects[KIND_VPA]) {
         const struct vpa *vpa = entry->value;
@@ -39,7 +39,6 @@ string_list webhook_namespaces(struct arena *arena, const struct cluster *cluste
         if (needs_webhook(vpa, settings) && !map_put(&seen, vpa->object.namespace, entry->value))
             vec_add(arena, &namespaces, vpa->object.namespace);
     }
-    map_free(&seen);
     vec_sort(&namespaces, compare_leading_strings);
     return namespaces;
 }

@@ -157,7 +157,7 @@ static void add_wanted_tallies(struct snapshot *snapshot, const struct pod_class
 {
     const struct shape *shape = pod_class->key.shape;
     struct tally_rule rule = {.subject = shape, .counts_pod_class = is_wanted, .work = rules->work};
-    struct buffer ids = {0};
+    SCOPED(buffer) ids = {0};
 
     vec_each (term, &shape->affinity) {
         buffer_printf(&ids, "%s ", term->id);
@@ -166,7 +166,6 @@ static void add_wanted_tallies(struct snapshot *snapshot, const struct pod_class
     /* The interned address is a short name for the whole list of terms. */
     const char *role =
         arena_printf(snapshot->arena, "wanted %p", (void *)intern_in(snapshot->arena, buffer_text(&ids)));
-    buffer_free(&ids);
     vec_each (term, &shape->affinity) {
         rule.namespaces = namespaces_of(term);
         rule.pods = &term->pods;

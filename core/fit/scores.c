@@ -66,7 +66,7 @@ static struct domain *domain_of(struct arena *arena, struct map *domains, const 
 static void add_crowding(struct arena *arena, struct soft_spread spread, const node_info_list *all,
                          const node_info_list *feasible, const int *siblings, struct rating *ratings)
 {
-    struct map domains = {.key_size = sizeof(const char *)};
+    SCOPED(map) domains = {.key_size = sizeof(const char *)};
     struct domain **chosen = arena_array(arena, struct domain *, feasible->count);
 
     for (int i = 0; i < feasible->count; i++)
@@ -81,7 +81,6 @@ static void add_crowding(struct arena *arena, struct soft_spread spread, const n
     for (int i = 0; i < feasible->count; i++)
         if (chosen[i])
             ratings[i].crowding += chosen[i]->siblings * weight + spread.max_skew - 1;
-    map_free(&domains);
 }
 
 /* Each score is a whole number from 0 to 100, as in the scheduler, where the rounding makes many ties. The first pass

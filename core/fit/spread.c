@@ -62,7 +62,7 @@ static void prepare_rule(struct snapshot *snapshot, const struct pod_class *pod_
                          const char *all_keys, struct spread_rule *rule)
 {
     const struct shape *shape = pod_class->key.shape;
-    struct buffer id = {0};
+    SCOPED(buffer) id = {0};
     enum { STEPS_TO_PRINT = 32 };
 
     *rule = (struct spread_rule){.shape = shape,
@@ -97,21 +97,19 @@ static void prepare_rule(struct snapshot *snapshot, const struct pod_class *pod_
             tally_get(snapshot, buffer_text(&id), spread->topology_key,
                       &(struct tally_rule){rule, counts_pod_class, reach, own_namespace(shape), .pods = &rule->pods,
                                            .work = rule->work, .steps = rule->pods.requirements.count});
-    buffer_free(&id);
 }
 
 static void prepare(struct snapshot *snapshot, struct pod_class *pod_class)
 {
     const struct shape *shape = pod_class->key.shape;
     struct spread_class *state = pod_class->state.spread = arena_new(snapshot->arena, struct spread_class);
-    struct buffer keys = {0};
+    SCOPED(buffer) keys = {0};
 
     state->spreads = shape->states_spreads ? shape->spreads : default_spreads_of(snapshot, pod_class);
     state->rules = arena_array(snapshot->arena, struct spread_rule, state->spreads.count);
     vec_each (spread, &state->spreads)
         buffer_printf(&keys, "%s ", spread->topology_key);
     const char *all_keys = intern_in(snapshot->arena, buffer_text(&keys));
-    buffer_free(&keys);
     for (int i = 0; i < state->spreads.count; i++)
         prepare_rule(snapshot, pod_class, &state->spreads.items[i], all_keys, &state->rules[i]);
 }

@@ -113,7 +113,7 @@ static bool exceeds_limit(struct snapshot *snapshot, const struct volumes_class 
                           const struct node_info *node_info, const struct attach_limit *limit)
 {
     const disk_list *lingering = node_info->imagined ? NULL : attachments_of(snapshot, node_info->node->object.name);
-    struct map ids = {0};
+    SCOPED(map) ids = {0};
     uint32_t added = 0;
 
     for (const struct pod_info *pod_info = node_info->pod_infos; pod_info; pod_info = pod_info->next)
@@ -125,9 +125,7 @@ static bool exceeds_limit(struct snapshot *snapshot, const struct volumes_class 
         added += disk->driver == limit->driver && !map_get(&ids, disk->id);
     if (lingering)
         collect(&ids, lingering->items, lingering->count, limit->driver);
-    bool exceeds = added && ids.count + added > (uint32_t)limit->count;
-    map_free(&ids);
-    return exceeds;
+    return added && ids.count + added > (uint32_t)limit->count;
 }
 
 /* A new node of a group that has no member to copy, and that states no drivers, is taken to get every driver.

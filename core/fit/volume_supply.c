@@ -127,7 +127,7 @@ static void index_add(struct arena *arena, struct pool_index *index, const struc
 /* The pools that may match these labels, each once. The caller frees the list. */
 static pool_list index_find(const struct pool_index *index, const struct labels *labels)
 {
-    struct map seen = {.key_size = sizeof(void *)};
+    SCOPED(map) seen = {.key_size = sizeof(void *)};
     pool_list found = {0};
 
     for (int i = -1; i < (labels ? labels->count : 0); i++) {
@@ -137,7 +137,6 @@ static pool_list index_find(const struct pool_index *index, const struct labels 
             if (!map_put(&seen, (const void *)&pools->items[j], &seen))
                 vec_push(&found, pools->items[j]);
     }
-    map_free(&seen);
     return found;
 }
 
@@ -177,8 +176,8 @@ static bool is_reserved_for(const struct persistent_volume *volume, const struct
 static void index_volumes(struct snapshot *snapshot, const struct storage_class *class, struct class_supply *all)
 {
     bool keeps_used = !class->provisions || supply_is_tracked(snapshot->cluster, class);
-    struct map pool_by_id = {0};
-    struct buffer id = {0};
+    SCOPED(map) pool_by_id = {0};
+    SCOPED(buffer) id = {0};
     volume_list pooled = {0};
 
     vec_each (volume, &all->volumes) {
@@ -202,8 +201,6 @@ static void index_volumes(struct snapshot *snapshot, const struct storage_class 
     map_each (entry, &pool_by_id)
         index_volume_pool(snapshot->arena, &all->volume_pools, entry->value);
     vec_free(&pooled);
-    buffer_free(&id);
-    map_free(&pool_by_id);
 }
 
 static void index_capacities(struct snapshot *snapshot, const struct storage_class *class, struct class_supply *all)

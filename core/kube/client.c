@@ -233,7 +233,7 @@ static bool on_bytes(void *context, const char *bytes, size_t length, struct err
 static void transmit(struct kube_call *call)
 {
     struct kube *kube = call->kube;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     string_list headers = {0};
     struct http_request request = {.method = call->method,
                                    .url = arena_printf(&arena, "%s%s", kube_server(kube), call->path),
@@ -258,19 +258,17 @@ static void transmit(struct kube_call *call)
         call->first_sent = call->last_sent;
     call->transfer = http_send(kube->http, &request, on_answer, call);
     kube->in_flight[call->lane]++;
-    arena_free(&arena);
 }
 
 static void on_sleep_over(void *context)
 {
     struct kube_call *call = context;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (call->unsent_cause)
         finish(call, &(struct kube_reply){.arena = &arena}, call->unsent_cause);
     else
         enqueue(call);
-    arena_free(&arena);
 }
 
 /* Seconds until the lane may send: 0 if it may now, and infinity if it must wait for another call to end. */

@@ -103,7 +103,7 @@ static void write_current(void *context)
     struct recorder *recorder = context;
     const struct queued_event *queued = recorder->sending;
     const char *namespace = text_empty(queued->event.namespace) ? "default" : queued->event.namespace;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct kube_request request = {.method = "POST",
                                    .path = kube_path(&arena, "/api/v1/namespaces/%s/events", namespace),
                                    .body = build_body(&arena, recorder, queued),
@@ -116,7 +116,6 @@ static void write_current(void *context)
         request.content_type = "application/merge-patch+json";
     }
     recorder->call = kube_send(recorder->kube, &request, on_written, recorder);
-    arena_free(&arena);
 }
 
 static void write_next(struct recorder *recorder)

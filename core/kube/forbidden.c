@@ -8,7 +8,7 @@ static string_list warned;
 
 void warn_forbidden(const char *group, const char *resource, const char *verbs, const char *consequence)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *rule =
         arena_printf(&scratch, "{apiGroups: [\"%s\"], resources: [%s], verbs: [%s]}", group, resource, verbs);
 
@@ -16,17 +16,15 @@ void warn_forbidden(const char *group, const char *resource, const char *verbs, 
         vec_add(&arena, &warned, arena_strdup(&arena, rule));
         log_warning("the role lacks the rule %s: %s", rule, consequence);
     }
-    arena_free(&scratch);
 }
 
 void warn_config_maps_forbidden(const char *namespace, const char *name)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     warn_forbidden(
         "", "configmaps", "get, list, watch, create, update",
         arena_printf(&scratch,
                      "%s/%s was refused; continuing without it, and without any other ConfigMap that is refused",
                      namespace, name));
-    arena_free(&scratch);
 }

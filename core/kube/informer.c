@@ -106,10 +106,9 @@ static void on_protobuf_put(void *context, const cJSON *json, bool is_replica)
 static void on_removed(void *context, const cJSON *json)
 {
     struct feed *feed = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     cluster_remove(feed->informer->cluster, feed->kind, cluster_key_of(&scratch, feed->kind, json));
-    arena_free(&scratch);
     tell(feed, NULL);
 }
 
@@ -156,14 +155,13 @@ static void on_discovered(void *context, const struct kube_reply *reply)
  * which every account may read, tells the two cases apart. */
 static void report_forbidden_if_served(struct feed *feed)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct kube_request request = {
         .path = kube_path(&scratch, "/apis/%s/%s", kinds[feed->kind].group, kinds[feed->kind].version),
         .lane = KUBE_LANE_URGENT};
 
     if (!feed->discovery)
         feed->discovery = kube_send(feed->informer->kube, &request, on_discovered, feed);
-    arena_free(&scratch);
 }
 
 static void on_state_changed(void *context, enum watch_state state, const char *cause)

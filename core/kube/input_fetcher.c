@@ -53,7 +53,7 @@ struct input_fetcher {
 static void publish(struct input_feed *feed)
 {
     struct input_fetcher *fetcher = feed->fetcher;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const cJSON *value = json_try_parse(&scratch, feed->value);
     cJSON *json = policy_input_manifest(&scratch, feed->input.source, value);
 
@@ -70,12 +70,11 @@ static void publish(struct input_feed *feed)
         vec_each (subscription, &fetcher->subscriptions)
             timer_start(&(*subscription)->check, 0);
     }
-    arena_free(&scratch);
 }
 
 static void publish_config_map(struct input_feed *feed)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     /* While the watch is broken, the value stays as it was last published. */
     if (feed->current && !feed->listing) {
@@ -84,7 +83,6 @@ static void publish_config_map(struct input_feed *feed)
                                                                feed->input.namespace, feed->input.config_map));
         publish(feed);
     }
-    arena_free(&scratch);
 }
 
 static void on_list_begun(void *context)
@@ -108,14 +106,13 @@ static void on_list_done(void *context)
 static void on_put(void *context, const cJSON *json)
 {
     struct input_feed *feed = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const struct config_map *config_map =
         object_read(&(struct reader){.root = json}, json, sizeof *config_map, true, config_map_decode);
 
     feed->listed = true;
     remember_text(&feed->value, json_to_text(&scratch, labels_to_json(&scratch, config_map->data)));
     object_release(config_map);
-    arena_free(&scratch);
     publish_config_map(feed);
 }
 
@@ -131,7 +128,7 @@ static void on_removed(void *context, const cJSON *json)
 static void on_watch_state(void *context, enum watch_state state, const char *cause)
 {
     struct input_feed *feed = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (feed->current)
         feed->observed_at = clock_wall();
@@ -153,7 +150,6 @@ static void on_watch_state(void *context, enum watch_state state, const char *ca
     remember_text(&feed->error, arena_printf(&scratch, "ConfigMap %s/%s cannot be read: %s", feed->input.namespace,
                                              feed->input.config_map, cause));
     publish(feed);
-    arena_free(&scratch);
 }
 
 struct labelled_number {
@@ -168,7 +164,7 @@ static const char *read_answer(const struct http_reply *reply, const char *by, c
     struct arena *arena = reply->arena;
     const cJSON *samples;
     const char *fault = prometheus_read_samples(reply, &samples);
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
     VEC(struct labelled_number) numbers = {0};
 
     json_each (sample, fault ? NULL : samples) {
@@ -187,7 +183,6 @@ static const char *read_answer(const struct http_reply *reply, const char *by, c
         else if (isfinite(number))
             vec_add(arena, &numbers, (struct labelled_number){label, number});
     }
-    map_free(&seen);
     vec_sort(&numbers, compare_leading_strings); /* Prometheus answers in any order */
     *value = by ? json_object(arena) : numbers.count ? json_from_number(arena, numbers.items[0].number) : NULL;
     for (int i = 0; by && i < numbers.count; i++)

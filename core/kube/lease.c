@@ -196,7 +196,7 @@ static void on_written(void *context, const struct kube_reply *reply)
 /* Acquires or renews the Lease `current`, or creates the Lease if `current` is NULL. */
 static void claim(struct lease *lease, const cJSON *current)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *record = current ? json_copy(&arena, current) : json_object(&arena);
     const char *now = timestamp_format(&arena, clock_wall(), 6);
 
@@ -216,7 +216,6 @@ static void claim(struct lease *lease, const cJSON *current)
     json_put_text(&arena, record, "spec.renewTime", now);
     lease->ever_wrote = true;
     send_request(lease, current ? "PUT" : "POST", record, on_written);
-    arena_free(&arena);
 }
 
 static void on_read(void *context, const struct kube_reply *reply)

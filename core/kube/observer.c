@@ -411,8 +411,8 @@ static bool count_usage_readers(struct arena *arena, const struct cluster *clust
 
 void observer_start(struct observer *observer)
 {
-    struct arena arena = {0};
-    struct map counts = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(map) counts = {0};
     hpa_list all = hpa_list_all(&arena, observer->env.cluster), due = {0};
 
     queries_expire(observer->queries);
@@ -434,8 +434,6 @@ void observer_start(struct observer *observer)
         map_put(&observer->inquiries, (*hpa)->id, inquiry);
         advance(inquiry);
     }
-    map_free(&counts);
-    arena_free(&arena);
 }
 
 int observer_under_way(const struct observer *observer)

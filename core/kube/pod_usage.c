@@ -84,7 +84,7 @@ struct usage_fetch *usage_fetch_start(struct kube *kube, const struct cluster *c
                                       bool all, usage_fetched *done, void *context, struct error *err)
 {
     struct usage_fetch *fetch = open_fetch(kube, settings, done, context, err);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!fetch)
         return NULL;
@@ -96,7 +96,6 @@ struct usage_fetch *usage_fetch_start(struct kube *kube, const struct cluster *c
         vec_each (namespace, &namespaces)
             vec_push(&fetch->lists, query_ask(queries, QUERY_POD_USAGE, pod_usage_path(&scratch, *namespace), fetch));
     fetch->awaited = fetch->lists.count;
-    arena_free(&scratch);
     return fetch;
 }
 

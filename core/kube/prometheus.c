@@ -102,7 +102,7 @@ struct http_call *prometheus_ask(struct prometheus *prometheus, const char *expr
     double timeout = prometheus->settings->hpa_metrics_timeout;
     const char *authorization = NULL;
     struct http_call *call = NULL;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (read_authorization(&scratch, prometheus->settings, &authorization, err)) {
         struct http_request request = {
@@ -116,7 +116,6 @@ struct http_call *prometheus_ask(struct prometheus *prometheus, const char *expr
         };
         call = http_send(prometheus->http, &request, done, context);
     }
-    arena_free(&scratch);
     return call;
 }
 

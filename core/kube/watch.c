@@ -474,7 +474,7 @@ static void on_overdue(void *context)
 static void send_request(void *context)
 {
     struct watch *watch = context;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (watch->step == STEP_LIST)
         request_page(watch, &arena);
@@ -482,7 +482,6 @@ static void send_request(void *context)
         request_version(watch, &arena);
     else
         request_watch(watch, &arena);
-    arena_free(&arena);
 }
 
 struct watch *watch_start_protobuf(struct kube *kube, const char *path, const char *field_selector,

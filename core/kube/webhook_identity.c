@@ -79,14 +79,13 @@ static void on_list_done(void *context)
 static void on_put(void *context, const cJSON *secret)
 {
     struct webhook_identity *identity = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct key_pair pair = {secret_value(&scratch, secret, "tls.crt"), secret_value(&scratch, secret, "tls.key")};
     const char *authority = secret_value(&scratch, secret, "ca.crt");
     struct error ignored;
 
     identity->listed = true;
     adopt_if_valid(identity, pair, secret_check_certificates(authority, &ignored) ? authority : "", "--webhook-secret");
-    arena_free(&scratch);
 }
 
 static void on_state_changed(void *context, enum watch_state state, const char *cause)
@@ -102,20 +101,19 @@ void webhook_identity_open(struct webhook_identity *identity, struct kube *kube,
 {
     static const struct watch_handlers handlers = {on_list_begun, on_list_done,     on_put,
                                                    on_removed,    on_state_changed, NULL};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     *identity = (struct webhook_identity){.settings = settings};
     if (!*settings->tls_cert_file)
         identity->watch =
             watch_start(kube, kube_path(&scratch, "/api/v1/namespaces/%s/secrets", settings->namespace),
                         arena_printf(&scratch, "metadata.name=%s", settings->webhook_secret), &handlers, identity);
-    arena_free(&scratch);
 }
 
 void webhook_identity_refresh(struct webhook_identity *identity)
 {
     const struct settings *settings = identity->settings;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct key_pair pair;
     const char *authority = "";
     struct error err;
@@ -129,7 +127,6 @@ void webhook_identity_refresh(struct webhook_identity *identity)
         adopt_if_valid(identity, pair, authority, "--tls-cert-file, --tls-private-key or --client-ca-file");
     else
         note_fault(identity, err.message);
-    arena_free(&scratch);
 }
 
 void webhook_identity_close(struct webhook_identity *identity)

@@ -32,8 +32,8 @@ struct http_call *grpc_send(struct http *http, const struct grpc_server *server,
                             const struct buffer *message, http_done *done, void *context)
 {
     const double most_milliseconds = 99999999; /* the header has eight digits */
-    struct arena arena = {0};
-    struct buffer body = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(buffer) body = {0};
     uint32_t length = htonl((uint32_t)message->length);
 
     buffer_add(&body, "", 1);
@@ -53,10 +53,7 @@ struct http_call *grpc_send(struct http *http, const struct grpc_server *server,
         .max_bytes = server->max_bytes,
         .http2 = true,
     };
-    struct http_call *call = http_send(http, &request, done, context);
-    buffer_free(&body);
-    arena_free(&arena);
-    return call;
+    return http_send(http, &request, done, context);
 }
 
 static struct grpc_reply without_status(const char *why)

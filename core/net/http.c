@@ -124,12 +124,11 @@ static const char *find_header(struct arena *arena, const struct http_call *call
 
 static void prepare_to_decompress(struct http_call *call)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *encoding = find_header(&arena, call, "Content-Encoding");
 
     if (encoding && strcasecmp(encoding, "gzip") == 0)
         call->gunzip = gunzip_new();
-    arena_free(&arena);
 }
 
 static size_t on_header(const char *line, size_t size, size_t count, void *context)
@@ -307,7 +306,7 @@ static bool deliver_body(struct http_call *call)
 
 static void finish(struct http_call *call)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct http_reply reply = {.failure = call->failure, .maybe_sent = call->sent, .arena = &arena, .call = call};
 
     if (call->failure) {
@@ -322,7 +321,6 @@ static void finish(struct http_call *call)
     call->finishing = true;
     if (call->done)
         call->done(call->context, &reply);
-    arena_free(&arena);
     free_call(call);
 }
 

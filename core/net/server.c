@@ -93,12 +93,10 @@ static int open_listener(const char *address, struct error *err)
         int both_families = listen_at("::", colon + 1, err);
         return both_families >= 0 ? both_families : listen_at("0.0.0.0", colon + 1, err);
     }
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     size_t brackets = *address == '[' && colon[-1] == ']';
     const char *host = arena_strndup(&arena, address + brackets, (size_t)(colon - address) - 2 * brackets);
-    int listener = listen_at(host, colon + 1, err);
-    arena_free(&arena);
-    return listener;
+    return listen_at(host, colon + 1, err);
 }
 
 bool address_is_loopback(const struct sockaddr *address)

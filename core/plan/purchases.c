@@ -212,7 +212,7 @@ bool purchases_restore(struct purchases *purchases, const char *text, struct err
 {
     if (text_empty(text))
         return true;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const cJSON *root = json_parse(&arena, text, strlen(text), err);
     struct reader reader = {.arena = &arena, .root = root};
     bool known = root && (json_number(root, "version", 0) == STORED_VERSION ||
@@ -220,7 +220,6 @@ bool purchases_restore(struct purchases *purchases, const char *text, struct err
 
     json_each (entry, known ? read_objects(&reader, root, "pods") : NULL)
         restore_buyer(purchases, &reader, entry);
-    arena_free(&arena);
     return known && (!reader.failed || error_set(err, "%s", reader.error.message));
 }
 

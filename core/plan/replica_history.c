@@ -264,7 +264,7 @@ const char *replica_history_text(struct replica_history *history, const struct h
                                  const struct settings *settings, double now)
 {
     struct hpa_past *past = (struct hpa_past *)replica_history_find(history, hpa);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!past)
         return NULL;
@@ -273,7 +273,6 @@ const char *replica_history_text(struct replica_history *history, const struct h
     past->spec_hash = hpa->spec_hash;
     if (!past->stored_text)
         past->stored_text = mem_strdup(hpa_past_format(&scratch, past, hpa, settings, now));
-    arena_free(&scratch);
     return past->stored_text;
 }
 

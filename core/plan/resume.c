@@ -45,7 +45,7 @@ void history_resume(struct history *history, const struct cluster *cluster, cons
     };
     VEC(struct recorded_node) nodes = {0};
     struct scale_down_record newest = {0}; /* the newest record that vouches for all */
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     double scaled_up = 0;
 
     if (history->has_plan)
@@ -73,5 +73,4 @@ void history_resume(struct history *history, const struct cluster *cluster, cons
                 (struct removal_backoff){fmin(record->retry_at, now + LONGEST_REMOVAL_BACKOFF), record->failures});
     }
     resume_scale_up_time(history, cluster, scaled_up);
-    arena_free(&scratch);
 }

@@ -82,8 +82,8 @@ rotation_summary_list summarize_rotations(struct arena *arena, const struct plan
 {
     static const struct rotation_tally nothing;
     rotation_summary_list summaries = {0};
-    struct arena scratch = {0};
-    struct map tallies = {0};
+    SCOPED(arena) scratch = {0};
+    SCOPED(map) tallies = {0};
 
     vec_each (node, &plan->nodes) {
         if (!node->group || !(node->due.reason || (node->swap && node->swap->reason)))
@@ -99,8 +99,6 @@ rotation_summary_list summarize_rotations(struct arena *arena, const struct plan
         if (tally || group->rotation_stop.why)
             vec_add(arena, &summaries, summarize(arena, group, tally ? tally : &nothing));
     }
-    map_free(&tallies);
-    arena_free(&scratch);
     return summaries;
 }
 

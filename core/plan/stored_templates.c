@@ -247,7 +247,7 @@ static bool restore_group(struct history *history, struct arena *arena, const cJ
 
 bool stored_templates_restore(struct history *history, const char *text, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const cJSON *root = json_parse(&arena, text, strlen(text), err);
     bool known = root && (json_number(root, "version", 0) == STORED_TEMPLATES_VERSION ||
                           error_set(err, "its version is not %d", STORED_TEMPLATES_VERSION));
@@ -255,6 +255,5 @@ bool stored_templates_restore(struct history *history, const char *text, struct 
 
     json_each (entry, known ? json_at(root, "groups") : NULL)
         sound = restore_group(history, &arena, entry, err) && sound;
-    arena_free(&arena);
     return sound;
 }

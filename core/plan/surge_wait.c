@@ -18,7 +18,7 @@ static struct deployment_count *count_of(struct deployment_counts *counts, const
 static void fill(struct deployment_counts *counts)
 {
     const struct cluster *cluster = counts->cluster;
-    struct map by_shape = {.key_size = sizeof(const struct shape *)};
+    SCOPED(map) by_shape = {.key_size = sizeof(const struct shape *)};
 
     counts->filled = true;
     map_each (entry, &cluster->objects[KIND_REPLICA_SET]) {
@@ -40,7 +40,6 @@ static void fill(struct deployment_counts *counts)
         count->live += !pod->detached;
         *(pod->detached ? &count->detached_ready : &count->ready) += pod->readiness == READINESS_TRUE;
     }
-    map_free(&by_shape);
 }
 
 void deployment_counts_free(struct deployment_counts *counts)

@@ -273,7 +273,7 @@ static void add_kill(const struct survey *survey, struct container_past *past, s
 static void observe_pod(const struct survey *survey, const struct vpa *vpa, const struct pod *pod,
                         const struct pod_usage *usage)
 {
-    struct map usage_by_name = {0};
+    SCOPED(map) usage_by_name = {0};
 
     if (usage && !usage->problem)
         vec_each (measured, &usage->containers)
@@ -297,7 +297,6 @@ static void observe_pod(const struct survey *survey, const struct vpa *vpa, cons
         if (pod->trouble && pod->trouble->killed_container == container->name)
             add_kill(&own, past, interval, pod, container);
     }
-    map_free(&usage_by_name);
 }
 
 /* A pod that has finished matters only while its OOM kill is recent. */

@@ -33,8 +33,8 @@ static struct arena scratch;
 
 static void add_pods(struct buffer *out, const struct option_facts *option)
 {
-    struct arena arena = {0};
-    struct buffer encoded = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(buffer) encoded = {0};
     const struct shape *shape = NULL;
     size_t spec_length = 0;
 
@@ -54,20 +54,18 @@ static void add_pods(struct buffer *out, const struct option_facts *option)
             proto_add_encoded(out, OPTION_POD, &encoded);
             arena_reset(&arena);
         }
-    buffer_free(&encoded);
-    arena_free(&arena);
 }
 
 /* The protocol knows an option by its group, so only each group's first option is sent. */
 static void encode_request(struct buffer *out, const option_list *options)
 {
     cJSON *request = json_object(&scratch), *templates = json_ensure_object(&scratch, request, "templates");
-    struct map sent = {0};
+    SCOPED(map) sent = {0};
 
     vec_each (option, options) {
         const char *name = option->group->spec->object.name;
         cJSON *head = json_object(&scratch);
-        struct buffer encoded = {0};
+        SCOPED(buffer) encoded = {0};
 
         if (map_put(&sent, name, option))
             continue;
@@ -76,24 +74,21 @@ static void encode_request(struct buffer *out, const option_list *options)
         proto_encode(&encoded, OPTION, head);
         add_pods(&encoded, option);
         proto_add_encoded(out, REQUEST_OPTION, &encoded);
-        buffer_free(&encoded);
         if (option->group->template)
             json_set(&scratch, templates, name, node_to_message(&scratch, option->group->template));
     }
-    map_free(&sent);
     proto_encode(out, TEMPLATES, request);
 }
 
 /* Returns the reply, or NULL with `failure` set. */
 static const cJSON *ask_server(const option_list *options)
 {
-    struct buffer request = {0};
+    SCOPED(buffer) request = {0};
 
     encode_request(&request, options);
     double started = clock_steady();
     const char *text = mailbox_ask(child_own_mailbox, &scratch, &request, MOST_WAITING - waited, &failure);
     waited += clock_steady() - started;
-    buffer_free(&request);
     if (waited >= MOST_WAITING)
         error_set(&failure, "it has used up the %d seconds that one decision waits for it", MOST_WAITING);
     const cJSON *reply = text ? json_parse(&scratch, text, strlen(text), &failure) : NULL;

@@ -248,7 +248,7 @@ static bool attach_all_params(struct policy_set *set, struct error *err)
 
 static void set_version(struct policy_set *set)
 {
-    struct buffer all = {0};
+    SCOPED(buffer) all = {0};
 
     vec_each (policy, &set->policies)
         json_print_string(&all, (*policy)->name);
@@ -257,7 +257,6 @@ static void set_version(struct policy_set *set)
         json_print_string(&all, (*file)->text);
     }
     set->version = digest_format(&set->arena, digest_of(buffer_text(&all), all.length), 10);
-    buffer_free(&all);
 }
 
 static bool gather(struct policy_set *set, const struct policy_sources *sources, bool *missing, struct error *err)

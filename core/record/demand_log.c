@@ -131,7 +131,7 @@ static void on_object(void *context, enum kind kind, const cJSON *json)
 {
     static const struct policy_set no_policies;
     struct demand_log *log = context;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (kind != KIND_POD && (kind == KIND_COUNT || follows[kind] == NOT_KEPT))
         return;
@@ -145,7 +145,6 @@ static void on_object(void *context, enum kind kind, const cJSON *json)
         keep_pod(log, &arena, redacted);
     else
         keep_object(log, &arena, kind, redacted);
-    arena_free(&arena);
 }
 
 static void note_amount(struct demand_log *log, const char *key, int64_t thousandths)
@@ -167,7 +166,7 @@ void demand_log_note_load(struct demand_log *log, const struct hpa *hpa, const s
     vec_each (metric, &hpa->metrics)
         if (metric->source == SOURCE_CONTAINER_RESOURCE)
             return;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *target = arena_printf(&arena, "%s/%s", hpa->object.namespace, hpa->target.name);
     struct kept_object *kept[] = {map_get(&log->objects[KIND_DEPLOYMENT], target),
                                   map_get(&log->objects[hpa->kind], hpa->object.key)};
@@ -182,7 +181,6 @@ void demand_log_note_load(struct demand_log *log, const struct hpa *hpa, const s
         note_amount(log, arena_printf(&arena, "%s %s", target, name),
                     text_equal(name, "memory") ? metric->average : metric->total);
     }
-    arena_free(&arena);
 }
 
 /* Drops what belongs to objects that the cluster no longer has. */
@@ -223,7 +221,7 @@ static void take_stock(struct demand_log *log)
 /* Forgets what has left the cluster. Call it after a sample, which writes their final counts of zero. */
 static void forget_what_is_gone(struct demand_log *log)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     VEC(const void *) templates = {0}, loads = {0};
 
     map_each (entry, &log->templates)
@@ -236,7 +234,6 @@ static void forget_what_is_gone(struct demand_log *log)
         free(map_remove(&log->templates, *key));
     vec_each (key, &loads)
         free(map_remove(&log->loads, *key));
-    arena_free(&arena);
 }
 
 /* The lines of one sample. */

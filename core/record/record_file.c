@@ -84,11 +84,10 @@ bool record_file_has_room(const struct record_file *file, size_t length)
 
 bool record_file_rotate(struct record_file *file, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *older = older_path(&arena, file);
     bool moved = may_be_overwritten(older, err) && (rename(file->path, older) == 0 || fail(file->path, err));
 
-    arena_free(&arena);
     record_file_close(file);
     return moved && record_file_open(file, err);
 }

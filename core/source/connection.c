@@ -59,8 +59,8 @@ static void warn_of_problem(enum kind kind, const struct object *object)
 static void publish_object(void *context, const cJSON *published)
 {
     struct connection *connection = context;
-    struct arena scratch = {0};
-    struct buffer text = {0};
+    SCOPED(arena) scratch = {0};
+    SCOPED(buffer) text = {0};
 
     json_print(&text, published);
     const char *version = digest_format(&scratch, digest_of(text.bytes, text.length), 32);
@@ -75,8 +75,6 @@ static void publish_object(void *context, const cJSON *published)
         offerings_update(connection->cluster);
         notify(connection, kind, object);
     }
-    buffer_free(&text);
-    arena_free(&scratch);
 }
 
 static void withdraw_group(void *context, const char *name)
@@ -327,7 +325,7 @@ static void widen_usage(const struct connection *connection)
 static void read_stored_state(const struct connection *connection)
 {
     const struct settings *settings = &connection->options->settings;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!*settings->policy_state_configmap)
         return;
@@ -340,7 +338,6 @@ static void read_stored_state(const struct connection *connection)
         cluster_put(connection->cluster, KIND_CONFIG_MAP, json, NULL);
     else if (text)
         log_warning("ConfigMap %s: " STORED_STATE_KEY ": %s", settings->policy_state_configmap, err.message);
-    arena_free(&scratch);
 }
 
 enum exit_status connection_read_once(struct cluster *cluster, struct options *options, bool with_usage,

@@ -45,12 +45,9 @@ static bool find_server(struct arena *arena, const struct settings *settings, st
 
 bool expander_relay_check(const struct settings *settings, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct grpc_server server;
-    bool ok = !string_list_has(&settings->expanders, "grpc") || find_server(&arena, settings, &server, err);
-
-    arena_free(&arena);
-    return ok;
+    return !string_list_has(&settings->expanders, "grpc") || find_server(&arena, settings, &server, err);
 }
 
 static void answer_with_error(struct expander_relay *relay, struct arena *arena, const char *message)
@@ -84,8 +81,8 @@ static void on_reply(void *context, const struct http_reply *http_reply)
 static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct expander_relay *relay = watcher->data;
-    struct arena arena = {0};
-    struct buffer request = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(buffer) request = {0};
     struct grpc_server server;
     struct error err;
 
@@ -99,8 +96,6 @@ static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
         relay->call = grpc_send(relay->http, &server, "grpcplugin.Expander/BestOptions", &request, on_reply, relay);
     else
         answer_with_error(relay, &arena, err.message);
-    buffer_free(&request);
-    arena_free(&arena);
 }
 
 struct expander_relay *expander_relay_open(struct ev_loop *loop, struct decision_input *input)

@@ -66,14 +66,12 @@ bool source_fetch_inputs(const struct source *source, const struct policy_set *s
 {
     if (!source->live_cluster)
         return true;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     input_declaration_list declared = find_declared_inputs(&scratch, set, settings), wanted = {0};
 
     /* Two sets that are compared must see the same values. */
     vec_each (input, &declared)
         if (!cluster_get(&source->cluster, KIND_POLICY_INPUT, input->source))
             vec_add(&scratch, &wanted, *input);
-    bool ok = !wanted.count || fetch(source, &wanted, source->live_settings, err);
-    arena_free(&scratch);
-    return ok;
+    return !wanted.count || fetch(source, &wanted, source->live_settings, err);
 }

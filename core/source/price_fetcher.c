@@ -134,7 +134,7 @@ static cJSON *table_json(struct arena *arena, const struct price_fetcher *fetche
 static void publish(const struct price_fetcher *fetcher)
 {
     struct cluster *cluster = fetcher->connection->cluster;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     cJSON *table = table_json(&scratch, fetcher, false);
     string_list problems = {0}, causes = {0};
 
@@ -152,7 +152,6 @@ static void publish(const struct price_fetcher *fetcher)
     json_put_text(&scratch, table, "metadata.uid", uid);
     if (!present || !text_equal(present->uid, uid))
         cluster_put(cluster, KIND_PRICE_TABLE, table, NULL);
-    arena_free(&scratch);
 }
 
 static void need(struct price_fetcher *fetcher, const object_list *tables, const struct node *node,
@@ -180,10 +179,10 @@ static void need(struct price_fetcher *fetcher, const object_list *tables, const
 static void find_needs(struct price_fetcher *fetcher)
 {
     const struct cluster *cluster = fetcher->connection->cluster;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     object_list tables = cluster_list(&scratch, cluster, KIND_PRICE_TABLE);
     object_list groups = cluster_list(&scratch, cluster, KIND_NODE_GROUP);
-    struct map group_by_machine = {0};
+    SCOPED(map) group_by_machine = {0};
     int kept = 0;
 
     vec_each (entry, &fetcher->entries)
@@ -210,8 +209,6 @@ static void find_needs(struct price_fetcher *fetcher)
         else
             release_entry(entry);
     fetcher->entries.count = kept;
-    map_free(&group_by_machine);
-    arena_free(&scratch);
 }
 
 /* Warns unless some entry already has a problem with the same cause. The entry's last good price stays. */
@@ -220,7 +217,7 @@ static void note_failure(struct price_fetcher *fetcher, struct price_entry *entr
     const struct machine_offer *offer = &entry->fetched.offer;
     const char *market = offer->spot ? "spot" : "on-demand";
     bool one_offer = fault->kind == FAULT_MISSING, known = false;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const char *what = one_offer ? arena_printf(&scratch, "the %s price of %s%s%s", market, offer->instance_type,
                                                 offer->zone ? " in " : "", offer->zone ? offer->zone : "")
                                  : "prices";
@@ -236,7 +233,6 @@ static void note_failure(struct price_fetcher *fetcher, struct price_entry *entr
         log_warning("cannot fetch %s; any earlier price stays", entry->problem);
     entry->next_try = clock_steady() + (one_offer ? lifetime_of(fetcher, offer)
                                                   : backoff_delay(entry->failures++, FIRST_RETRY, LONGEST_RETRY));
-    arena_free(&scratch);
 }
 
 /* Returns why the price is not believed, or NULL. A jump is believed once the earlier price is a day old, since the
@@ -257,7 +253,7 @@ static void on_quoted(void *context, const price_quote_list *quotes)
 {
     struct price_fetcher *fetcher = context;
     const struct price_service *service = fetcher->service;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     vec_each (quote, quotes) {
         struct price_entry *entry = entry_for(fetcher, &quote->offer);
@@ -276,7 +272,6 @@ static void on_quoted(void *context, const price_quote_list *quotes)
             fetcher->unsaved = true;
         }
     }
-    arena_free(&scratch);
     fetcher->busy_since = NAN;
     publish(fetcher);
 }
@@ -336,7 +331,7 @@ static void on_store_read(void *context, const struct kube_reply *reply)
     struct price_fetcher *fetcher = context;
     const struct config_map_writer *store = &fetcher->store;
     const char *text = json_entry(reply->body, "data", store->key);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct error err;
 
     fetcher->reading = NULL;
@@ -345,14 +340,13 @@ static void on_store_read(void *context, const struct kube_reply *reply)
     if (reply->ok && text && !adopt_stored(fetcher, &scratch, text, &err))
         log_warning("ConfigMap %s/%s: %s: %s; the prices are fetched anew", store->namespace, store->name, store->key,
                     err.message);
-    arena_free(&scratch);
     fetch_what_is_due(fetcher);
 }
 
 void price_fetcher_run(struct price_fetcher *fetcher)
 {
     const struct config_map_writer *store = &fetcher->store;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!isnan(fetcher->busy_since))
         return;
@@ -365,7 +359,6 @@ void price_fetcher_run(struct price_fetcher *fetcher)
                                    .once = true};
     fetcher->busy_since = clock_steady();
     fetcher->reading = kube_send(store->kube, &request, on_store_read, fetcher);
-    arena_free(&scratch);
 }
 
 double price_fetcher_busy_since(const struct price_fetcher *fetcher)
@@ -390,7 +383,7 @@ static void save(struct price_fetcher *fetcher, struct arena *scratch)
 
 void price_fetcher_report(struct price_fetcher *fetcher, bool may_store)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     price_source_list sources =
         price_sources_of(&scratch, cluster_get(fetcher->connection->cluster, KIND_PRICE_TABLE, FETCHED_PRICE_TABLE));
     int failing = 0;
@@ -403,7 +396,6 @@ void price_fetcher_report(struct price_fetcher *fetcher, bool may_store)
     metric_set(&failing_gauge, failing);
     if (may_store && fetcher->unsaved && fetcher->store_is_read)
         save(fetcher, &scratch);
-    arena_free(&scratch);
 }
 
 struct price_fetcher *price_fetcher_open(struct connection *connection)

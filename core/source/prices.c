@@ -43,14 +43,12 @@ static bool put_table(struct arena *arena, struct cluster *cluster, const char *
 bool prices_load_file(struct cluster *cluster, const struct settings *settings, struct error *err)
 {
     const char *path = settings->price_table;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!*path)
         return true;
     const char *text = input_load_text(&arena, path, DOCUMENT_MAX_BYTES, err);
-    bool ok = text && (put_table(&arena, cluster, FILE_TABLE, text, err) || error_prefix(err, "%s", path));
-    arena_free(&arena);
-    return ok;
+    return text && (put_table(&arena, cluster, FILE_TABLE, text, err) || error_prefix(err, "%s", path));
 }
 
 bool prices_load_config_map(struct cluster *cluster, const struct settings *settings, struct error *err)
@@ -58,14 +56,13 @@ bool prices_load_config_map(struct cluster *cluster, const struct settings *sett
     const struct config_map *config_map =
         cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->price_configmap);
     const char *text = config_map ? labels_get(config_map->data, CONFIG_MAP_KEY) : NULL;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!*settings->price_configmap)
         return true;
     if (!text)
         error_set(err, config_map ? "it has no key " CONFIG_MAP_KEY : "it does not exist, or cannot be read");
     bool ok = text && put_table(&arena, cluster, CONFIG_MAP_TABLE, text, err);
-    arena_free(&arena);
     return ok || error_prefix(err, "ConfigMap %s/%s", settings->namespace, settings->price_configmap);
 }
 

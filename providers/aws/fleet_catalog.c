@@ -35,7 +35,7 @@ bool fleet_catalog_boots(const struct fleet_launch *launch, const cJSON *type)
  * nothing left. */
 static bool add_resources(struct arena *arena, cJSON *entry, const struct fleet_launch *launch, const cJSON *type)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct template template = template_new(&scratch);
 
     json_each (tag, launch->resources)
@@ -59,7 +59,6 @@ static bool add_resources(struct arena *arena, cJSON *entry, const struct fleet_
         if (reserved > 0)
             json_set(arena, json_ensure_object(arena, entry, "reserved"), name, json_from_number(arena, reserved));
     }
-    arena_free(&scratch);
     return usable;
 }
 

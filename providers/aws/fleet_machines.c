@@ -204,7 +204,7 @@ bool fleet_machines_publish(struct cloud_job *job, const struct fleet_machines *
     struct arena *arena = job->arena;
     int *named = arena_array(arena, int, orders->all.count); /* how many machines of each order are known */
     VEC(struct table_entry *) empty = {0};
-    struct map groups = {0};
+    SCOPED(map) groups = {0};
     bool changing = false;
 
     map_each (each, &machines->by_id) {
@@ -236,7 +236,6 @@ bool fleet_machines_publish(struct cloud_job *job, const struct fleet_machines *
             vec_add(arena, &empty, each->value);
     vec_each (entry, &empty)
         table_withdraw(job->cloud->table, *entry);
-    map_free(&groups);
     return changing;
 }
 

@@ -232,7 +232,7 @@ static bool quote_offer(struct price_round *round, struct price_quote *quote)
 static void read_error(const cJSON *body, struct fault *fault)
 {
     const char *type = json_text(body, "__type");
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!type) {
         aws_read_error(body, fault);
@@ -242,7 +242,6 @@ static void read_error(const cJSON *body, struct fault *fault)
     cJSON *as_query = json_object(&scratch);
     json_put_text(&scratch, as_query, "Error.Code", code);
     aws_read_error(as_query, fault);
-    arena_free(&scratch);
 
     fault->code = code;
     fault->message = json_text(body, json_text(body, "Message") ? "Message" : "message");

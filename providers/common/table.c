@@ -13,7 +13,7 @@ struct report {
 
 static void publish(struct group_table *table, struct table_entry *entry)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct cloud_group group = entry->group;
     struct error err;
     const char *spec = entry->spec ? entry->spec : "{}";
@@ -30,7 +30,6 @@ static void publish(struct group_table *table, struct table_entry *entry)
     }
     entry->published = hash;
     entry->changed = false;
-    arena_free(&arena);
 }
 
 static void schedule_delivery(struct group_table *table)
@@ -58,11 +57,10 @@ static void deliver(struct ev_loop *loop, ev_timer *timer, int events)
     }
     vec_free(&table->withdrawn);
     vec_each (text, &table->catalogs) {
-        struct arena arena = {0};
+        SCOPED(arena) arena = {0};
         struct error err;
 
         table->env->publish(table->env->context, json_parse(&arena, *text, strlen(*text), &err));
-        arena_free(&arena);
         free((char *)*text);
     }
     vec_free(&table->catalogs);
@@ -150,10 +148,9 @@ void table_withdraw(struct group_table *table, struct table_entry *entry)
 
 void table_publish_catalog(struct group_table *table, const cJSON *catalog)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     vec_push(&table->catalogs, mem_strdup(json_to_text(&scratch, catalog)));
-    arena_free(&scratch);
     schedule_delivery(table);
 }
 

@@ -76,7 +76,7 @@ static bool read_config(struct externalgrpc *self, struct arena *scratch, const 
 bool externalgrpc_configure(struct cloud *cloud, struct error *err)
 {
     const char *path = cloud->env->cloud_config;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (text_empty(path))
         return error_set(err, "--cloud-provider=externalgrpc needs --cloud-config, a file with the server's address");
@@ -85,11 +85,8 @@ bool externalgrpc_configure(struct cloud *cloud, struct error *err)
             "--nodes and --node-group-auto-discovery are ignored: the gRPC server names the groups and their sizes");
     cloud->named.count = 0;
     const cJSON *config = input_load_value(&scratch, path, err);
-    bool ok =
-        config && ((check_keys(config, err) && read_config((struct externalgrpc *)cloud, &scratch, config, err)) ||
-                   error_prefix(err, "%s", path));
-    arena_free(&scratch);
-    return ok;
+    return config && ((check_keys(config, err) && read_config((struct externalgrpc *)cloud, &scratch, config, err)) ||
+                      error_prefix(err, "%s", path));
 }
 
 bool externalgrpc_sign_in(struct cloud_job *job, struct credentials *credentials)

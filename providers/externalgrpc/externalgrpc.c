@@ -69,7 +69,7 @@ static struct cloud_machine read_machine(struct cloud_job *job, const cJSON *ins
 
 static bool read_machines(struct cloud_job *job, const cJSON *reply, struct cloud_group *group)
 {
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
     bool ok = true;
 
     json_each (instance, json_at(reply, "instances")) {
@@ -80,7 +80,6 @@ static bool read_machines(struct cloud_job *job, const cJSON *reply, struct clou
         else if (!map_put(&seen, id, instance))
             vec_add(job->arena, &group->machines, read_machine(job, instance));
     }
-    map_free(&seen);
     return ok;
 }
 

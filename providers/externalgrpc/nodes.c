@@ -92,7 +92,7 @@ static cJSON *unlisted_nodes(struct cloud_job *job)
 {
     const struct cluster *cluster = job->cloud->env->cluster;
     cJSON *nodes = json_array(job->arena);
-    struct map listed = {0};
+    SCOPED(map) listed = {0};
 
     if (!cluster)
         return nodes;
@@ -104,7 +104,6 @@ static cJSON *unlisted_nodes(struct cloud_job *job)
         if (node->ready && !map_get(&listed, provider_id_parse(job->arena, node->provider_id).path))
             json_append(nodes, externalgrpc_short_node(job->arena, node));
     }
-    map_free(&listed);
     return nodes;
 }
 

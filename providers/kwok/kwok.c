@@ -161,8 +161,8 @@ static void kwok_recount(struct provider *provider)
 {
     struct kwok *kwok = (struct kwok *)provider;
     const struct cluster *cluster = kwok->env->cluster;
-    struct arena arena = {0};
-    struct map groups = {0};
+    SCOPED(arena) arena = {0};
+    SCOPED(map) groups = {0};
     uint64_t revision = MAX_OF(cluster->kind_revision[KIND_NODE], cluster->kind_revision[KIND_FLEET]) + 1;
 
     if (!kwok->configured || kwok->counted_revision == revision)
@@ -194,8 +194,6 @@ static void kwok_recount(struct provider *provider)
     map_each (entry, &groups)
         kwok->env->publish(kwok->env->context, entry->value);
     withdraw_empty_offerings(kwok, &arena, &groups);
-    map_free(&groups);
-    arena_free(&arena);
 }
 
 static void publish_now(struct kwok *kwok)
@@ -286,7 +284,7 @@ static void on_written(void *context, const struct kube_reply *reply)
 
 static void send_write(struct kwok *kwok, struct kwok_write *write)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct kube_request request = {.method = "DELETE", .path = kube_path(&arena, "/api/v1/nodes/%s", write->node)};
 
     if (!write->deleting) {
@@ -298,7 +296,6 @@ static void send_write(struct kwok *kwok, struct kwok_write *write)
     }
     write->tries++;
     write->call = kube_send(kwok->kube, &request, on_written, write);
-    arena_free(&arena);
 }
 
 /* Without a manifest, it deletes the node. */
@@ -344,7 +341,7 @@ static void kwok_grow(struct provider *provider, const char *name, int count, pr
     struct kwok_job *job = add_job(kwok, done, context);
     const struct offering *offering = offering_find(kwok->env->cluster, name);
     const struct kwok_group *group = offering ? NULL : find_group(job, name);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *manifest = group ? json_to_text(&arena, group->node) : NULL, *prefix = name;
 
     if (offering && offering->closed) {
@@ -355,7 +352,6 @@ static void kwok_grow(struct provider *provider, const char *name, int count, pr
     }
     for (int i = 0; manifest && i < count; i++)
         start_write(job, choose_name(&arena, kwok, prefix), name, manifest);
-    arena_free(&arena);
     kwok->counted_revision = 0;
     sweep_soon(kwok);
 }

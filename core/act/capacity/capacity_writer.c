@@ -191,7 +191,7 @@ static void forget_unplanned(struct capacity_writer *writer)
 
 void capacity_writer_follow(struct capacity_writer *writer, const struct plan *plan)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     writer->round++;
     writer->due = INFINITY;
@@ -202,7 +202,6 @@ void capacity_writer_follow(struct capacity_writer *writer, const struct plan *p
         arena_reset(&scratch);
     }
     forget_unplanned(writer);
-    arena_free(&scratch);
 }
 
 bool capacity_writer_is_due(const struct capacity_writer *writer, double now)

@@ -18,7 +18,7 @@ static cJSON *requirement_to_json(struct arena *arena, const struct requirement 
 
 static void put_selector(struct arena *arena, cJSON *source, const struct selector *selector)
 {
-    struct map labels = {0};
+    SCOPED(map) labels = {0};
 
     vec_each (requirement, &selector->requirements) {
         if (requirement->op != OPERATOR_IN || requirement->values.count != 1 || map_get(&labels, requirement->key)) {
@@ -32,7 +32,6 @@ static void put_selector(struct arena *arena, cJSON *source, const struct select
         map_put(&labels, requirement->key,
                 json_append(json_ensure_object(arena, source, "metric.selector.matchLabels"), value));
     }
-    map_free(&labels);
 }
 
 static void put_identity(struct arena *arena, cJSON *source, const struct hpa_metric *spec)

@@ -139,7 +139,7 @@ static void send_status(struct account *account)
 {
     struct rescaler *rescaler = account->rescaler;
     char *patch = take_from_queue(account);
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     string_list key = text_split(&scratch, hpa_key_in(account->id), '/');
     struct kube_request request = {
         .method = "PATCH",
@@ -153,7 +153,6 @@ static void send_status(struct account *account)
     rescaler->status_writes++;
     if (account->rescale && account->rescale->stage == RECORD_QUEUED)
         account->rescale->stage = RECORD_SENT;
-    arena_free(&scratch);
     free(patch);
 }
 
@@ -197,7 +196,7 @@ static bool is_scaled_to_zero(const struct account *account, const struct hpa *h
 
 static void write_status(struct account *account, const struct hpa *hpa, const struct plan_workload *plan_workload)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct plan_workload shown = *plan_workload;
     double last_scale_time = MAX_OF(account->last_scale_time, hpa->last_scale_time);
 
@@ -205,7 +204,6 @@ static void write_status(struct account *account, const struct hpa *hpa, const s
     plan_workload_set_scaled_to_zero(&shown, hpa, is_scaled_to_zero(account, hpa));
     cJSON *patch = hpa_status_patch(&scratch, hpa, &shown, history_text(account, hpa), last_scale_time, clock_wall());
     queue_patch(account, json_to_text(&scratch, patch));
-    arena_free(&scratch);
     send_statuses(account->rescaler);
 }
 
@@ -213,14 +211,13 @@ static void write_status(struct account *account, const struct hpa *hpa, const s
 static void queue_record(struct account *account, bool scaled_to_zero)
 {
     const struct hpa *hpa = account->hpa;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct plan_workload shown = {0};
 
     plan_workload_set_scaled_to_zero(&shown, hpa, scaled_to_zero);
     cJSON *patch = hpa_conditions_patch(&scratch, hpa, &shown, history_text(account, hpa), clock_wall());
     account->status_hash = 0;
     queue_patch(account, json_to_text(&scratch, patch));
-    arena_free(&scratch);
 }
 
 static bool needs_record(const struct account *account)

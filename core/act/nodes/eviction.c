@@ -55,7 +55,7 @@ struct kube_request eviction_describe(struct arena *arena, const struct pod *pod
 static void send_eviction(void *context, struct drain_pod *target, const struct pod *pod)
 {
     const struct actor_env *env = context;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct kube_request request = eviction_describe(&arena, pod, target->grace_seconds);
 
     if (!target->refusal) {
@@ -66,7 +66,6 @@ static void send_eviction(void *context, struct drain_pod *target, const struct 
             arena_printf(&arena, "Evicting pod %s, because node %s is being removed", pod->object.name, pod->node));
     }
     target->request = kube_send(env->kube, &request, on_answer, target);
-    arena_free(&arena);
 }
 
 static void on_detached(void *context, const struct kube_reply *reply)

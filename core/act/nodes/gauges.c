@@ -244,7 +244,7 @@ static void observe_order(const struct plan_scale_up *order, const struct cluste
     const struct node_group *group = cluster_get(cluster, KIND_NODE_GROUP, order->group);
     const struct node *template = group ? group->template : NULL;
     struct map workloads = {0}, namespaces = {0};
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     vec_each (pod, &order->pods) {
         map_put(&workloads, pod->workload ? pod->workload : pod->key, &workloads);
@@ -256,7 +256,6 @@ static void observe_order(const struct plan_scale_up *order, const struct cluste
                    template ? labels_get(template->labels, LABEL_INSTANCE_TYPE) : NULL, spread);
     map_free(&workloads);
     map_free(&namespaces);
-    arena_free(&arena);
 }
 
 static void count_limits(const char *direction, unsigned limits)

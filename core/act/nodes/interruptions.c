@@ -228,7 +228,7 @@ static void on_evicted(void *context, const struct kube_reply *reply)
 
 static void evict(struct interruptions *self, struct pod_eviction *eviction, const struct pod *pod)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!eviction->announced) {
         eviction->announced = true;
@@ -240,7 +240,6 @@ static void evict(struct interruptions *self, struct pod_eviction *eviction, con
         struct kube_request request = eviction_describe(&arena, pod, pod->shape->grace_seconds);
         eviction->request = kube_send(self->env.kube, &request, on_evicted, eviction);
     }
-    arena_free(&arena);
 }
 
 static void on_detached(void *context, const struct kube_reply *reply)

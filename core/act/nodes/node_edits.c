@@ -76,10 +76,7 @@ bool node_remove_soft_taint(void *context, struct arena *arena, cJSON *node)
 struct update *node_edit(struct kube *kube, const char *node, update_change *change, enum kube_lane lane,
                          update_done *done, void *context)
 {
-    struct arena scratch = {0};
-    struct update *update = update_start(kube, &(struct update_request){kube_path(&scratch, "/api/v1/nodes/%s", node),
-                                                                        NULL, lane, change, done, context});
-
-    arena_free(&scratch);
-    return update;
+    SCOPED(arena) scratch = {0};
+    return update_start(kube, &(struct update_request){kube_path(&scratch, "/api/v1/nodes/%s", node), NULL, lane,
+                                                       change, done, context});
 }

@@ -480,7 +480,7 @@ static const char *find_deletion_error(struct arena *arena, const struct node_gr
 static void drop_failed_deletions(struct actor *actor)
 {
     const struct actor_env *env = &actor->env;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     string_list failed = {0};
 
     map_each (entry, &env->history->removals) {
@@ -505,7 +505,6 @@ static void drop_failed_deletions(struct actor *actor)
         removal_forget(env->history, *name);
     if (failed.count)
         actor_changed_history(actor, true);
-    arena_free(&arena);
 }
 
 void removals_follow(struct actor *actor, const struct plan *plan)

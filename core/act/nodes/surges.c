@@ -30,7 +30,7 @@ static struct kube_call *send_patch(struct kube *kube, struct arena *arena, cons
 
 struct kube_call *surge_send_detach(const struct actor_env *env, const struct pod *pod, kube_done *done, void *context)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const cJSON *patch = surge_detach_patch(&arena, env->cluster, pod);
     struct kube_call *call = patch ? send_patch(env->kube, &arena, pod, patch, done, context) : NULL;
 
@@ -39,7 +39,6 @@ struct kube_call *surge_send_detach(const struct actor_env *env, const struct po
             env->recorder, env->cluster, pod, "ReplacingPod",
             arena_printf(&arena, "Starting a replacement for pod %s, which is evicted from node %s once that is ready",
                          pod->object.name, pod->node));
-    arena_free(&arena);
     return call;
 }
 
@@ -69,7 +68,7 @@ static bool is_being_drained(const struct actor_env *env, const char *name)
 void surges_return_pods(struct actor *actor)
 {
     const struct actor_env *env = &actor->env;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!env->cluster->detached_pods)
         return;
@@ -83,7 +82,6 @@ void surges_return_pods(struct actor *actor)
         write->actor = actor;
         write->call = send_patch(env->kube, &arena, pod, surge_return_patch(&arena, pod), on_returned, write);
     }
-    arena_free(&arena);
 }
 
 /* If the review itself fails, the patch is tried. Its refusal would fail the drain, and evict no pod that surges. */
@@ -102,7 +100,7 @@ static void on_reviewed(void *context, const struct kube_reply *reply)
 
 static void review_patch_right(struct actor *actor)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *body = json_object(&arena);
     struct kube_request request = {
         .method = "POST", .path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", .body = body};
@@ -111,7 +109,6 @@ static void review_patch_right(struct actor *actor)
     json_put_text(&arena, body, "spec.resourceAttributes.verb", "patch");
     actor->next_patch_review = clock_steady() + REVIEW_SECONDS;
     actor->patch_review = kube_send(actor->env.kube, &request, on_reviewed, actor);
-    arena_free(&arena);
 }
 
 void surges_scan(struct actor *actor)

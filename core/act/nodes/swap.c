@@ -167,7 +167,7 @@ static void follow_departures(struct actor *actor, const struct plan *plan)
 static void follow_interruptions(struct actor *actor, const struct plan *plan)
 {
     struct map before = actor->swaps->interrupted, *now = &actor->swaps->interrupted;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     *now = (struct map){0};
     vec_each (plan_node, &plan->nodes) {
@@ -182,14 +182,13 @@ static void follow_interruptions(struct actor *actor, const struct plan *plan)
                  arena_printf(&scratch, "Node %s is about to be taken away; making room for its pods", name));
     }
     map_free_values(&before);
-    arena_free(&scratch);
 }
 
 /* Adds to the history when a group comes to have due nodes, when something new holds them all up, and when none is
  * left. The waves and the stops are recorded with their marks. */
 static void record_rotations(struct swaps *swaps, const struct plan *plan)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     rotation_summary_list rotations = summarize_rotations(&scratch, plan);
     struct map before = swaps->rotations;
 
@@ -208,7 +207,6 @@ static void record_rotations(struct swaps *swaps, const struct plan *plan)
     map_each (entry, &before)
         action_record(&(struct action){ACTION_REPLACE, .group = entry->key, .detail = "no node is due any more"});
     map_free_values(&before);
-    arena_free(&scratch);
 }
 
 void swaps_follow(struct actor *actor, const struct plan *plan)

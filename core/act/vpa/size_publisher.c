@@ -39,11 +39,10 @@ struct size_publisher {
 static const struct checkpoint *find_checkpoint(const struct size_writes *env, const struct vpa *vpa,
                                                 const char *container)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     const struct checkpoint *found =
         cluster_find(env->cluster, KIND_CHECKPOINT, vpa->object.namespace, checkpoint_name(&scratch, vpa, container));
 
-    arena_free(&scratch);
     return found;
 }
 

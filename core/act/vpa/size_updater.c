@@ -132,7 +132,7 @@ static void start_task(struct task *task)
     const struct size_writes *env = &task->updater->env;
     const struct vpa *vpa = size_writes_find(env, task->autoscaler, task->spec_hash);
     const struct pod *pod = find_pod(task);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct kube_request request;
 
     if (!vpa || !pod || !env->may_write(env->context))
@@ -156,7 +156,6 @@ static void start_task(struct task *task)
         task->call = kube_send(env->kube, &request, on_answer, task);
         task->updater->running++;
     }
-    arena_free(&arena);
 }
 
 static void start_tasks(struct size_updater *updater)

@@ -265,7 +265,7 @@ void webhook_registrar_stop(struct webhook_registrar *registrar)
 
 struct kube_call *webhook_probe(struct kube *kube, const struct settings *settings, kube_done *done, void *context)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *body = json_object(&arena);
     const char *path =
         arena_printf(&arena, "%s?dryRun=All", informer_path(&arena, KIND_CHECKPOINT, settings->namespace, NULL));
@@ -275,9 +275,7 @@ struct kube_call *webhook_probe(struct kube *kube, const struct settings *settin
     json_put_text(&arena, body, "metadata.generateName", "probe-");
     json_put_entry(&arena, body, "metadata.labels", PROBE_KEY, "");
     struct kube_request request = {"POST", path, body, .lane = KUBE_LANE_URGENT, .once = true};
-    struct kube_call *call = kube_send(kube, &request, done, context);
-    arena_free(&arena);
-    return call;
+    return kube_send(kube, &request, done, context);
 }
 
 const char *webhook_probe_fault(const struct kube_reply *reply)

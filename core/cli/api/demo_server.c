@@ -134,7 +134,7 @@ static void on_checked(void *context, struct server_request *request, int status
     const struct demo_server *demo = context;
     double duration = demo->scenario->duration;
     double elapsed = fmod(HEAD_START * duration + (clock_steady() - demo->started) * SPEED, duration);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct api_call call = {.arena = &arena};
 
     if (why)
@@ -148,7 +148,6 @@ static void on_checked(void *context, struct server_request *request, int status
     else if (!page_file_respond(request->path, &call.response))
         api_reply_error(&call, 404, "the demo has no such route");
     server_answer(request, call.response);
-    arena_free(&arena);
 }
 
 static void on_request(void *context, struct server_request *request)

@@ -70,7 +70,7 @@ static void print_as_table(struct arena *arena, const struct simulation *simulat
 
 static bool write_report(const char *path, const struct simulation *simulation)
 {
-    struct buffer page = {0};
+    SCOPED(buffer) page = {0};
     FILE *file = fopen(path, "we");
 
     report_render(&page, &simulation->scenario, simulation->runs.items, simulation->runs.count);
@@ -79,7 +79,6 @@ static bool write_report(const char *path, const struct simulation *simulation)
         log_error("--report: cannot write %s: %s", path, strerror(errno));
         written = false;
     }
-    buffer_free(&page);
     return written;
 }
 

@@ -110,7 +110,7 @@ static void gather_usage(struct map *usage, const struct readings *readings)
 
 static void print_usage(struct snapshot_file_writer *writer, const struct source *source)
 {
-    struct map usage = {0};
+    SCOPED(map) usage = {0};
     string_list pods = {0};
 
     /* Add what the autoscalers read, since a role may allow listing usage in some namespaces but not cluster-wide. */
@@ -123,7 +123,6 @@ static void print_usage(struct snapshot_file_writer *writer, const struct source
     vec_sort(&pods, compare_leading_strings);
     vec_each (pod, &pods)
         print_item(writer, usage_to_json(&writer->scratch, *pod, map_get(&usage, *pod)));
-    map_free(&usage);
 }
 
 static cJSON *scale_to_json(struct arena *arena, const struct workload *scale)

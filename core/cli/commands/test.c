@@ -255,14 +255,13 @@ enum exit_status command_test(struct options *options)
 {
     strict_enable();
     for (bool is_first = true;; is_first = false) {
-        struct arena arena = {0};
+        SCOPED(arena) arena = {0};
         struct spec_search search = {0};
         enum exit_status status = run_tests(&arena, options, &search);
         bool again = options->watch && !(is_first && status == EXIT_USAGE);
 
         if (again)
             wait_for_change(&search.stamps);
-        arena_free(&arena);
         if (!again)
             return status;
     }

@@ -29,7 +29,7 @@ static bool is_it(struct arena *arena, const struct deployment_facts *facts, con
 
 static void find_pods(struct arena *arena, const struct cluster *cluster, struct deployment_facts *facts)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct map nodes = {0};
 
     map_each (entry, &cluster->objects[KIND_POD]) {
@@ -48,7 +48,6 @@ static void find_pods(struct arena *arena, const struct cluster *cluster, struct
             vec_add(arena, &facts->nodes, pod->node);
     }
     map_free(&nodes);
-    arena_free(&scratch);
     vec_sort(&facts->nodes, compare_leading_strings);
     vec_sort(&facts->unplaced, compare_object_keys);
 }

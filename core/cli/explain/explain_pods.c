@@ -126,7 +126,7 @@ enum exit_status explain_pod(struct options *options, const struct source *sourc
 /* Printed a pod at a time: ten thousand pods against five thousand nodes is too much to hold. `plan` may be NULL. */
 static void print_all_as_json(struct snapshot *snapshot, const pod_list *pods, const struct plan *plan)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     fputs("{\"pods\": [", stdout);
     vec_each (pod, pods) {
@@ -141,7 +141,6 @@ static void print_all_as_json(struct snapshot *snapshot, const pod_list *pods, c
         arena_reset(&scratch);
     }
     puts(pods->count ? "\n]}" : "]}");
-    arena_free(&scratch);
 }
 
 /* Pods of one class that have the same outcome. */

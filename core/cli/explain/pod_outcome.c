@@ -64,7 +64,7 @@ void outcome_add_to_json(struct arena *arena, cJSON *json, const struct pod_outc
 pending_set_list group_by_outcome(struct arena *arena, const struct plan *plan, const pod_list *pods)
 {
     pending_set_list sets = {0};
-    struct map by_key = {0};
+    SCOPED(map) by_key = {0};
 
     vec_each (each, pods) {
         const struct pod *pod = *each;
@@ -85,7 +85,6 @@ pending_set_list group_by_outcome(struct arena *arena, const struct plan *plan, 
         }
         vec_add(arena, &set->pods, pod->object.key);
     }
-    map_free(&by_key);
     return sets;
 }
 

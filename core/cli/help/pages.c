@@ -28,7 +28,7 @@ static void print_examples(const struct command *command)
 
 void print_overview(void)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct table table = {.arena = &arena};
 
     printf("Scales a Kubernetes cluster, by policies written in Lua.\n\nUsage:\n  %s COMMAND [FLAG]...\n  %s %s "
@@ -40,7 +40,6 @@ void print_overview(void)
     print_examples(commands);
     printf("\n`%s help COMMAND` has a command's examples and flags, and `%s --help` the daemon's flags.\n",
            program_name, program_name);
-    arena_free(&arena);
 }
 
 static void print_daemon_flags(struct arena *arena)
@@ -57,7 +56,7 @@ static void print_daemon_flags(struct arena *arena)
 
 void print_help(const struct command *command)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!*command->name) {
         print_overview();
@@ -72,7 +71,6 @@ void print_help(const struct command *command)
                 print_flag(&arena, flag);
         printf("  Every flag of the daemon, such as --context and --policy: see `%s --help`.\n", program_name);
     }
-    arena_free(&arena);
 }
 
 void print_flag_reference(struct arena *arena)

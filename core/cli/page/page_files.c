@@ -18,11 +18,10 @@ static const char *content_type_of(const char *path)
 
 bool page_file_respond(const char *path, struct server_response *response)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const struct embedded_file *file =
         embedded_find(text_equal(path, "/") ? "web/page/index.html" : arena_printf(&arena, "web%s", path));
 
-    arena_free(&arena);
     if (!file)
         return false;
     response->status = 200;

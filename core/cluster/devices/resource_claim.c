@@ -101,7 +101,7 @@ static struct claim_spec read_spec(struct reader *reader, const cJSON *devices)
 {
     string_list covered[MOST_CLAIM_CONSTRAINTS] = {0};
     struct claim_spec spec = {0};
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     json_each (entry, read_few_objects(reader, devices, "constraints", MOST_CLAIM_CONSTRAINTS)) {
         bool distinct = json_at(entry, "distinctAttribute") != NULL;
@@ -117,7 +117,6 @@ static struct claim_spec read_spec(struct reader *reader, const cJSON *devices)
     json_print(&text, json_at(devices, "requests"));
     json_print(&text, json_at(devices, "constraints"));
     spec.digest = digest_of(text.bytes, text.length);
-    buffer_free(&text);
     return spec;
 }
 

@@ -69,7 +69,7 @@ static void index_members(struct map *members, const cJSON *object)
 /* Copies the members of `defaults` that the mapping at `path` lacks. */
 static void add_missing(struct arena *arena, cJSON *object, const char *path, const cJSON *defaults)
 {
-    struct map stated = {0};
+    SCOPED(map) stated = {0};
 
     if (!cJSON_IsObject(defaults) || !defaults->child)
         return;
@@ -78,7 +78,6 @@ static void add_missing(struct arena *arena, cJSON *object, const char *path, co
     json_each (member, defaults)
         if (!map_get(&stated, member->string))
             json_append(mapping, json_copy(arena, member))->string = arena_strdup(arena, member->string);
-    map_free(&stated);
     repeated_keys_drop(mapping, true); /* a null gives way to its default */
 }
 
@@ -149,7 +148,7 @@ static void merge_label_keys(struct arena *arena, cJSON *term, const char *keys,
 void admission_apply(struct arena *arena, cJSON *pod, const char *namespace, const struct admission *admission)
 {
     cJSON *spec = json_at(pod, "spec");
-    struct map labels = {0};
+    SCOPED(map) labels = {0};
 
     if (!cJSON_IsObject(spec))
         return;
@@ -167,7 +166,6 @@ void admission_apply(struct arena *arena, cJSON *pod, const char *namespace, con
             merge_label_keys(arena, term, "matchLabelKeys", "In", &labels);
             merge_label_keys(arena, term, "mismatchLabelKeys", "NotIn", &labels);
         }
-    map_free(&labels);
 }
 
 /* A claim that is not in the input would be made afresh from its template, as an ephemeral volume's is. Only its

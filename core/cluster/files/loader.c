@@ -305,12 +305,10 @@ static bool admit(struct loader *loader, const struct held_object *held, struct 
 
 static bool admit_pod(struct loader *loader, struct held_object held, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     held.json = json_unpack(&scratch, held.pod);
-    bool ok = admit(loader, &held, &scratch, err);
-    arena_free(&scratch);
-    return ok;
+    return admit(loader, &held, &scratch, err);
 }
 
 /* How many pods a manifest stands for. */
@@ -325,7 +323,7 @@ static int pods_to_make(struct loader *loader, struct pod_index *existing, const
 
 static bool make_pods(struct loader *loader, const struct held_object *held, int count, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     bool ok = true;
 
     for (int made = 0, index = 0; ok && made < count; index++) {
@@ -336,7 +334,6 @@ static bool make_pods(struct loader *loader, const struct held_object *held, int
         }
         arena_reset(&scratch);
     }
-    arena_free(&scratch);
     return ok;
 }
 

@@ -147,7 +147,7 @@ static void read_annotation(struct reader *reader, struct hpa *hpa, const cJSON 
 {
     const cJSON *annotation = json_member(json_at(json, "metadata.annotations"), key);
     struct reader inner = {.arena = reader->arena};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     if (!cJSON_IsString(annotation))
         return;
@@ -160,7 +160,6 @@ static void read_annotation(struct reader *reader, struct hpa *hpa, const cJSON 
         read_behavior(&inner, hpa, read_object(&inner, value, ""));
     if (!value || inner.failed)
         reader_fail(reader, annotation, "", "%s", inner.error.message);
-    arena_free(&scratch);
 }
 
 static void add_cpu_metric(struct reader *reader, struct hpa *hpa, int32_t percent)
@@ -174,7 +173,7 @@ static void read_all_metrics(struct reader *reader, struct hpa *hpa, const cJSON
     const char *version = json_text(json, "apiVersion");
     bool v1 = version && strcasecmp(version, "autoscaling/v1") == 0;
     bool flat = v1 || (version && strcasecmp(version, "autoscaling/v2beta1") == 0);
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     read_behavior(reader, hpa, read_object(reader, spec, "behavior"));
     if (v1 && json_at(spec, "metrics"))
@@ -199,7 +198,6 @@ static void read_all_metrics(struct reader *reader, struct hpa *hpa, const cJSON
     json_print(&text, spec);
     buffer_add_text(&text, hpa->object.uid);
     hpa->spec_hash = hash_bytes(text.bytes, text.length);
-    buffer_free(&text);
 }
 
 /* Writers that do not know the ScaledToZero condition leave other evidence: the autoscaler has changed the target's

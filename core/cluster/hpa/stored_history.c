@@ -46,7 +46,7 @@ struct stored_history *stored_history_parse(struct arena *arena, const char *tex
 {
     if (!text || strlen(text) > MAX_TEXT_BYTES)
         return NULL;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct reader reader = {.arena = arena};
     const cJSON *json = reader.root = json_parse(&scratch, text, strlen(text), &reader.error);
     struct stored_history *history = NULL;
@@ -63,7 +63,6 @@ struct stored_history *stored_history_parse(struct arena *arena, const char *tex
         history->failing_since = read_time(&reader, json, "failingSince");
         history->idle_since = read_idle_times(&reader);
     }
-    arena_free(&scratch);
     return reader.failed ? NULL : history;
 }
 

@@ -72,22 +72,16 @@ struct pod_size resize_charge(const resize_list *resizes)
 
 struct pod_size shape_charge(const struct shape *shape)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     resize_list resizes = resize_list_of(&scratch, shape);
-    struct pod_size charge = resize_charge(&resizes);
-
-    arena_free(&scratch);
-    return charge;
+    return resize_charge(&resizes);
 }
 
 bool shape_is_best_effort(const struct shape *shape)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     resize_list resizes = resize_list_of(&scratch, shape);
-    bool best_effort = resize_is_best_effort(&resizes);
-
-    arena_free(&scratch);
-    return best_effort;
+    return resize_is_best_effort(&resizes);
 }
 
 bool resize_is_best_effort(const resize_list *resizes)

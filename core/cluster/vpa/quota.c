@@ -50,7 +50,7 @@ static void read_limit(struct reader *reader, const cJSON *entry, const cJSON *u
 /* The API server enforces `status.hard`, which a controller soon copies from `spec.hard`. Both count here. */
 static void read_limits(struct reader *reader, const cJSON *json, struct quota *quota)
 {
-    struct map usages = {0};
+    SCOPED(map) usages = {0};
 
     json_each (usage, read_object(reader, json, "status.used"))
         map_put(&usages, usage->string, usage);
@@ -58,7 +58,6 @@ static void read_limits(struct reader *reader, const cJSON *json, struct quota *
         read_limit(reader, entry, map_get(&usages, entry->string), quota);
     json_each (entry, read_object(reader, json, "status.hard"))
         read_limit(reader, entry, map_get(&usages, entry->string), quota);
-    map_free(&usages);
     vec_sort(&quota->exceeded, compare_leading_strings);
 }
 

@@ -308,14 +308,13 @@ static void apply_to_list(struct arena *arena, const struct map *changed, cJSON 
 cJSON *resize_apply(struct arena *arena, const resize_list *resizes, cJSON *pod)
 {
     cJSON *patch = json_array(arena);
-    struct map changed = {0};
+    SCOPED(map) changed = {0};
 
     vec_each (resize, resizes)
         if (resize_changes(resize))
             map_put(&changed, resize->container->name, resize);
     apply_to_list(arena, &changed, pod, "initContainers", patch);
     apply_to_list(arena, &changed, pod, "containers", patch);
-    map_free(&changed);
     return patch;
 }
 

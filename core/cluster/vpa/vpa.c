@@ -126,7 +126,7 @@ static void read_update_policy(struct reader *reader, const cJSON *policy, struc
 static void read_container_policies(struct reader *reader, const cJSON *spec, struct vpa *vpa)
 {
     struct container_policy wildcard = {0};
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
 
     json_each (entry, read_objects(reader, spec, "resourcePolicy.containerPolicies")) {
         struct container_policy policy = read_container_policy(reader, entry);
@@ -139,14 +139,13 @@ static void read_container_policies(struct reader *reader, const cJSON *spec, st
     if (wildcard.container)
         vec_add(reader->arena, &vpa->container_policies, wildcard);
     vec_sort(&vpa->container_policies, compare_leading_strings);
-    map_free(&seen);
 }
 
 static void read_annotations(struct reader *reader, const cJSON *annotations, struct vpa *vpa)
 {
     const char *params = cJSON_GetStringValue(json_member(annotations, ANNOTATION_PARAMS));
     const char *policies = cJSON_GetStringValue(json_member(annotations, ANNOTATION_POLICIES));
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct error err = {"expected a mapping of at most 4 KiB"};
 
     /* The list is searched for every container and policy, so its length is limited. */
@@ -169,7 +168,6 @@ static void read_annotations(struct reader *reader, const cJSON *annotations, st
         else
             reader_fail(reader, annotations, "", ANNOTATION_PARAMS ": %s", err.message);
     }
-    arena_free(&scratch);
 }
 
 /* This has its own reader, since a status that does not parse is soon replaced and must not make the spec invalid. */
@@ -204,7 +202,7 @@ void vpa_decode(struct reader *reader, const cJSON *json, void *into)
 {
     const cJSON *spec = read_object(reader, json, "spec");
     struct vpa *vpa = into;
-    struct buffer text = {0};
+    SCOPED(buffer) text = {0};
 
     vpa->created = read_timestamp(reader, json, "metadata.creationTimestamp");
     vpa->target = (struct vpa_target){vpa->object.namespace, read_required_name(reader, spec, "targetRef.kind"),
@@ -224,7 +222,6 @@ void vpa_decode(struct reader *reader, const cJSON *json, void *into)
     if (spec)
         json_print(&text, spec);
     vpa->spec_hash = hash_bytes(text.bytes, text.length);
-    buffer_free(&text);
 }
 
 const struct container_policy *vpa_container_policy(const struct vpa *vpa, const char *container)
@@ -261,7 +258,7 @@ bool vpa_any_ours(const struct cluster *cluster, bool own_all, enum update_mode 
 string_list vpa_namespaces(struct arena *arena, const struct cluster *cluster, bool own_all, enum update_mode least)
 {
     string_list namespaces = {0};
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
 
     map_each (entry, &cluster->objects[KIND_VPA]) {
         const struct vpa *vpa = entry->value;
@@ -269,7 +266,6 @@ string_list vpa_namespaces(struct arena *arena, const struct cluster *cluster, b
         if (vpa_is_ours(vpa, own_all) && vpa->mode >= least && !map_put(&seen, vpa->object.namespace, entry->value))
             vec_add(arena, &namespaces, vpa->object.namespace);
     }
-    map_free(&seen);
     vec_sort(&namespaces, compare_leading_strings);
     return namespaces;
 }

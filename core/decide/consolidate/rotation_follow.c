@@ -207,7 +207,7 @@ static bool needs_place(const struct rotating_node *marked)
 static bool all_fit(struct wave *wave, bool ask)
 {
     struct rotation *rotation = wave->rotation;
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
     int trial = snapshot_try(rotation->placement->snapshot);
     bool fit = true;
 
@@ -217,7 +217,6 @@ static bool all_fit(struct wave *wave, bool ask)
                                       &wave->upcoming, &moved_to)
                            .pod);
     fit = fit && !(ask && swap_ask_can_serve(rotation->orders, &moved_to).group);
-    map_free(&moved_to);
     snapshot_undo(rotation->placement->snapshot, trial);
     return fit;
 }

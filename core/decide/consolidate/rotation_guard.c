@@ -29,7 +29,7 @@ static void send_pods_back(struct rotation *rotation, const struct group_rotatio
     struct placement *placement = rotation->placement;
     struct replacement *replacement = arena_new(decision->arena, struct replacement);
     node_info_list destinations = {0};
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
 
     *replacement = (struct replacement){.since = own->stopped_at, .due = true};
     vec_each (node_info, &rotation->ready)
@@ -57,7 +57,6 @@ static void send_pods_back(struct rotation *rotation, const struct group_rotatio
         if (!node->removal)
             disruption_take_back(rotation->drainer);
     }
-    map_free(&moved_to);
 }
 
 static void guard_wave(struct rotation *rotation, const struct group_rotation *own)

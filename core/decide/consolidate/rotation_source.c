@@ -57,7 +57,7 @@ static source_list pack_each(struct rotation *rotation, const struct known_node 
     const bool *offered = groups_to_offer(rotation->orders, decision->arena, &demands);
     vec_each (each, &decision->groups) {
         const struct known_group *group = *each;
-        struct arena scratch = {0};
+        SCOPED(arena) scratch = {0};
 
         if ((offered && !offered[group->index]) || group == node->group || find_stop(rotation, group))
             continue;
@@ -67,7 +67,6 @@ static source_list pack_each(struct rotation *rotation, const struct known_node 
             vec_add(decision->arena, &sources,
                     (struct source_option){group, count, rate_difference(node->group, group),
                                            isnan(group->facts.price) ? INFINITY : count * group->facts.price});
-        arena_free(&scratch);
     }
     snapshot_undo(snapshot, trial);
     vec_free(&movers);

@@ -132,7 +132,7 @@ static struct swap_obstacle move_pods(struct starter *starter, const struct drai
     const struct decision *decision = rotation->decision;
     const struct known_node *node = drain->node;
     const struct known_group *source = starter->own->source;
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
     struct stranding stranding =
         simulate_drain(rotation->drainer, node_info_of(rotation->placement, node), destinations, &moved_to);
     struct swap_obstacle obstacle = stranding.pod
@@ -153,7 +153,6 @@ static struct swap_obstacle move_pods(struct starter *starter, const struct drai
         starter->added += added;
         starter->staying += (source == node->group ? added : 0) - 1;
     }
-    map_free(&moved_to);
     return obstacle;
 }
 

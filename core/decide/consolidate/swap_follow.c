@@ -77,7 +77,7 @@ static void read_mark(struct follower *follower, const struct known_node *node, 
 
 static void read_marks(struct follower *follower)
 {
-    struct map swap_by_text = {0};
+    SCOPED(map) swap_by_text = {0};
 
     vec_each (each, &follower->decision->nodes) {
         const struct known_node *node = *each;
@@ -86,7 +86,6 @@ static void read_marks(struct follower *follower)
         if (text && node->group && !node->machine_going && !node->facts.node->deleting)
             read_mark(follower, node, text, &swap_by_text);
     }
-    map_free(&swap_by_text);
 }
 
 /* Whether another node of the swap lacks its mark, and may still get it. */
@@ -217,7 +216,7 @@ static void list_destinations(struct follower *follower)
 /* With `ask`, the pods fit only if can_serve lets them move to the new nodes. */
 static bool all_fit(struct follower *follower, bool ask)
 {
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
     int trial = snapshot_try(follower->placement->snapshot);
     bool fit = true;
 
@@ -227,7 +226,6 @@ static bool all_fit(struct follower *follower, bool ask)
                                       &follower->upcoming, ask ? &moved_to : NULL)
                            .pod);
     fit = fit && !swap_ask_can_serve(follower->orders, &moved_to).group;
-    map_free(&moved_to);
     snapshot_undo(follower->placement->snapshot, trial);
     return fit;
 }

@@ -330,14 +330,13 @@ static void report(struct searcher *searcher)
 {
     struct placement *placement = searcher->batch.placement;
     struct swap_batch *batch = &searcher->batch;
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
 
     batch_apply(batch, &moved_to);
     for (int i = 0; i < batch->drains.count; i++)
         if (searcher->swap_of.items[i])
             swap_report_node(placement, batch->drains.items[i], searcher->swap_of.items[i], &moved_to);
     swap_redirect(placement, &moved_to);
-    map_free(&moved_to);
 }
 
 static void search(struct orders *orders, struct drainer *drainer, struct remaining remaining)

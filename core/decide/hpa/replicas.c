@@ -501,7 +501,7 @@ static struct scaler *add_scaler(struct decision_env *env, const struct replicas
 
 static void settle_claims(struct decision_env *env, const scaler_list *scalers)
 {
-    struct map first_by_target = {0};
+    SCOPED(map) first_by_target = {0};
 
     for (enum kind kind = KIND_HPA; kind <= KIND_POD_AUTOSCALER; kind++)
         vec_each (each, scalers) {
@@ -525,7 +525,6 @@ static void settle_claims(struct decision_env *env, const scaler_list *scalers)
             scaler->claims_pods = scaler->scale && !scaler->holder && scaler->scale->replicas >= hpa->min_replicas &&
                                   scaler->scale->replicas <= hpa->max_replicas;
         }
-    map_free(&first_by_target);
 }
 
 /* Lists the autoscalers to decide, and returns how many they are. All other autoscalers follow in the list, as they may
@@ -534,7 +533,7 @@ static int list_scalers(struct decision_env *env, const struct replicas_input *i
 {
     const observation_list *observations = input->observations;
     hpa_list all = hpa_list_all(env->arena, env->cluster);
-    struct map observed = {0};
+    SCOPED(map) observed = {0};
 
     for (int i = 0; observations && i < observations->count; i++) {
         const struct hpa *hpa = observations->items[i]->hpa;
@@ -543,7 +542,6 @@ static int list_scalers(struct decision_env *env, const struct replicas_input *i
     vec_each (hpa, &all)
         if (!map_get(&observed, (*hpa)->id))
             add_scaler(env, input, scalers, *hpa, NULL);
-    map_free(&observed);
     return observations ? observations->count : scalers->count;
 }
 

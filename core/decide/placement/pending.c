@@ -234,7 +234,7 @@ pending_group_list place_pending(struct placement *placement, const struct new_r
 
     pod_list pods = placement->displaced, rest = {0};
     pending_group_list pending_groups = {0};
-    struct map by_key = {0};
+    SCOPED(map) by_key = {0};
 
     vec_each (pod, &placement->displaced)
         vec_each (allowance, budget_index_spent_by_drain(decision->env->facts.budgets, *pod))
@@ -264,7 +264,6 @@ pending_group_list place_pending(struct placement *placement, const struct new_r
     place_in_assigned_groups(placement, &pending_groups, &rest);
     vec_each (pod, &rest)
         add_to_pending_group(placement, &pending_groups, &by_key, *pod, NULL);
-    map_free(&by_key);
     vec_sort(&pending_groups, compare_urgency);
     lay_out_pods(decision->arena, &pending_groups, rest.count);
     return pending_groups;

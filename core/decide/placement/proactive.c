@@ -29,7 +29,7 @@ static int compare_controllers(const void *left, const void *right)
 static controller_list list_controllers(struct decision_env *env, int *pending)
 {
     controller_list controllers = {0};
-    struct map by_workload = {.key_size = sizeof(const struct workload *)};
+    SCOPED(map) by_workload = {.key_size = sizeof(const struct workload *)};
 
     map_each (entry, &env->cluster->objects[KIND_POD]) {
         const struct pod *pod = entry->value;
@@ -53,7 +53,6 @@ static controller_list list_controllers(struct decision_env *env, int *pending)
             (pod->created == controller->newest->created && compare_object_keys(&pod, &controller->newest) > 0))
             controller->newest = pod;
     }
-    map_free(&by_workload);
     vec_sort(&controllers, compare_controllers);
     return controllers;
 }

@@ -92,7 +92,7 @@ static void find_pins(struct drainer *drainer)
 {
     const struct decision *decision = drainer->decision;
     const struct cluster *cluster = decision->cluster;
-    struct map node_by_hostname = {0};
+    SCOPED(map) node_by_hostname = {0};
 
     drainer->volume_pins = arena_new(decision->arena, struct map);
     map_free_with(decision->arena, drainer->volume_pins);
@@ -114,7 +114,6 @@ static void find_pins(struct drainer *drainer)
     if (cluster->unavailable[KIND_CLAIM])
         map_each (entry, &cluster->objects[KIND_PERSISTENT_VOLUME])
             pin_volume(drainer, (struct volume_pin){.volume = entry->value}, &node_by_hostname);
-    map_free(&node_by_hostname);
 }
 
 static const struct pod *find_user(const struct drain *drain, const struct claim *claim)

@@ -361,7 +361,7 @@ struct remaining plan_scale_down(struct drainer *drainer, const struct cluster_t
     const struct decision *decision = drainer->decision;
     struct placement *placement = drainer->placement;
     candidate_list candidates = {0}, chosen = {0};
-    struct map moved_to = {0};
+    SCOPED(map) moved_to = {0};
     struct pace pace = find_pace(decision);
 
     vec_each (node, &decision->nodes)
@@ -394,6 +394,5 @@ struct remaining plan_scale_down(struct drainer *drainer, const struct cluster_t
         if (!candidate->replaced && !candidate->drain.unfinished)
             list_evictions(placement, &candidate->drain, &moved_to);
     }
-    map_free(&moved_to);
     return remaining;
 }

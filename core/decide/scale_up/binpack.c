@@ -73,7 +73,7 @@ static bool spreads_over_zones(const struct shape *shape)
 
 void binpack_begin_round(struct rounds *rounds)
 {
-    struct map pending_group_by_pod_class = {.key_size = sizeof(struct pod_class *)};
+    SCOPED(map) pending_group_by_pod_class = {.key_size = sizeof(struct pod_class *)};
 
     rounds->wanting.count = rounds->kept_pods_added = 0;
     rounds->met_cap = rounds->spreads_over_zones = false;
@@ -94,7 +94,6 @@ void binpack_begin_round(struct rounds *rounds)
         (*pending_group)->spread_run = is_alike ? last->spread_run : rounds->wanting.count;
         vec_add(rounds->decision->arena, &rounds->wanting, *pending_group);
     }
-    map_free(&pending_group_by_pod_class);
 }
 
 /* Whether can_serve lets `other` do for the pods all that it lets `group` do. */

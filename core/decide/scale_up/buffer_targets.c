@@ -59,7 +59,7 @@ static void credit_pod(const struct decision *decision, struct arena *scratch, c
 const struct map *buffer_targets_find(const struct decision *decision, const object_list *buffers)
 {
     struct map *targets = arena_new(decision->arena, struct map), namespaces = {0};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     map_free_with(decision->arena, targets);
     vec_each (each, buffers) {
@@ -91,7 +91,6 @@ const struct map *buffer_targets_find(const struct decision *decision, const obj
         }
         arena_reset(&scratch);
     }
-    arena_free(&scratch);
     map_free(&namespaces);
     return targets;
 }

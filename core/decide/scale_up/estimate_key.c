@@ -39,7 +39,7 @@ static void add_domains(struct buffer *facts, const struct snapshot *snapshot, c
 static struct digest digest_new_node(struct placement *placement, const struct known_group *group)
 {
     const struct node *node = group->facts.template;
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     add_resources(&facts, &node->allocatable);
     add_resources(&facts, &node->capacity);
@@ -48,9 +48,7 @@ static struct digest digest_new_node(struct placement *placement, const struct k
     vec_each (pod_class, &placement->groups[group->index].daemon_pod_classes)
         add_address(&facts, *pod_class);
     add_domains(&facts, placement->snapshot, node);
-    struct digest digest = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
-    return digest;
+    return digest_of(facts.bytes, facts.length);
 }
 
 static void add_new_node(struct rounds *rounds, struct buffer *facts, const struct known_group *group)
@@ -69,7 +67,7 @@ struct pods_summary estimate_summarize_pods(const struct rounds *rounds, const s
                                             const pending_group_list *pending_groups)
 {
     struct pods_summary summary = {.is_complete = true, .have_their_tallies = true, .known = true};
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     add_number(&facts, pending_groups->count);
     vec_each (pending_group, pending_groups) {
@@ -91,14 +89,13 @@ struct pods_summary estimate_summarize_pods(const struct rounds *rounds, const s
     }
     buffer_add(&facts, pending_groups->items, (size_t)pending_groups->count * sizeof(struct pending_group *));
     summary.digest = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
     return summary;
 }
 
 struct digest estimate_key_of_packing(struct rounds *rounds, const struct known_group *chosen, const group_list *groups,
                                       const struct pods_summary *pods)
 {
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     buffer_add(&facts, &pods->digest, sizeof pods->digest);
     add_number(&facts, rounds->placement->snapshot->topologies.count);
@@ -112,21 +109,17 @@ struct digest estimate_key_of_packing(struct rounds *rounds, const struct known_
             rounds->orders, group, group == chosen ? rounds->orders->purpose : orders_partner_purpose(rounds->orders));
         add_number(&facts, MIN_OF(allowed, pods->pods));
     }
-    struct digest key = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
-    return key;
+    return digest_of(facts.bytes, facts.length);
 }
 
 struct digest estimate_key_of_domains(const struct rounds *rounds, const group_list *groups,
                                       const struct pods_summary *pods)
 {
-    struct buffer facts = {0};
+    SCOPED(buffer) facts = {0};
 
     buffer_add(&facts, &pods->digest, sizeof pods->digest);
     add_number(&facts, groups->count);
     vec_each (group, groups)
         add_domains(&facts, rounds->placement->snapshot, (*group)->facts.template);
-    struct digest key = digest_of(facts.bytes, facts.length);
-    buffer_free(&facts);
-    return key;
+    return digest_of(facts.bytes, facts.length);
 }

@@ -63,7 +63,7 @@ static void forget_places(const struct decision *decision, const struct map *pod
 bool gangs_release(struct rounds *rounds, const struct gang *only)
 {
     const struct decision *decision = rounds->decision;
-    struct map pod_by_key = {0};
+    SCOPED(map) pod_by_key = {0};
 
     if (!rounds->gang_by_key.count)
         return false;
@@ -82,6 +82,5 @@ bool gangs_release(struct rounds *rounds, const struct gang *only)
         clear_node(rounds, rounds->placement->room.items[i], &pod_by_key);
     forget_places(decision, &pod_by_key);
     record_moves(rounds);
-    map_free(&pod_by_key);
     return true;
 }

@@ -130,7 +130,7 @@ bool headroom_could_serve(struct placement *placement, const struct known_node *
 
 static void give_room_back(struct placement *placement, const struct headroom *headroom)
 {
-    struct map pod_classes = {.key_size = sizeof(struct pod_class *)};
+    SCOPED(map) pod_classes = {.key_size = sizeof(struct pod_class *)};
 
     vec_each (reserve, &headroom->reserves)
         map_put(&pod_classes, &(*reserve)->pending_group.pod_class, *reserve);
@@ -140,7 +140,6 @@ static void give_room_back(struct placement *placement, const struct headroom *h
             if (map_get(&pod_classes, &pod_info->pod_class))
                 snapshot_lift(placement->snapshot, pod_info);
         }
-    map_free(&pod_classes);
 }
 
 /* Until a node's drain starts, giving the node back is quicker and cheaper than buying another. */

@@ -47,15 +47,13 @@ static void note_prospect(struct rounds *rounds, const struct known_group *group
 static struct digest probe_batch(struct rounds *rounds, const struct known_group *group,
                                  const pending_group_list *batch, struct digest earlier)
 {
-    struct buffer fits = {0};
+    SCOPED(buffer) fits = {0};
 
     probe(rounds, group, batch, note_prospect);
     buffer_add(&fits, &earlier, sizeof earlier);
     vec_each (pending_group, batch)
         buffer_add_char(&fits, (char)((*pending_group)->could_fit && (*pending_group)->could_fit[group->index]));
-    struct digest digest = digest_of(fits.bytes, fits.length);
-    buffer_free(&fits);
-    return digest;
+    return digest_of(fits.bytes, fits.length);
 }
 
 /* Sets each pending group's `could_fit`, and each node group's `first_alike`. The pending groups go in batches that
@@ -65,7 +63,7 @@ static void find_prospects(struct rounds *rounds)
     enum { BATCH = 256 }; /* pending groups */
     const struct decision *decision = rounds->decision;
     struct digest *digests = arena_array(decision->arena, struct digest, decision->groups.count);
-    struct map first_by_digest = {.key_size = sizeof(struct digest)};
+    SCOPED(map) first_by_digest = {.key_size = sizeof(struct digest)};
 
     for (int from = 0; from < rounds->pending_groups.count; from += BATCH) {
         pending_group_list batch = {.items = &rounds->pending_groups.items[from],
@@ -82,7 +80,6 @@ static void find_prospects(struct rounds *rounds)
             map_put(&first_by_digest, digest, (void *)*group);
         rounds->caches[(*group)->index].first_alike = (first ? first : *group)->index;
     }
-    map_free(&first_by_digest);
 }
 
 /* Why can_serve keeps the pods from a group that may grow, or NULL. */
@@ -239,7 +236,7 @@ static option_list gather_options(struct rounds *rounds)
 {
     const struct decision *decision = rounds->decision;
     option_list options = {0};
-    struct map estimates = {.key_size = sizeof(struct digest)};
+    SCOPED(map) estimates = {.key_size = sizeof(struct digest)};
     double started = decision_stopwatch(decision);
 
     binpack_begin_round(rounds);
@@ -256,7 +253,6 @@ static option_list gather_options(struct rounds *rounds)
         if (option.node_count)
             vec_add(decision->arena, &options, option);
     }
-    map_free(&estimates);
     split_offer(rounds, &options);
     decision->plan->estimate_seconds += decision_stopwatch(decision) - started;
     return options;

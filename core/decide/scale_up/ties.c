@@ -312,7 +312,7 @@ static const struct resource_claim *open_claim(const struct rounds *rounds, cons
 
 static void link_by_claims(struct rounds *rounds, struct tie_link *links)
 {
-    struct map first_by_claim = {0};
+    SCOPED(map) first_by_claim = {0};
 
     for (struct tie_link *link = links; link < links + rounds->wanting.count; link++) {
         const struct pending_group *pending_group = link->member.pending_group;
@@ -329,7 +329,6 @@ static void link_by_claims(struct rounds *rounds, struct tie_link *links)
             link->member.by_hostname = true;
         }
     }
-    map_free(&first_by_claim);
 }
 
 static void link_follower(struct rounds *rounds, struct tie_link *links, int index)

@@ -152,7 +152,7 @@ void survey_devices(const struct decision *decision, struct known_node *nodes)
         nodes[i].device_share = NAN;
     if (!cluster->objects[KIND_RESOURCE_SLICE].count || !devices_are_readable(cluster))
         return;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct snapshot *snapshot = snapshot_new(&scratch, cluster);
     const struct device_inventory *inventory = &devices_state(snapshot)->inventory;
 
@@ -165,5 +165,4 @@ void survey_devices(const struct decision *decision, struct known_node *nodes)
         node->facts.slices = list_slices(decision->arena, &local->spans);
         node->device_share = fullest_pool(&local->spans);
     }
-    arena_free(&scratch);
 }

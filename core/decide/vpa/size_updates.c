@@ -456,7 +456,7 @@ static void find_candidates(struct decision_env *env, const struct sizer *sizer,
                                      .targets_published = recommendations_agree(targets, &sizer->vpa->recommendations),
                                      .last_eviction_futile = eviction_was_futile(env, sizer),
                                      .lingering = find_lingering(env, sizer)};
-    struct map families = {0};
+    SCOPED(map) families = {0};
 
     vec_each (pod, &sizer->pods) {
         struct candidate candidate = common;
@@ -478,7 +478,6 @@ static void find_candidates(struct decision_env *env, const struct sizer *sizer,
         if (candidate.change.reason)
             vec_add(env->arena, candidates, candidate);
     }
-    map_free(&families);
 }
 
 static int compare_urgency(const void *left, const void *right)

@@ -46,7 +46,7 @@ resize_list sizer_resize(struct decision_env *env, const struct sizer *sizer, co
 struct size *sizer_largest_requests(struct decision_env *env, const struct sizer *sizer, const resize_list *resizes)
 {
     struct size *largest = arena_array(env->arena, struct size, resizes->count);
-    struct map by_name = {0};
+    SCOPED(map) by_name = {0};
 
     for (int i = 0; i < resizes->count; i++)
         map_put(&by_name, resizes->items[i].container->name, &largest[i]);
@@ -60,7 +60,6 @@ struct size *sizer_largest_requests(struct decision_env *env, const struct sizer
                 found->of[resource] = MAX_OF(found->of[resource], size_of_amounts(&container->requests).of[resource]);
         }
     }
-    map_free(&by_name);
     return largest;
 }
 
@@ -100,7 +99,7 @@ static void add_container(struct arena *arena, container_list *containers, struc
 static container_list list_containers(struct arena *arena, const struct sizer *sizer)
 {
     container_list containers = {0};
-    struct map seen = {0};
+    SCOPED(map) seen = {0};
 
     vec_each (pod, &sizer->pods) {
         const struct shape *shape = boost_unboosted_shape(arena, *pod);
@@ -115,7 +114,6 @@ static container_list list_containers(struct arena *arena, const struct sizer *s
             add_container(arena, &containers, &seen, sizer, (struct container_facts){.name = (*past)->name});
     vec_each (container, &containers)
         container->container_count = containers.count;
-    map_free(&seen);
     return containers;
 }
 

@@ -71,7 +71,7 @@ static void report_policies(struct player *player, const struct policy_report *r
 const struct plan *player_decide(struct player *player, struct decision_input input)
 {
     const struct play *play = player->play;
-    struct arena working = {0};
+    SCOPED(arena) working = {0};
     int number = ++play->progress->decisions;
 
     input.cluster = player->world->cluster;
@@ -96,7 +96,6 @@ const struct plan *player_decide(struct player *player, struct decision_input in
     }
 
     const struct plan *plan = decide(&input, &player->scratch);
-    arena_free(&working);
     report_policies(player, &plan->policies);
     vec_each (state, &plan->policies.states) {
         history_set_policy_state(&player->history, state->policy, state->json);

@@ -6,7 +6,7 @@ enum { HEIGHT = 150, LEFT = 46, RIGHT = 14, TOP = 8, BOTTOM = 22 };
 
 void markup_add_text(struct buffer *out, const char *text)
 {
-    struct buffer printable = {0};
+    SCOPED(buffer) printable = {0};
 
     buffer_add_printable(&printable, text);
     for (const char *next = buffer_text(&printable); *next; next++)
@@ -14,7 +14,6 @@ void markup_add_text(struct buffer *out, const char *text)
             buffer_printf(out, "&#%d;", *next);
         else
             buffer_add_char(out, *next);
-    buffer_free(&printable);
 }
 
 /* The height of a line in one interval. In a stacked chart it includes the lines below. */

@@ -358,14 +358,11 @@ static bool read_rows(const struct sheet *sheet, struct arena *arena, point_list
 
 bool csv_read_points(struct arena *arena, const char *path, const char *column, point_list *points, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct sheet sheet = {0};
     const char *text = input_load_text(&scratch, path, MAX_BYTES, err);
     column = column ? on_one_line(&scratch, column) : NULL;
-    bool ok = text && ((find_rows(&scratch, text, &sheet, err) && find_columns(&sheet, column, err) &&
-                        find_decimal_mark(&sheet, err) && read_rows(&sheet, arena, points, err)) ||
-                       error_prefix(err, "%s", path));
-
-    arena_free(&scratch);
-    return ok;
+    return text && ((find_rows(&scratch, text, &sheet, err) && find_columns(&sheet, column, err) &&
+                     find_decimal_mark(&sheet, err) && read_rows(&sheet, arena, points, err)) ||
+                    error_prefix(err, "%s", path));
 }

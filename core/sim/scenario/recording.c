@@ -256,14 +256,13 @@ static bool read_line(struct recording *recording, struct arena *scratch, const 
 static bool take_line(void *context, const char *text, size_t length, int line, struct error *err)
 {
     struct recording *recording = context;
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     bool ok = true;
 
     if (text[length - 1] != '\n')
         log_warning("%s: line %d was cut short, so the recording ends before it", recording->loader->source, line);
     else if (strspn(text, " \t\r\n") < length)
         ok = read_line(recording, &scratch, text, length, line, err);
-    arena_free(&scratch);
     return ok;
 }
 

@@ -103,7 +103,7 @@ static struct controller *controller_of(struct world_builder *world_builder, con
 static void learn_from_pods(struct world_builder *world_builder)
 {
     object_list pods = cluster_list(&world_builder->arena, world_builder->world->cluster, KIND_POD);
-    struct map newest = {.key_size = sizeof(const char *)};
+    SCOPED(map) newest = {.key_size = sizeof(const char *)};
 
     vec_each (each, &pods) {
         const struct pod *pod = *each;
@@ -121,7 +121,6 @@ static void learn_from_pods(struct world_builder *world_builder)
                     arena_printf(&world_builder->arena, "%s/%s", pod->object.namespace, pod->shape->owner.name));
         }
     }
-    map_free(&newest);
 }
 
 static int compare_controllers(const void *left, const void *right)

@@ -38,7 +38,7 @@ static const char *provider_id_of(struct arena *arena, const struct machine *mac
 
 static void pool_publish(struct world *world, struct pool *pool)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *group = json_copy(&arena, pool->manifest);
 
     json_detach(group, json_member(group, "status"));
@@ -58,13 +58,12 @@ static void pool_publish(struct world *world, struct pool *pool)
     }
     cluster_put(world->cluster, KIND_NODE_GROUP, group, NULL);
     offerings_update(world->cluster);
-    arena_free(&arena);
 }
 
 struct machine *machine_add(struct world *world, struct pool *pool, const char *name, const cJSON *manifest,
                             double ready_at)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     while (!name || (ready_at != 0 && map_get(&world->machine_by_name, name)))
         name = pool->offering
@@ -78,7 +77,6 @@ struct machine *machine_add(struct world *world, struct pool *pool, const char *
     map_put(&world->machine_by_name, machine->name, machine);
     if (pool)
         pool->machines++;
-    arena_free(&arena);
     return machine;
 }
 
@@ -144,7 +142,7 @@ static void describe_new_node(struct arena *arena, cJSON *node, const struct mac
 
 void machine_publish(struct world *world, struct machine *machine)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *node = json_copy(&arena, machine->manifest);
     bool is_new = !machine->node;
 
@@ -162,7 +160,6 @@ void machine_publish(struct world *world, struct machine *machine)
         world->allocatable.memory += machine->node->allocatable.memory;
     }
     world->room_changed = true;
-    arena_free(&arena);
 }
 
 void machine_delete(struct world *world, struct machine *machine)

@@ -64,15 +64,13 @@ static bool name_is_taken(const struct world *world, struct arena *arena, const 
 
 static struct sim_pod *add_pod(struct world *world, struct controller *controller, struct pod_template *pod_template)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     const char *name;
 
     do
         name = arena_printf(&arena, "%s-%d", controller->name, controller->ever_made++);
     while (name_is_taken(world, &arena, pod_template, name));
-    struct sim_pod *pod = pod_create(world, controller, pod_template, name);
-    arena_free(&arena);
-    return pod;
+    return pod_create(world, controller, pod_template, name);
 }
 
 static bool has_room_for(struct world *world, int more_pods)
@@ -145,7 +143,7 @@ static struct sim_pod *add_ordinal(struct world *world, struct arena *arena, str
 
 static void settle_stateful_set(struct world *world, struct controller *controller)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     bool in_order = !text_equal(json_text(controller->manifest, "spec.podManagementPolicy"), "Parallel");
     const struct sim_pod **by_ordinal = arena_array(&arena, const struct sim_pod *, controller->replicas);
 
@@ -165,7 +163,6 @@ static void settle_stateful_set(struct world *world, struct controller *controll
         if (in_order && pod->state != SIM_READY)
             break;
     }
-    arena_free(&arena);
 }
 
 struct victim {

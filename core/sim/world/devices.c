@@ -64,7 +64,7 @@ void claims_release(struct world *world, const struct map *manifests)
 
 void machine_publish_slices(struct world *world, const struct machine *machine)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     int count = 0;
 
     json_each (stated, machine->pool ? machine->pool->slices : NULL) {
@@ -76,16 +76,14 @@ void machine_publish_slices(struct world *world, const struct machine *machine)
         json_put_text(&arena, spec, "pool.name", arena_printf(&arena, "%s/%s", machine->name, pool ? pool : "devices"));
         cluster_put(world->cluster, KIND_RESOURCE_SLICE, slice, NULL);
     }
-    arena_free(&arena);
 }
 
 void machine_remove_slices(struct world *world, const struct machine *machine)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct slice_list slices =
         machine->node ? resource_slices_on(&arena, world->cluster, machine->node->object.name) : (struct slice_list){0};
 
     vec_each (slice, &slices)
         cluster_remove(world->cluster, KIND_RESOURCE_SLICE, arena_strdup(&arena, (*slice)->object.key));
-    arena_free(&arena);
 }

@@ -61,7 +61,7 @@ static void show_detached(struct arena *arena, const struct cluster *cluster, co
 
 void pod_publish(struct world *world, const struct sim_pod *pod)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     cJSON *json = json_copy(&arena, pod->pod_template->json);
     bool has_started = pod->machine && pod->ready_at <= world->now;
 
@@ -81,7 +81,6 @@ void pod_publish(struct world *world, const struct sim_pod *pod)
     if (pod->detached)
         show_detached(&arena, world->cluster, pod->pod_template, json);
     cluster_put(world->cluster, KIND_POD, json, NULL);
-    arena_free(&arena);
 }
 
 /* Keeps the totals of budgets, controllers and the world. Call it with -1 before a pod changes, and with 1 after. */
@@ -162,13 +161,12 @@ static struct pod_template *size_pod_template(struct world *world, const struct 
                                               struct pod_template *pod_template)
 {
     const struct vpa *vpa = controller ? cluster_get(world->cluster, KIND_VPA, controller->vpa) : NULL;
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct new_pod_size size = {0};
 
     if (vpa && vpa_changes_new_pods(vpa, world->settings))
         size = new_pod_size(&arena, world->cluster, world->settings, vpa, pod_template->shape, false);
     pod_template = resize_template(world, &arena, pod_template, &size.resizes, size.boost);
-    arena_free(&arena);
     return pod_template;
 }
 
@@ -177,7 +175,7 @@ static struct pod_template *template_after_resize(struct world *world, const str
 {
     const struct vpa *vpa = cluster_get(world->cluster, KIND_VPA, pod->controller->vpa);
     const struct pod *published = cluster_get(world->cluster, KIND_POD, pod->key);
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
 
     if (!vpa || !published)
         return pod->pod_template;
@@ -188,9 +186,7 @@ static struct pod_template *template_after_resize(struct world *world, const str
         resizes = resize_work_out(&arena, boost_unboosted_shape(&arena, published), vpa, &vpa->recommendations, &rules);
         boost_leave_alone(published, &resizes);
     }
-    struct pod_template *resized = resize_template(world, &arena, pod->pod_template, &resizes, NULL);
-    arena_free(&arena);
-    return resized;
+    return resize_template(world, &arena, pod->pod_template, &resizes, NULL);
 }
 
 struct sim_pod *pod_create(struct world *world, struct controller *controller, struct pod_template *pod_template,

@@ -32,7 +32,7 @@ static struct preferences *read_preferences(struct arena *arena, const struct po
 struct node_info *choose_node(struct world *world, struct pod_template *pod_template, const node_info_list *all,
                               const node_info_list *feasible, const int *siblings)
 {
-    struct arena arena = {0};
+    SCOPED(arena) arena = {0};
     struct node_info *best = NULL;
     int best_score = -1, ties = 0;
 
@@ -47,6 +47,5 @@ struct node_info *choose_node(struct world *world, struct pod_template *pod_temp
             best = feasible->items[i];
         }
     }
-    arena_free(&arena);
     return best;
 }
