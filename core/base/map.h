@@ -46,6 +46,11 @@ void map_free_values(struct map *map);
 struct map_entry *map_next(const struct map *map, const struct map_entry *entry);
 /* The map must not gain or lose entries meanwhile. */
 #define map_each(entry, map) for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+/* Like map_each, for a loop that needs no keys: `item` is each value in turn, as a pointer to `type`. */
+#define map_each_value(type, item, map)                                        \
+    for (type * item, *item##_entry = NULL;                                    \
+         (item##_entry = (void *)map_next(map, (const void *)item##_entry)) && \
+         (item = ((const struct map_entry *)(const void *)item##_entry)->value, true);)
 
 struct map_cursor {
     const void *key;

@@ -44,8 +44,7 @@ static struct allowance count_allowed(const struct cluster *cluster, const struc
     if (!budget->never_applied)
         return make_allowance(budget, budget->disruptions_allowed, budget->current_healthy, budget->desired_healthy);
     /* A live budget has a status from its creation, so only files and the simulator pay for this scan. */
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         if (pod->object.namespace != budget->object.namespace || !pod_is_live(pod) ||
             !selector_matches(&budget->pods, pod->labels))
             continue;

@@ -316,9 +316,7 @@ static void drop_index(struct cluster *cluster)
 {
     string_list unused = {0};
 
-    map_each (entry, &cluster->objects[KIND_NODE_GROUP]) {
-        struct node_group *group = entry->value;
-
+    map_each_value (struct node_group, group, &cluster->objects[KIND_NODE_GROUP]) {
         if (!group->offering)
             continue;
         if (group == &group->offering->unused_group)
@@ -349,8 +347,8 @@ static void complete_group(const struct cluster *cluster, struct node_group *gro
 
 static bool needs_index(const struct cluster *cluster)
 {
-    map_each (entry, &cluster->objects[KIND_NODE_GROUP])
-        if (((const struct node_group *)entry->value)->fleet)
+    map_each_value (const struct node_group, group, &cluster->objects[KIND_NODE_GROUP])
+        if (group->fleet)
             return true;
     return cluster->objects[KIND_FLEET].count > 0;
 }
@@ -369,9 +367,7 @@ void offerings_update(struct cluster *cluster)
         return;
     }
     struct offering_index *index = cluster->offerings;
-    map_each (entry, &cluster->objects[KIND_NODE_GROUP]) {
-        struct node_group *group = entry->value;
-
+    map_each_value (struct node_group, group, &cluster->objects[KIND_NODE_GROUP]) {
         if (group->fleet && !group->offering)
             complete_group(cluster, group);
         present += group->offering && !group->offering->closed;

@@ -204,14 +204,11 @@ static void start_round(struct size_loop *sizes)
  * the container is restarted. */
 static bool sizes_jobs(struct loop_env *env)
 {
-    map_each (entry, &env->cluster->objects[KIND_VPA]) {
-        const struct vpa *vpa = entry->value;
-
+    map_each_value (const struct vpa, vpa, &env->cluster->objects[KIND_VPA])
         if (vpa_is_ours(vpa, env->settings->own_vpas) &&
             !text_is_any(vpa->target.kind, "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet",
                          "DaemonSet"))
             return true;
-    }
     return false;
 }
 

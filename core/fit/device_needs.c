@@ -76,9 +76,9 @@ struct devices_snapshot *devices_state(struct snapshot *snapshot)
     snapshot_own_map(snapshot, &state->held_by_pod_info, sizeof(const void *));
     map_each (entry, &snapshot->cluster->objects[KIND_RESOURCE_CLAIM])
         add_claim(snapshot, entry->value);
-    map_each (entry, &snapshot->cluster->objects[KIND_DEVICE_CLASS])
-        if (((const struct device_class *)entry->value)->extended_resource)
-            add_class(state, entry->value);
+    map_each_value (const struct device_class, class, &snapshot->cluster->objects[KIND_DEVICE_CLASS])
+        if (class->extended_resource)
+            add_class(state, class);
     return state;
 }
 

@@ -157,12 +157,11 @@ static void add_pool(struct device_inventory *inventory, const struct resource_s
     struct pool_builder builder = {inventory, arena, pool, copy, .counters = {.key_size = sizeof(struct name_triple)}};
 
     *pool = (struct device_pool){slices[0]->driver, slices[0]->pool, .incomplete = slices[0]->slices_in_pool != count};
-    map_each (entry, &inventory->snapshot->cluster->objects[KIND_DEVICE_TAINT_RULE]) {
-        const struct device_taint_rule *rule = entry->value;
+    map_each_value (const struct device_taint_rule, rule,
+                    &inventory->snapshot->cluster->objects[KIND_DEVICE_TAINT_RULE])
         if (rule->taints.count && !scheduler_gate_is_off[GATE_DEVICE_TAINT_RULES] &&
             (!rule->driver || rule->driver == pool->driver) && (!rule->pool || (!copy && rule->pool == pool->name)))
             vec_add(&builder.scratch, &builder.rules, rule);
-    }
     for (int i = 0; i < count; i++) {
         pool->invalid |= slices[i]->object.problem != NULL;
         pool->has_binding_conditions |= slices[i]->has_binding_conditions;

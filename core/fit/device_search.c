@@ -56,9 +56,8 @@ void searcher_open(struct device_searcher *searcher, struct snapshot *snapshot)
     searcher->snapshot = snapshot;
     snapshot_own_map(snapshot, &searcher->selector_by_text, 0);
     /* The control plane is at least as new as any kubelet. */
-    map_each (entry, &snapshot->cluster->objects[KIND_NODE])
-        searcher->scheduler_minor =
-            MAX_OF(searcher->scheduler_minor, ((const struct node *)entry->value)->kubelet_minor);
+    map_each_value (const struct node, node, &snapshot->cluster->objects[KIND_NODE])
+        searcher->scheduler_minor = MAX_OF(searcher->scheduler_minor, node->kubelet_minor);
 }
 
 static struct device_selector *selector_for(struct device_searcher *searcher, const char *text)

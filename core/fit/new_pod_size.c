@@ -69,9 +69,7 @@ static int64_t most_cpu_on_a_node(const struct cluster *cluster, const resize_li
     struct size needed = resize_charge(resizes).requests;
     int64_t most = 0, cpu;
 
-    map_each (entry, &cluster->objects[KIND_NODE]) {
-        const struct node *node = entry->value;
-
+    map_each_value (const struct node, node, &cluster->objects[KIND_NODE]) {
         if (node->allocatable.cpu > most && fit_would_run_on(resizes->shape, node) &&
             has_room_but_for_cpu(cluster, node, resizes->shape, needed, &cpu))
             most = MAX_OF(most, cpu);

@@ -95,8 +95,8 @@ static unsigned features_of(const struct cluster *cluster, const struct node *no
     unsigned features = node->declared_features;
 
     if (node->features_unknown)
-        map_each (entry, &cluster->objects[KIND_NODE])
-            features |= ((const struct node *)entry->value)->declared_features;
+        map_each_value (const struct node, each, &cluster->objects[KIND_NODE])
+            features |= each->declared_features;
     return features;
 }
 

@@ -55,12 +55,10 @@ static const struct storage_class *find_default_class(const struct cluster *clus
 {
     const struct storage_class *newest = NULL;
 
-    map_each (entry, &cluster->objects[KIND_STORAGE_CLASS]) {
-        const struct storage_class *class = entry->value;
+    map_each_value (const struct storage_class, class, &cluster->objects[KIND_STORAGE_CLASS])
         if (class->is_default && (!newest || class->created > newest->created ||
                                   (class->created == newest->created && compare_object_keys(&class, &newest) < 0)))
             newest = class;
-    }
     return newest;
 }
 

@@ -82,8 +82,7 @@ static const disk_list *attachments_of(struct snapshot *snapshot, const char *no
     if (volumes_state(snapshot)->attachments_indexed)
         return map_get(&snapshot->state.volumes->attachments_by_node, node);
     snapshot->state.volumes->attachments_indexed = true;
-    map_each (entry, &snapshot->cluster->objects[KIND_VOLUME_ATTACHMENT]) {
-        const struct volume_attachment *attachment = entry->value;
+    map_each_value (const struct volume_attachment, attachment, &snapshot->cluster->objects[KIND_VOLUME_ATTACHMENT]) {
         const struct persistent_volume *volume =
             cluster_get(snapshot->cluster, KIND_PERSISTENT_VOLUME, attachment->volume);
         disk_list *disks = map_get(&snapshot->state.volumes->attachments_by_node, attachment->node);

@@ -222,8 +222,7 @@ static struct class_supply *class_supply_of(struct snapshot *snapshot, const str
     struct map *by_class = &volumes_state(snapshot)->supply_by_class;
 
     if (!by_class->count)
-        map_each (entry, &snapshot->cluster->objects[KIND_PERSISTENT_VOLUME]) {
-            const struct persistent_volume *volume = entry->value;
+        map_each_value (const struct persistent_volume, volume, &snapshot->cluster->objects[KIND_PERSISTENT_VOLUME]) {
             if (volume->object.problem)
                 continue;
             struct class_supply *its =

@@ -12,12 +12,9 @@ static double seconds_since_last_sized_pod(const struct cluster *cluster, double
 {
     double youngest = INFINITY;
 
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD])
         if (now - pod->created < youngest && labels_get(pod->annotations, ANNOTATION_SIZED))
             youngest = now - pod->created;
-    }
     return fmax(youngest, 0);
 }
 

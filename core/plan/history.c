@@ -123,12 +123,10 @@ static void forget_what_is_gone(struct history *history, const struct cluster *c
             !group->repairs_in_flight)
             free_group(map_remove(&history->groups, group->name));
     }
-    map_each (entry, &history->removals) {
-        const struct removal_record *record = entry->value;
+    map_each_value (const struct removal_record, record, &history->removals)
         if (record->phase == REMOVAL_DELETED &&
             (!cluster_get(cluster, KIND_NODE, record->node) || now - record->deleted_at > DELETED_NODE_PATIENCE))
             vec_push(&removals, record->node);
-    }
     map_each_backwards (entry, &history->avoid_until)
         if (((const struct removal_backoff *)entry->value)->until + LONGEST_REMOVAL_BACKOFF <= now ||
             !cluster_get(cluster, KIND_NODE, entry->key))
@@ -140,8 +138,7 @@ static void forget_what_is_gone(struct history *history, const struct cluster *c
 
 static void update_drains(struct history *history, const struct plan *plan)
 {
-    map_each (entry, &history->removals) {
-        const struct removal_record *record = entry->value;
+    map_each_value (const struct removal_record, record, &history->removals) {
         const struct plan_node *node = record->drain ? plan_find_node(plan, record->node) : NULL;
 
         if (node)
@@ -179,8 +176,7 @@ void history_shift(struct history *history, double seconds)
                                   &history->failed_since};
 
     shift_activity(&history->activity, seconds);
-    map_each (entry, &history->groups) {
-        struct group_history *group = entry->value;
+    map_each_value (struct group_history, group, &history->groups) {
         shift_activity(&group->activity, seconds);
         shift(&group->awaiting_since, seconds);
         shift(&group->retry_at, seconds);
@@ -188,8 +184,8 @@ void history_shift(struct history *history, double seconds)
         shift(&group->last_failure, seconds);
         shift(&group->template.at, seconds);
     }
-    map_each (entry, &history->removals)
-        shift(&((struct removal_record *)entry->value)->deleted_at, seconds);
+    map_each_value (struct removal_record, record, &history->removals)
+        shift(&record->deleted_at, seconds);
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         map_each (entry, timers[i])
             shift(entry->value, seconds);

@@ -76,9 +76,7 @@ static void find_arrivals(struct purchases *purchases, const struct plan *plan, 
         if (node && node->created >= (supplier->arrival ? supplier->arrival->created : supplier->last_created))
             supplier->arrival = node;
     }
-    map_each (entry, &purchases->by_group) {
-        struct supplier *supplier = entry->value;
-
+    map_each_value (struct supplier, supplier, &purchases->by_group) {
         if (supplier->arrival && text_equal(supplier->arrival->object.name, supplier->last_node))
             supplier->arrival = NULL;
         supplier->arrival_serves = supplier->arrival && runs_a_pod_that_waited(cluster, supplier->arrival);
@@ -113,8 +111,8 @@ static void free_supplier(struct supplier *supplier)
 
 static void settle_suppliers(struct purchases *purchases)
 {
-    map_each (entry, &purchases->by_pod)
-        ((struct buyer *)entry->value)->supplier->pods++;
+    map_each_value (struct buyer, buyer, &purchases->by_pod)
+        buyer->supplier->pods++;
     map_each_backwards (entry, &purchases->by_group) {
         struct supplier *supplier = entry->value;
 
@@ -167,9 +165,9 @@ const char *purchases_write(struct arena *arena, const struct purchases *purchas
     VEC(const struct buyer *) buyers = {0};
     cJSON *root = json_object(arena);
 
-    map_each (entry, &purchases->by_pod)
-        if (((const struct buyer *)entry->value)->misses)
-            vec_add(arena, &buyers, entry->value);
+    map_each_value (const struct buyer, buyer, &purchases->by_pod)
+        if (buyer->misses)
+            vec_add(arena, &buyers, buyer);
     vec_sort(&buyers, compare_by_misses);
     json_put_number(arena, root, "version", STORED_VERSION);
     for (int i = 0; i < MIN_OF(buyers.count, MOST_PODS_STORED); i++) {
@@ -225,8 +223,8 @@ bool purchases_restore(struct purchases *purchases, const char *text, struct err
 
 void purchases_shift(struct purchases *purchases, double seconds)
 {
-    map_each (entry, &purchases->by_pod)
-        ((struct buyer *)entry->value)->missed_at += seconds;
+    map_each_value (struct buyer, buyer, &purchases->by_pod)
+        buyer->missed_at += seconds;
 }
 
 void purchases_free(struct purchases *purchases)

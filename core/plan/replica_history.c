@@ -278,9 +278,7 @@ const char *replica_history_text(struct replica_history *history, const struct h
 
 void replica_history_shift(struct replica_history *history, double seconds)
 {
-    map_each (entry, &history->pasts) {
-        struct hpa_past *past = entry->value;
-
+    map_each_value (struct hpa_past, past, &history->pasts) {
         vec_each (proposal, &past->proposals)
             proposal->at += seconds;
         vec_each (change, &past->changes)

@@ -142,8 +142,7 @@ const char *stored_templates_write(struct arena *arena, const struct history *hi
     cJSON *root = json_object(arena);
     size_t bytes_left = MOST_BYTES;
 
-    map_each (each, &history->groups) {
-        const struct group_history *group = each->value;
+    map_each_value (const struct group_history, group, &history->groups) {
         const struct node_group *spec = cluster_get(cluster, KIND_NODE_GROUP, group->name);
 
         if (group->template.node && spec && spec->min_size == 0)

@@ -21,15 +21,10 @@ static void fill(struct deployment_counts *counts)
     SCOPED(map) by_shape = {.key_size = sizeof(const struct shape *)};
 
     counts->filled = true;
-    map_each (entry, &cluster->objects[KIND_REPLICA_SET]) {
-        const struct workload *replica_set = entry->value;
-
+    map_each_value (const struct workload, replica_set, &cluster->objects[KIND_REPLICA_SET])
         if (replica_set->replicas && text_equal(replica_set->owner_kind, "Deployment"))
             count_of(counts, replica_set->object.namespace, replica_set->owner_name)->replicas += replica_set->replicas;
-    }
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         if (!pod_is_live(pod))
             continue;
         struct deployment_count *count = map_get(&by_shape, &pod->shape);

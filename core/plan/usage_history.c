@@ -199,12 +199,9 @@ static double date_of(const struct readings *readings)
 {
     VEC(double) dates = {0};
 
-    map_each (entry, &readings->pods) {
-        const struct pod_usage *usage = entry->value;
-
+    map_each_value (const struct pod_usage, usage, &readings->pods)
         if (!usage->problem && usage->at != 0)
             vec_push(&dates, usage->at);
-    }
     vec_sort(&dates, compare_doubles);
     double median = dates.count ? dates.items[dates.count / 2] : 0;
     vec_free(&dates);
@@ -303,8 +300,7 @@ static void observe_pod(const struct survey *survey, const struct vpa *vpa, cons
 static void observe_pods(const struct survey *survey, const struct cluster *cluster, const struct vpa_index *index,
                          const struct map *pods, const struct readings *readings, bool all)
 {
-    map_each (entry, pods) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, pods) {
         bool killed = pod->trouble && pod->trouble->killed_at >= survey->now - survey->settings->memory_interval;
         const vpa_list *vpas = pod_finished(pod) && !killed ? NULL : vpa_index_find(index, cluster, pod);
 
@@ -375,8 +371,7 @@ void usage_history_observe(struct usage_history *history, const struct cluster *
 
     history->round++;
     history->observed_at = now;
-    map_each (entry, &cluster->objects[KIND_CHECKPOINT]) {
-        const struct checkpoint *checkpoint = entry->value;
+    map_each_value (const struct checkpoint, checkpoint, &cluster->objects[KIND_CHECKPOINT]) {
         const struct vpa *vpa = cluster_find(cluster, KIND_VPA, checkpoint->object.namespace, checkpoint->vpa);
 
         if (vpa && vpa_is_ours(vpa, all) && !checkpoint->object.problem)

@@ -198,11 +198,9 @@ static void push_pod_sum(lua_State *lua, const void *subject, struct resources *
 
     if (!*sum) {
         *sum = arena_new(arena, struct resources);
-        map_each (entry, &facts_of(subject)->cluster->objects[KIND_POD]) {
-            const struct pod *pod = entry->value;
+        map_each_value (const struct pod, pod, &facts_of(subject)->cluster->objects[KIND_POD])
             if (counts(pod))
                 resources_gather(arena, *sum, &pod->shape->requests);
-        }
         amounts_sort(&(*sum)->others);
     }
     view_push_resources(lua, *sum);

@@ -82,8 +82,7 @@ static struct workload_index *index_workloads(struct arena *arena, const struct 
             add_controller(arena, index, cluster, kind, entry->value);
     const struct pod *last = NULL;
     struct workload_entry *workload = NULL;
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         if (!pod_is_live(pod))
             continue;
         /* Replicas mostly come one after another, which spares making their key again. */

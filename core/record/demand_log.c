@@ -207,12 +207,9 @@ static void take_stock(struct demand_log *log)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         sweep(&log->objects[kind], log->cluster, kind, free_kept);
     sweep(&log->pods, log->cluster, KIND_POD, free);
-    map_each (entry, &log->templates) {
-        struct template *template = entry->value;
+    map_each_value (struct template, template, &log->templates)
         template->pods = template->live = 0;
-    }
-    map_each (entry, &log->pods) {
-        const struct known_pod *pod = entry->value;
+    map_each_value (const struct known_pod, pod, &log->pods) {
         pod->template->pods++;
         pod->template->live += pod_is_live(cluster_get(log->cluster, KIND_POD, pod->key));
     }

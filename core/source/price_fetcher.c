@@ -195,13 +195,10 @@ static void find_needs(struct price_fetcher *fetcher)
         vec_each (instance, &group->instances)
             map_put(&group_by_machine, provider_id_parse(&scratch, instance->provider_id).path, (void *)group);
     }
-    map_each (slot, &cluster->objects[KIND_NODE]) {
-        const struct node *node = slot->value;
-
+    map_each_value (const struct node, node, &cluster->objects[KIND_NODE])
         if (!node->object.problem)
             need(fetcher, &tables, node,
                  map_get(&group_by_machine, provider_id_parse(&scratch, node->provider_id).path));
-    }
     bool full = fetcher->entries.count == MOST_OFFERS;
     vec_each (entry, &fetcher->entries)
         if (entry->needed || (!full && clock_wall() - entry->fetched.time < UNUSED_KEPT_FOR))

@@ -120,9 +120,7 @@ bool fleet_machines_list(struct cloud_job *job, struct fleet_machines *machines,
     if (!listed)
         return false;
     fleet_orders_expire(orders, started);
-    map_each (each, &machines->by_id) {
-        struct fleet_machine *machine = each->value;
-
+    map_each_value (struct fleet_machine, machine, &machines->by_id) {
         machine->listed = machine->news_at >= started;
         if (!machine->listed && !fleet_orders_find(orders, machine->order))
             vec_add(job->arena, &gone, machine);
@@ -207,8 +205,7 @@ bool fleet_machines_publish(struct cloud_job *job, const struct fleet_machines *
     SCOPED(map) groups = {0};
     bool changing = false;
 
-    map_each (each, &machines->by_id) {
-        const struct fleet_machine *machine = each->value;
+    map_each_value (const struct fleet_machine, machine, &machines->by_id) {
         const struct fleet_order *order = fleet_orders_find(orders, machine->order);
 
         if (order)
@@ -223,9 +220,7 @@ bool fleet_machines_publish(struct cloud_job *job, const struct fleet_machines *
     for (int i = 0; i < orders->all.count; i++)
         if (orders->all.items[i].count > named[i])
             group_named(arena, &groups, orders->all.items[i].group)->target += orders->all.items[i].count - named[i];
-    map_each (each, &groups) {
-        struct cloud_group *group = each->value;
-
+    map_each_value (struct cloud_group, group, &groups) {
         group->stated_size = group->target;
         group->problem = machines->doubt;
         changing |= !group_is_settled(group);
@@ -305,8 +300,8 @@ void fleet_machines_free(struct fleet_machines *machines)
     while (machines->by_id.count)
         forget(machines, map_next(&machines->by_id, NULL)->value);
     map_free(&machines->by_id);
-    map_each (each, &machines->origin_by_fleet)
-        free(((struct fleet_origin *)each->value)->origin);
+    map_each_value (struct fleet_origin, origin, &machines->origin_by_fleet)
+        free(origin->origin);
     map_free_values(&machines->origin_by_fleet);
     free(machines->doubt);
     arena_free(&machines->page);

@@ -468,8 +468,8 @@ static void rehearse_purchase(struct cloud_job *job, const struct fleet *fleet, 
     const char *token = crypto_uuid(job->arena), *form = "MinCount=1&MaxCount=1";
     struct machine_offer offer = {0};
 
-    map_each (each, &cluster->objects[KIND_NODE_GROUP]) {
-        const struct offering *offering = ((const struct node_group *)each->value)->offering;
+    map_each_value (const struct node_group, group, &cluster->objects[KIND_NODE_GROUP]) {
+        const struct offering *offering = group->offering;
 
         if (!offer.zone && offering && offering->fleet == fleet && !offering->closed)
             offer = (struct machine_offer){.instance_type = arena_strdup(job->arena, offering->instance_type),

@@ -59,8 +59,7 @@ static void forget_unused_since(struct map *memos, double instant)
 {
     struct map kept = {0};
 
-    map_each (entry, memos) {
-        struct memo *memo = entry->value;
+    map_each_value (struct memo, memo, memos) {
         if (memo->used_at >= instant) {
             map_put(&kept, memo->key, memo);
             continue;

@@ -235,8 +235,8 @@ static bool is_stalled(const struct table_entry *entry)
 
 static bool listing_is_due(const struct group_table *table)
 {
-    map_each (each, &table->entries)
-        if (((const struct table_entry *)each->value)->read_again && !is_stalled(each->value))
+    map_each_value (const struct table_entry, entry, &table->entries)
+        if (entry->read_again && !is_stalled(entry))
             return true;
     return clock_steady() >= table->list_at;
 }

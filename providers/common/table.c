@@ -64,9 +64,9 @@ static void deliver(struct ev_loop *loop, ev_timer *timer, int events)
         free((char *)*text);
     }
     vec_free(&table->catalogs);
-    map_each (each, &table->entries)
-        if (((struct table_entry *)each->value)->changed)
-            publish(table, each->value);
+    map_each_value (struct table_entry, entry, &table->entries)
+        if (entry->changed)
+            publish(table, entry);
 
     /* A callback may close the provider, so only one result is delivered, and nothing is touched after it. */
     struct report *report = table->reports;

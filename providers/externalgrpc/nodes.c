@@ -22,12 +22,10 @@ const struct node *externalgrpc_find_node(const struct cloud_job *job, const cha
 
     if (!cluster)
         return NULL;
-    map_each (slot, &cluster->objects[KIND_NODE]) {
-        const struct node *node = slot->value;
+    map_each_value (const struct node, node, &cluster->objects[KIND_NODE])
         if (!text_empty(node->provider_id) && strcasecmp(without_scheme(node->provider_id), wanted) == 0 &&
             (!found || node->ready))
             found = node;
-    }
     return found;
 }
 
@@ -96,14 +94,12 @@ static cJSON *unlisted_nodes(struct cloud_job *job)
 
     if (!cluster)
         return nodes;
-    map_each (slot, &job->cloud->table->entries)
-        vec_each (machine, &((struct table_entry *)slot->value)->group.machines)
+    map_each_value (struct table_entry, entry, &job->cloud->table->entries)
+        vec_each (machine, &entry->group.machines)
             map_put(&listed, provider_id_parse(job->arena, machine->provider_id).path, machine);
-    map_each (slot, &cluster->objects[KIND_NODE]) {
-        const struct node *node = slot->value;
+    map_each_value (const struct node, node, &cluster->objects[KIND_NODE])
         if (node->ready && !map_get(&listed, provider_id_parse(job->arena, node->provider_id).path))
             json_append(nodes, externalgrpc_short_node(job->arena, node));
-    }
     return nodes;
 }
 

@@ -147,12 +147,9 @@ static void withdraw_empty_offerings(const struct kwok *kwok, struct arena *aren
 {
     string_list empty = {0};
 
-    map_each (entry, &kwok->env->cluster->objects[KIND_NODE_GROUP]) {
-        const struct node_group *group = entry->value;
-
+    map_each_value (const struct node_group, group, &kwok->env->cluster->objects[KIND_NODE_GROUP])
         if (group->fleet && group->instances.count && !map_get(in_use, group->object.name))
             vec_add(arena, &empty, arena_strdup(arena, group->object.name));
-    }
     vec_each (name, &empty)
         kwok->env->withdraw(kwok->env->context, *name);
 }
@@ -186,11 +183,9 @@ static void kwok_recount(struct provider *provider)
         if (offering)
             note_drift(&arena, cluster, node, instance);
     }
-    map_each (entry, &kwok->writes) {
-        const struct kwok_write *write = entry->value;
+    map_each_value (const struct kwok_write, write, &kwok->writes)
         if (!write->deleting && !cluster_get(cluster, KIND_NODE, write->node))
             add_instance(&arena, find_or_add_group(&arena, &groups, write->group), write->node, "Creating");
-    }
     map_each (entry, &groups)
         kwok->env->publish(kwok->env->context, entry->value);
     withdraw_empty_offerings(kwok, &arena, &groups);
@@ -523,9 +518,9 @@ static void kwok_close(struct provider *provider)
 
     timer_stop(&kwok->sweep);
     kube_cancel(kwok->reading);
-    map_each (entry, &kwok->writes) {
-        kube_cancel(((struct kwok_write *)entry->value)->call);
-        free_write(entry->value);
+    map_each_value (struct kwok_write, write, &kwok->writes) {
+        kube_cancel(write->call);
+        free_write(write);
     }
     map_free(&kwok->writes);
     vec_each (job, &kwok->jobs)

@@ -88,9 +88,9 @@ void fleet_labels_follow(struct actor *actor, const struct plan *plan)
 
 void fleet_labels_free(struct actor *actor)
 {
-    map_each (entry, &actor->labellings) {
-        update_cancel(((struct labelling *)entry->value)->update);
-        free_labelling(entry->value);
+    map_each_value (struct labelling, labelling, &actor->labellings) {
+        update_cancel(labelling->update);
+        free_labelling(labelling);
     }
     map_free(&actor->labellings);
 }

@@ -188,8 +188,8 @@ static void follow_nodes(const struct plan *plan, const struct cluster *cluster,
     }
     metric_set(&unneeded_nodes_count, unneeded);
     metric_clear(&node_taints_count);
-    map_each (entry, &cluster->objects[KIND_NODE])
-        vec_each (taint, &((const struct node *)entry->value)->taints)
+    map_each_value (const struct node, node, &cluster->objects[KIND_NODE])
+        vec_each (taint, &node->taints)
             metric_add(&node_taints_count, 1, taint_type(settings, taint->key));
 }
 
@@ -302,8 +302,8 @@ void gauges_follow_removals(const struct history *history)
 {
     int under_way = 0;
 
-    map_each (entry, &history->removals)
-        under_way += ((const struct removal_record *)entry->value)->phase != REMOVAL_DELETED;
+    map_each_value (const struct removal_record, record, &history->removals)
+        under_way += record->phase != REMOVAL_DELETED;
     metric_set(&pending_node_deletions, under_way);
 }
 

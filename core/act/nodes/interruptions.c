@@ -162,9 +162,7 @@ static void take_notice(struct interruptions *self, const struct notice *notice)
 
     *message = (struct queue_message){.owner = self, .cause = notice->cause, .deadline = floor(notice->deadline)};
     message->receipt = arena_strdup(arena, notice->receipt);
-    map_each (each, &self->env.cluster->objects[KIND_NODE]) {
-        const struct node *node = each->value;
-
+    map_each_value (const struct node, node, &self->env.cluster->objects[KIND_NODE]) {
         if (!is_about(arena, notice, node))
             continue;
         ours = true;
@@ -323,8 +321,8 @@ static void follow_node(struct interruptions *self, const struct node *node, dou
 
 static void free_node(struct interrupted_node *record)
 {
-    map_each (each, &record->evictions)
-        kube_cancel(((struct pod_eviction *)each->value)->request);
+    map_each_value (struct pod_eviction, eviction, &record->evictions)
+        kube_cancel(eviction->request);
     map_free_values(&record->evictions);
     update_cancel(record->lift);
     free(record);
@@ -346,9 +344,7 @@ static void follow_nodes(void *context)
             follow_node(self, each->value, deadline, &counts);
     }
     deployment_counts_free(&counts);
-    map_each (each, &self->nodes) {
-        struct interrupted_node *record = each->value;
-
+    map_each_value (struct interrupted_node, record, &self->nodes) {
         if (record->present) {
             record->present = false;
             map_put(&kept, record->uid, record);

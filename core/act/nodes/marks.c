@@ -180,7 +180,7 @@ void marks_follow(struct actor *actor, const struct plan *plan)
 
 void marks_free(struct actor *actor)
 {
-    map_each (entry, &actor->marks)
-        update_cancel(((struct mark *)entry->value)->update);
+    map_each_value (struct mark, mark, &actor->marks)
+        update_cancel(mark->update);
     map_free_values(&actor->marks);
 }

@@ -134,9 +134,7 @@ void provisioning_writes_start(struct actor *actor, const struct plan *plan)
 
 void provisioning_writes_free(struct actor *actor)
 {
-    map_each (entry, &actor->request_writes) {
-        struct request_write *write = entry->value;
-
+    map_each_value (struct request_write, write, &actor->request_writes) {
         update_cancel(write->update);
         kube_cancel(write->deletion);
         free_write(write);

@@ -201,10 +201,8 @@ static bool would_pass_minimum(const struct removal *removal)
     const struct node_group *group = cluster_get(removal->actor->env.cluster, KIND_NODE_GROUP, removal->node.group);
     int going = 1;
 
-    map_each (entry, &removal->actor->removals) {
-        const struct removal *other = entry->value;
+    map_each_value (const struct removal, other, &removal->actor->removals)
         going += other->record->phase == REMOVAL_DELETING && text_equal(other->node.group, removal->node.group);
-    }
     return !group || group->target_size - going < group->min_size;
 }
 
@@ -483,8 +481,7 @@ static void drop_failed_deletions(struct actor *actor)
     SCOPED(arena) arena = {0};
     string_list failed = {0};
 
-    map_each (entry, &env->history->removals) {
-        struct removal_record *record = entry->value;
+    map_each_value (struct removal_record, record, &env->history->removals) {
         const struct node_group *group = cluster_get(env->cluster, KIND_NODE_GROUP, record->group);
         const struct node *node = cluster_get(env->cluster, KIND_NODE, record->node);
         const char *error =
@@ -511,8 +508,7 @@ void removals_follow(struct actor *actor, const struct plan *plan)
 {
     const struct actor_env *env = &actor->env;
 
-    map_each (entry, &actor->removals) {
-        struct removal *removal = entry->value;
+    map_each_value (struct removal, removal, &actor->removals) {
         const struct plan_node *plan_node = plan_find_node(plan, removal->node.name);
 
         if (removal->record->phase == REMOVAL_TO_JUDGE &&
@@ -528,11 +524,9 @@ void removals_follow(struct actor *actor, const struct plan *plan)
 
 void removals_drop_all(struct actor *actor, const char *why)
 {
-    map_each (entry, &actor->removals) {
-        struct removal *removal = entry->value;
+    map_each_value (struct removal, removal, &actor->removals)
         if (removal->record->phase != REMOVAL_RELEASING && removal->record->phase < REMOVAL_DELETING)
             drop(removal, false, "%s", why);
-    }
 }
 
 void removals_obey_pauses(struct actor *actor)
@@ -543,9 +537,7 @@ void removals_obey_pauses(struct actor *actor)
 
 void removals_free(struct actor *actor)
 {
-    map_each (entry, &actor->removals) {
-        struct removal *removal = entry->value;
-
+    map_each_value (struct removal, removal, &actor->removals) {
         evictions_cancel(removal->record->drain);
         free_removal(removal);
     }

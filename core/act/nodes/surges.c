@@ -72,9 +72,7 @@ void surges_return_pods(struct actor *actor)
 
     if (!env->cluster->detached_pods)
         return;
-    map_each (entry, &env->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {
         if (!pod->detached || pod->deleted != 0 || is_being_drained(env, pod->node) ||
             map_get(&actor->pod_returns, pod->object.key))
             continue;
@@ -126,8 +124,8 @@ const char *surges_find_hold(const struct actor *actor)
 
 void surges_free(struct actor *actor)
 {
-    map_each (entry, &actor->pod_returns)
-        kube_cancel(((struct pod_return *)entry->value)->call);
+    map_each_value (struct pod_return, write, &actor->pod_returns)
+        kube_cancel(write->call);
     map_free_values(&actor->pod_returns);
     kube_cancel(actor->patch_review);
 }

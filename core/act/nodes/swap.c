@@ -135,8 +135,7 @@ static void follow_departures(struct actor *actor, const struct plan *plan)
     struct map *departures = &actor->swaps->departures;
     string_list ended = {0};
 
-    map_each (entry, departures) {
-        const struct departure *departure = entry->value;
+    map_each_value (const struct departure, departure, departures) {
         const struct removal_record *record = map_get(&actor->env.history->removals, departure->node);
 
         if (record && record->phase != REMOVAL_DELETED)

@@ -91,8 +91,7 @@ static void put_leaders_work(struct arena *arena, cJSON *root, const struct lead
         json_append(json_ensure_array(arena, root, "rotations"), rotation_summary_to_json(arena, rotation));
     vec_each (error, &last->errors)
         json_append(json_member(root, "policyErrors"), policy_error_status_to_json(arena, error));
-    map_each (each, &leader->env.history.removals) {
-        const struct removal_record *record = each->value;
+    map_each_value (const struct removal_record, record, &leader->env.history.removals) {
         cJSON *entry = json_append(json_member(root, "removals"), json_object(arena));
 
         json_put_text(arena, entry, "node", record->node);

@@ -45,19 +45,17 @@ static bool scales_nodes(const struct settings *settings)
 
 static bool any_pod_has_claims(const struct cluster *cluster)
 {
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD])
         if (pod->shape->resource_claims.count || pod->claims)
             return true;
-    }
     return false;
 }
 
 /* Whether some pod names a pod group of this kind. */
 static bool any_pod_has_group(const struct cluster *cluster, enum kind kind)
 {
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct shape *shape = ((const struct pod *)entry->value)->shape;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
+        const struct shape *shape = pod->shape;
         if (shape->pod_group.name && (shape->pod_group.workload != NULL) == (kind == KIND_POD_GROUP_SET))
             return true;
     }

@@ -32,8 +32,7 @@ static void find_pods(struct arena *arena, const struct cluster *cluster, struct
     SCOPED(arena) scratch = {0};
     struct map nodes = {0};
 
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         const char *kind = NULL, *name = pod_workload_name(&scratch, pod->shape, pod->labels, &kind);
         bool belongs = pod_is_live(pod) && is_it(&scratch, facts, kind, pod->object.namespace, name);
 
@@ -59,10 +58,8 @@ static struct deployment_facts gather(struct arena *arena, const struct cluster 
     object_list vertical = cluster_list(arena, cluster, KIND_VPA);
 
     /* Deployments are watched only where replicas are scaled, so one without pods is known by its ReplicaSets. */
-    map_each (entry, &cluster->objects[KIND_REPLICA_SET]) {
-        const struct workload *set = entry->value;
+    map_each_value (const struct workload, set, &cluster->objects[KIND_REPLICA_SET])
         facts.exists |= is_it(arena, &facts, set->owner_kind, set->object.namespace, set->owner_name);
-    }
     find_pods(arena, cluster, &facts);
     vec_each (hpa, &horizontal)
         if (is_it(arena, &facts, (*hpa)->target.kind, (*hpa)->object.namespace, (*hpa)->target.name))

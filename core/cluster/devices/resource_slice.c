@@ -219,11 +219,9 @@ struct slice_list resource_slices_on(struct arena *arena, const struct cluster *
 {
     struct slice_list slices = {0};
 
-    map_each (entry, &cluster->objects[KIND_RESOURCE_SLICE]) {
-        const struct resource_slice *slice = entry->value;
+    map_each_value (const struct resource_slice, slice, &cluster->objects[KIND_RESOURCE_SLICE])
         if (slice->nodes.name == node)
             vec_add(arena, &slices, slice);
-    }
     return slices;
 }
 

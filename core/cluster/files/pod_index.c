@@ -5,9 +5,7 @@
 static void build(struct pod_index *index)
 {
     index->pods = label_index_new(&index->arena);
-    map_each (entry, &index->cluster->objects[KIND_POD]) {
-        struct pod *pod = entry->value;
-
+    map_each_value (struct pod, pod, &index->cluster->objects[KIND_POD]) {
         label_index_add_labels(index->pods, pod->object.namespace, pod->labels, pod);
         if (pod->shape->owner.name)
             label_index_add_named(index->pods, pod->object.namespace, pod->shape->owner.name, pod);

@@ -48,11 +48,8 @@ struct size_rules size_rules_of(const struct cluster *cluster, const char *names
 {
     struct size_rules rules = size_rules_none();
 
-    map_each (entry, &cluster->objects[KIND_LIMIT_RANGE]) {
-        const struct limit_range *range = entry->value;
-
+    map_each_value (const struct limit_range, range, &cluster->objects[KIND_LIMIT_RANGE])
         if (range->object.namespace == namespace)
             size_rules_add(&rules, range);
-    }
     return rules;
 }

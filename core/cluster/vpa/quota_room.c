@@ -97,12 +97,9 @@ static int count_pods_of(const struct cluster *cluster, const struct shape *shap
 {
     int count = 0;
 
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD])
         count += pod->shape->owner.name == shape->owner.name && pod->shape->namespace == shape->namespace &&
                  pod->shape->owner.kind == shape->owner.kind && pod_is_live(pod);
-    }
     return count;
 }
 
@@ -135,12 +132,9 @@ void resize_fit_quotas(struct arena *arena, resize_list *resizes, const struct s
     quota_room_list rooms = {0};
     bool refused = cluster->unavailable[KIND_QUOTA];
 
-    map_each (entry, &cluster->objects[KIND_QUOTA]) {
-        const struct quota *quota = entry->value;
-
+    map_each_value (const struct quota, quota, &cluster->objects[KIND_QUOTA])
         if (quota->object.namespace == resizes->shape->namespace && quota_selects(quota, resizes->shape, false))
             vec_add(arena, &rooms, quota_room_of(quota));
-    }
     if (rooms.count && resizes->count)
         share_with_missing_pods(arena, resizes, rules, &rooms, cluster);
     vec_each (room, &rooms)

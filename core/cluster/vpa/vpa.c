@@ -249,8 +249,8 @@ bool vpa_is_ours(const struct vpa *vpa, bool own_all)
 
 bool vpa_any_ours(const struct cluster *cluster, bool own_all, enum update_mode least)
 {
-    map_each (entry, &cluster->objects[KIND_VPA])
-        if (vpa_is_ours(entry->value, own_all) && ((const struct vpa *)entry->value)->mode >= least)
+    map_each_value (const struct vpa, vpa, &cluster->objects[KIND_VPA])
+        if (vpa_is_ours(vpa, own_all) && vpa->mode >= least)
             return true;
     return false;
 }

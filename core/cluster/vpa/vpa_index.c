@@ -21,8 +21,7 @@ void vpa_index_build(struct vpa_index *index, const struct cluster *cluster)
 {
     vpa_index_free(index);
     index->by_target.key_size = sizeof(struct vpa_target);
-    map_each (entry, &cluster->objects[KIND_VPA]) {
-        const struct vpa *vpa = entry->value;
+    map_each_value (const struct vpa, vpa, &cluster->objects[KIND_VPA]) {
         vpa_list *rivals = map_ensure(&index->arena, &index->by_target, &vpa->target, vpa_list);
         vec_add(&index->arena, rivals, vpa);
     }

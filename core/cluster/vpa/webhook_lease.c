@@ -14,11 +14,8 @@ const char *rival_webhook(const struct cluster *cluster, double now)
 {
     if (cluster->unavailable[KIND_WEBHOOK_LEASE])
         return "the Lease " RIVAL_WEBHOOK_LEASE " cannot be read, so another VPA's webhook may be running";
-    map_each (entry, &cluster->objects[KIND_WEBHOOK_LEASE]) {
-        const struct webhook_lease *lease = entry->value;
-
+    map_each_value (const struct webhook_lease, lease, &cluster->objects[KIND_WEBHOOK_LEASE])
         if (text_equal(lease->object.name, RIVAL_WEBHOOK_LEASE) && now - lease->renewed < FRESH_SECONDS)
             return "another VPA's webhook holds the Lease " RIVAL_WEBHOOK_LEASE;
-    }
     return NULL;
 }

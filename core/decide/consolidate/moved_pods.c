@@ -19,9 +19,7 @@ static bool is_ready(const struct pod *pod)
 static void fill_index(const struct decision *decision, struct owner_index *owners)
 {
     owners->filled = true;
-    map_each (entry, &decision->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &decision->cluster->objects[KIND_POD]) {
         if (!pod->shape->owner.kind || !pod_is_live(pod) || pod_belongs_to_node(pod))
             continue;
         pod_list *pods = map_get(&owners->pods, pod->shape->owner.name);

@@ -43,9 +43,7 @@ void find_scaler_pods(struct decision_env *env, const scaler_list *scalers)
     map_free(&work_by_namespace);
     if (!index->buckets.count)
         return;
-    map_each (entry, &env->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {
         found.count = claimants.count = 0;
         label_index_find_selectors(index, pod->object.namespace, pod->labels, &found);
         vec_each (bucket, &found)

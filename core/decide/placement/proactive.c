@@ -31,8 +31,7 @@ static controller_list list_controllers(struct decision_env *env, int *pending)
     controller_list controllers = {0};
     SCOPED(map) by_workload = {.key_size = sizeof(const struct workload *)};
 
-    map_each (entry, &env->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {
         const struct workload *workload;
 
         if (!is_accounted_for(env->settings, pod))

@@ -103,8 +103,7 @@ static void find_pins(struct drainer *drainer)
         if (hostname)
             map_put(&node_by_hostname, hostname, (void *)*node);
     }
-    map_each (entry, &cluster->objects[KIND_CLAIM]) {
-        const struct claim *claim = entry->value;
+    map_each_value (const struct claim, claim, &cluster->objects[KIND_CLAIM]) {
         const struct persistent_volume *volume = cluster_get(cluster, KIND_PERSISTENT_VOLUME, claim->volume);
 
         /* Any claim may name any volume, so the volume must not be another's. */

@@ -239,8 +239,7 @@ static struct pace find_pace(const struct decision *decision)
 
     if (!decision->history)
         return pace;
-    map_each (entry, &decision->history->removals) {
-        const struct removal_record *removal = entry->value;
+    map_each_value (const struct removal_record, removal, &decision->history->removals) {
         pace.removals -= removal->phase != REMOVAL_DELETED;
         pace.drains -= removal->phase != REMOVAL_DELETED && !removal->empty;
     }

@@ -72,16 +72,13 @@ const struct map *buffer_targets_find(const struct decision *decision, const obj
     }
     if (!targets->count)
         return targets;
-    map_each (entry, &decision->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &decision->cluster->objects[KIND_POD]) {
         if (map_get(&namespaces, pod->object.namespace) && pod->shape->owner.kind && pod_is_live(pod) &&
             !pod->object.problem)
             credit_pod(decision, &scratch, targets, pod);
         arena_reset(&scratch);
     }
-    map_each (entry, &decision->cluster->objects[KIND_REPLICA_SET]) {
-        const struct workload *set = entry->value;
+    map_each_value (const struct workload, set, &decision->cluster->objects[KIND_REPLICA_SET]) {
         struct buffer_target *target =
             find_target(&scratch, targets, set->owner_kind, set->object.namespace, set->owner_name);
 

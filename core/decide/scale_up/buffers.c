@@ -200,12 +200,9 @@ static object_list list_buffers(const struct decision *decision)
 {
     object_list buffers = {0};
 
-    map_each (entry, &decision->cluster->objects[KIND_CAPACITY_BUFFER]) {
-        const struct capacity_buffer *buffer = entry->value;
-
+    map_each_value (const struct capacity_buffer, buffer, &decision->cluster->objects[KIND_CAPACITY_BUFFER])
         if (!buffer->deleting && text_equal(buffer->strategy, ACTIVE_CAPACITY))
             vec_add(decision->arena, &buffers, buffer);
-    }
     vec_sort(&buffers, compare_buffer_ages);
     return buffers;
 }

@@ -12,9 +12,7 @@ const char *gang_key(struct arena *arena, const struct shape *shape)
 
 static void count_pods(const struct decision *decision, const struct map *gang_by_key)
 {
-    map_each (entry, &decision->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
-
+    map_each_value (const struct pod, pod, &decision->cluster->objects[KIND_POD]) {
         if (!pod->shape->pod_group.name || !pod_is_live(pod) || pod->shape->gated)
             continue;
         struct gang *gang = map_get(gang_by_key, gang_key(decision->arena, pod->shape));

@@ -15,8 +15,7 @@ static const struct pod *find_model(struct placement *placement, const char *wor
 {
     const struct pod *newest = NULL;
 
-    map_each (entry, &placement->decision->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &placement->decision->cluster->objects[KIND_POD]) {
         const char *owner = decision_workload_of(placement->decision, pod);
 
         if (!owner || !text_equal(strchr(owner, ' ') + 1, workload) || !pod_is_live(pod) || pod->object.problem)

@@ -386,8 +386,7 @@ static struct plan_request start_report(const struct decision *decision, const s
 
 static void find_consumers(const struct decision *decision, const struct map *answer_by_key)
 {
-    map_each (entry, &decision->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &decision->cluster->objects[KIND_POD]) {
         const char *name = *pod->node || pod->nominated_node ? provisioning_request_of_pod(pod) : NULL;
         struct request_answer *answer =
             name ? map_get(answer_by_key, arena_printf(decision->arena, "%s/%s", pod->object.namespace, name)) : NULL;
@@ -397,8 +396,8 @@ static void find_consumers(const struct decision *decision, const struct map *an
             answer->report->consumed++;
         }
     }
-    map_each (entry, answer_by_key)
-        vec_sort(&((struct request_answer *)entry->value)->consumers, compare_object_keys);
+    map_each_value (struct request_answer, answer, answer_by_key)
+        vec_sort(&answer->consumers, compare_object_keys);
 }
 
 /* The order in which the requests got their room: the booked ones, then those on order, each from the oldest. */

@@ -30,8 +30,8 @@ static struct reported reported_by(const struct decision *decision, const struct
 
 static bool class_serves(const struct cluster *cluster, const char *resource)
 {
-    map_each (entry, &cluster->objects[KIND_DEVICE_CLASS])
-        if (((const struct device_class *)entry->value)->extended_resource == resource)
+    map_each_value (const struct device_class, class, &cluster->objects[KIND_DEVICE_CLASS])
+        if (class->extended_resource == resource)
             return true;
     return false;
 }
@@ -95,10 +95,9 @@ struct map find_storage_hosts(const struct decision *decision)
         any_fresh |= decision->now < (*known)->facts.node->created + CSI_WAIT_SECONDS;
     if (!any_fresh)
         return hosts;
-    map_each (entry, &cluster->objects[KIND_STORAGE_CAPACITY])
-        add_hosts(&hosts, &((const struct storage_capacity *)entry->value)->nodes);
-    map_each (entry, &cluster->objects[KIND_PERSISTENT_VOLUME]) {
-        const struct persistent_volume *volume = entry->value;
+    map_each_value (const struct storage_capacity, capacity, &cluster->objects[KIND_STORAGE_CAPACITY])
+        add_hosts(&hosts, &capacity->nodes);
+    map_each_value (const struct persistent_volume, volume, &cluster->objects[KIND_PERSISTENT_VOLUME]) {
         const struct storage_class *class = cluster_get(cluster, KIND_STORAGE_CLASS, volume->storage_class);
 
         if (class && !class->provisions)

@@ -28,15 +28,14 @@ static void add_to_rooms(const quota_room_list *rooms, const struct pod *pod, in
  * keeps whichever figure leaves less room. */
 static void count_use(struct decision_env *env, const struct map *all)
 {
-    map_each (entry, &env->cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {
         const struct namespace_rules *rules = map_get(all, pod->object.namespace);
 
         if (rules && rules->quotas.count && pod_counts_in_quotas(pod, env->now))
             add_to_rooms(&rules->quotas, pod, -1);
     }
-    map_each (entry, all)
-        vec_each (room, &((struct namespace_rules *)entry->value)->quotas) {
+    map_each_value (struct namespace_rules, rules, all)
+        vec_each (room, &rules->quotas) {
             struct pod_size *left = &room->left, stated = quota_room_of(room->quota).left;
 
             sized_each (resource) {
@@ -50,11 +49,8 @@ void gather_namespace_rules(struct decision_env *env, struct map *rules)
 {
     object_list quotas = cluster_list(env->arena, env->cluster, KIND_QUOTA);
 
-    map_each (entry, &env->cluster->objects[KIND_LIMIT_RANGE]) {
-        const struct limit_range *range = entry->value;
-
+    map_each_value (const struct limit_range, range, &env->cluster->objects[KIND_LIMIT_RANGE])
         size_rules_add(&rules_for(env, rules, range->object.namespace)->ranges, range);
-    }
     vec_each (each, &quotas) {
         const struct quota *quota = *each;
         quota_room_list *rooms = &rules_for(env, rules, quota->object.namespace)->quotas;

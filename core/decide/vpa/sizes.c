@@ -329,8 +329,7 @@ static void hand_out_pods_and_rivals(struct decision_env *env, const struct map 
     struct vpa_index index = {0};
 
     vpa_index_build(&index, cluster);
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        const struct pod *pod = entry->value;
+    map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         const vpa_list *vpas = pod_counts_in_quotas(pod, env->now) ? vpa_index_find(&index, cluster, pod) : NULL;
 
         for (int i = 0; vpas && i < vpas->count; i++) {

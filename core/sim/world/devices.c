@@ -54,9 +54,7 @@ const cJSON *pool_find_slices(struct world *world, const struct pool *pool, cons
 
 void claims_release(struct world *world, const struct map *manifests)
 {
-    map_each (entry, manifests) {
-        cJSON *claim = entry->value;
-
+    map_each_value (cJSON, claim, manifests) {
         json_detach(claim, json_member(claim, "status"));
         cluster_put(world->cluster, KIND_RESOURCE_CLAIM, claim, NULL);
     }
