@@ -23,11 +23,10 @@ static bool has_text_relocations(const struct dl_phdr_info *object)
     return false;
 }
 
-static int release_object(struct dl_phdr_info *object, size_t size, void *context)
+static int release_object(struct dl_phdr_info *object, size_t, void *)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
 
-    (void)size, (void)context;
     /* The kernel's vDSO has no file, and the program itself may have been unpacked into memory. Neither has a path. */
     if (*object->dlpi_name != '/' || has_text_relocations(object))
         return 0;

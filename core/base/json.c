@@ -20,9 +20,8 @@ static void *allocate(size_t size)
     return arena_alloc_unzeroed(parsing_into, size);
 }
 
-static void free_nothing(void *memory)
+static void free_nothing(void *)
 {
-    (void)memory;
 }
 
 /* Guesses the cause of a syntax error. cJSON leaves `stop` at the unexpected byte, or just after it. */

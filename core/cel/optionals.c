@@ -3,9 +3,8 @@
 
 enum { FIRST, LAST };
 
-static struct cel_value none(const struct cel_call *call)
+static struct cel_value none(const struct cel_call *)
 {
-    (void)call;
     return cel_none();
 }
 

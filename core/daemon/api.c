@@ -165,9 +165,8 @@ static void collect(void *context)
     end_turn(api);
 }
 
-static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_ended(struct ev_loop *, ev_io *watcher, int)
 {
-    (void)loop, (void)events;
     collect(watcher->data);
 }
 

@@ -13,12 +13,11 @@ static double measure_offset(void)
     return clock_steady() - before < LEAST_JUMP / 4 ? wall - before : NAN;
 }
 
-static void on_check(struct ev_loop *loop, ev_check *check, int events)
+static void on_check(struct ev_loop *, ev_check *check, int)
 {
     struct clock_guard *guard = check->data;
     double offset = measure_offset(), jump = offset - guard->offset;
 
-    (void)loop, (void)events;
     if (isnan(offset))
         return;
     guard->offset = offset;

@@ -189,11 +189,10 @@ static void on_scan(void *context)
     }
 }
 
-static void on_switching(void *context, struct policy_watcher *watcher)
+static void on_switching(void *context, struct policy_watcher *)
 {
     struct daemon *daemon = context;
 
-    (void)watcher;
     if (daemon->leader)
         leader_start_over(daemon->leader);
 }
@@ -444,12 +443,10 @@ static void on_stop_poll(void *context)
         stop_now(daemon, EXIT_DONE);
 }
 
-static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+static void on_signal(struct ev_loop *, ev_signal *watcher, int)
 {
     struct daemon *daemon = watcher->data;
 
-    (void)loop;
-    (void)events;
     if (watcher->signum == SIGHUP) {
         log_info("SIGHUP: reading the policies again");
         policy_watcher_check(&daemon->policies, true);

@@ -132,10 +132,8 @@ static void collect(void *context)
     }
 }
 
-static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_ended(struct ev_loop *, ev_io *watcher, int)
 {
-    (void)loop;
-    (void)events;
     collect(watcher->data);
 }
 

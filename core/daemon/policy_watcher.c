@@ -114,12 +114,11 @@ static void start_trial(struct policy_watcher *watcher, struct job *job, const s
     job_start(job, watcher->connection->loop, &input, done, watcher);
 }
 
-static void on_baseline_done(void *context, const struct plan *plan, const struct error *err)
+static void on_baseline_done(void *context, const struct plan *plan, const struct error *)
 {
     struct policy_watcher *watcher = context;
     const policy_error_list *errors = &decider_plan(&watcher->trial.decider)->policies.errors;
 
-    (void)err;
     conclude(watcher, find_regression(watcher->candidate, errors, watcher->set, plan ? &plan->policies.errors : NULL));
 }
 
@@ -169,10 +168,8 @@ static void take_specs_result(void *context)
         fetch_and_try_candidate(watcher);
 }
 
-static void on_specs_ended(struct ev_loop *loop, ev_io *io, int events)
+static void on_specs_ended(struct ev_loop *, ev_io *io, int)
 {
-    (void)loop;
-    (void)events;
     take_specs_result(io->data);
 }
 

@@ -127,9 +127,8 @@ static bool is_avoided(struct snapshot *snapshot, const void *term, const struct
     return term_matches(snapshot, term, pod_class, true);
 }
 
-static bool holds_term(struct snapshot *snapshot, const void *term, const struct pod_class *pod_class)
+static bool holds_term(struct snapshot *, const void *term, const struct pod_class *pod_class)
 {
-    (void)snapshot;
     vec_each (held, &pod_class->key.shape->anti_affinity)
         if (held->id == ((const struct pod_term *)term)->id)
             return true;
@@ -308,9 +307,8 @@ static unsigned more_shortcuts(const struct shape *shape)
 }
 
 /* It applies to every pod, since any pod can be the target of another's anti-affinity. */
-static bool applies(const struct shape *shape)
+static bool applies(const struct shape *)
 {
-    (void)shape;
     return !scheduler_config.disabled[PLUGIN_INTER_POD_AFFINITY];
 }
 

@@ -15,7 +15,7 @@ static int64_t free_amount(const struct node_info *node_info, const char *intern
 }
 
 /* The reason is TOO_MANY_PODS, or the name of the resource that is short. */
-static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_class, struct node_info *node_info)
+static struct fit_result check(struct snapshot *, struct pod_class *pod_class, struct node_info *node_info)
 {
     static const struct resources nothing;
     const struct resources *requests = &pod_class->key.shape->requests;
@@ -23,7 +23,6 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
     const struct resources *held =
         node_info->preemptible.pods && pod_class->key.shape->never_preempts ? &node_info->preemptible : &nothing;
 
-    (void)snapshot;
     if (scheduler_config.disabled[PLUGIN_NODE_RESOURCES_FIT])
         return FIT;
     if (node_info->free_pods - held->pods < 1)
@@ -40,9 +39,8 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
     return FIT;
 }
 
-static const char *describe(struct arena *arena, const char *reason, const struct shape *shape, const struct node *node)
+static const char *describe(struct arena *arena, const char *reason, const struct shape *, const struct node *)
 {
-    (void)shape, (void)node;
     return reason == TOO_MANY_PODS ? reason : arena_printf(arena, "Insufficient %s", reason);
 }
 

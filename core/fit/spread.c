@@ -33,11 +33,10 @@ static bool is_too_crowded(const struct spread_rule *rule, int domain)
     return tally_pods(rule->tally, domain) + rule->counts_itself - least > rule->max_skew;
 }
 
-static bool counts_pod_class(struct snapshot *snapshot, const void *subject, const struct pod_class *pod_class)
+static bool counts_pod_class(struct snapshot *, const void *subject, const struct pod_class *pod_class)
 {
     const struct spread_rule *rule = subject;
 
-    (void)snapshot;
     /* The scheduler counts no pod for an empty selector. */
     return pod_class->key.shape->namespace == rule->shape->namespace && !pod_class->key.terminating &&
            rule->pods.requirements.count && selector_matches(&rule->pods, pod_class->key.labels);

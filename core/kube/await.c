@@ -51,9 +51,8 @@ struct kube_exchange kube_await(struct kube *kube, struct arena *arena, const ch
     return exchange;
 }
 
-static void ignore_answer(void *asker)
+static void ignore_answer(void *)
 {
-    (void)asker;
 }
 
 struct readings *kube_await_usage(struct kube *kube, const struct settings *settings)

@@ -170,9 +170,8 @@ static bool should_retry(const struct kube_call *call, const struct http_reply *
 }
 
 /* The clock changes between two turns of the loop, so that the daemon notices the jump before it reads the time. */
-static void correct_clock(struct ev_loop *loop, ev_prepare *end_of_turn, int events)
+static void correct_clock(struct ev_loop *loop, ev_prepare *end_of_turn, int)
 {
-    (void)events;
     ev_prepare_stop(loop, end_of_turn);
     clock_correct();
     if (clock_correction() != 0)

@@ -116,11 +116,10 @@ static void on_put(void *context, const cJSON *json)
     publish_config_map(feed);
 }
 
-static void on_removed(void *context, const cJSON *json)
+static void on_removed(void *context, const cJSON *)
 {
     struct input_feed *feed = context;
 
-    (void)json;
     remember_text(&feed->value, NULL);
     publish_config_map(feed);
 }

@@ -41,15 +41,13 @@ static void on_list_begun(void *context)
     killed->pods = (struct map){0};
 }
 
-static void on_list_done(void *context)
+static void on_list_done(void *)
 {
-    (void)context;
 }
 
 /* The informer's watch of pods fails for the same causes, and reports them. */
-static void on_state_changed(void *context, enum watch_state state, const char *cause)
+static void on_state_changed(void *, enum watch_state, const char *)
 {
-    (void)context, (void)state, (void)cause;
 }
 
 void killed_pods_follow(struct killed_pods *killed, struct kube *kube)

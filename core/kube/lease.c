@@ -94,11 +94,10 @@ static void check_deadline(void *context)
 
 /* Runs first in each iteration of the loop. A process that was frozen wakes up to replies and timers whose callbacks
  * would write to the cluster, so an expired term must be reported before they run. */
-static void on_loop_iteration(struct ev_loop *loop, ev_check *check, int events)
+static void on_loop_iteration(struct ev_loop *, ev_check *check, int)
 {
     struct lease *lease = check->data;
 
-    (void)loop, (void)events;
     if (lease->leading && !lease_held(lease))
         set_leading(lease, false);
     if (lease->lost_unannounced)

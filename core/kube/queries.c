@@ -107,13 +107,12 @@ static void finish(void *context, const char *problem)
     query_release(query, NULL);
 }
 
-static bool take_item(void *context, const struct document *document, struct error *err)
+static bool take_item(void *context, const struct document *document, struct error *)
 {
     static const char *const item_kinds[QUERY_KINDS] = {
         [QUERY_POD_USAGE] = "PodMetrics", [QUERY_CUSTOM] = "MetricValue", [QUERY_EXTERNAL] = "ExternalMetricValue"};
     const struct query *query = context;
 
-    (void)err;
     if (document->list)
         readings_add(query->answer.readings, item_kinds[query->kind], document->value);
     return true;

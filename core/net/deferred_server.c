@@ -45,13 +45,12 @@ void server_answer(struct server_request *request, struct server_response respon
 
 /* libmicrohttpd calls this with the headers, again once the request is whole, and again after a resumption. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  const char *method, const char *, const char *, size_t *upload_size,
                                   void **request_state)
 {
     const struct deferred_state *state = context;
     struct deferred_exchange *exchange = *request_state;
 
-    (void)version, (void)upload;
     if (!text_is_any(method, "GET", "HEAD"))
         return server_respond(connection, &(struct server_response){.status = MHD_HTTP_METHOD_NOT_ALLOWED});
     if (!exchange) {
@@ -79,12 +78,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return server_respond(connection, &response);
 }
 
-static void on_ended(void *context, struct MHD_Connection *connection, void **request_state,
-                     enum MHD_RequestTerminationCode why)
+static void on_ended(void *, struct MHD_Connection *, void **request_state, enum MHD_RequestTerminationCode)
 {
     struct deferred_exchange *exchange = *request_state;
 
-    (void)context, (void)connection, (void)why;
     if (exchange)
         buffer_free(&exchange->response.body);
     free(exchange);

@@ -168,11 +168,10 @@ static size_t on_body(const char *bytes, size_t size, size_t count, void *contex
 }
 
 /* When a reused connection closes without an answer, libcurl sends the request again, whatever its method. */
-static int on_about_to_send(void *context, const char *peer, const char *local, int peer_port, int local_port)
+static int on_about_to_send(void *context, const char *, const char *, int, int)
 {
     struct http_call *call = context;
 
-    (void)peer, (void)local, (void)peer_port, (void)local_port;
     if (call->sent && !call->repeatable) {
         call->failure = HTTP_CUT;
         error_set(&call->cause, "the connection closed before any answer");
@@ -182,9 +181,8 @@ static int on_about_to_send(void *context, const char *peer, const char *local, 
     return CURL_PREREQFUNC_OK;
 }
 
-static curl_socket_t open_socket(void *context, curlsocktype purpose, const struct curl_sockaddr *address)
+static curl_socket_t open_socket(void *, curlsocktype, const struct curl_sockaddr *address)
 {
-    (void)context, (void)purpose;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
@@ -353,24 +351,21 @@ static void drive(struct http *http, curl_socket_t descriptor, int events)
     dispatch(http);
 }
 
-static void on_socket_ready(struct ev_loop *loop, ev_io *io, int events)
+static void on_socket_ready(struct ev_loop *, ev_io *io, int events)
 {
-    (void)loop;
     drive(io->data, io->fd, (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
-static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_timer(struct ev_loop *, ev_timer *timer, int)
 {
-    (void)loop, (void)events;
     drive(timer->data, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static int watch_socket(CURL *easy, curl_socket_t descriptor, int wanted, void *context, void *assigned)
+static int watch_socket(CURL *, curl_socket_t descriptor, int wanted, void *context, void *assigned)
 {
     struct http *http = context;
     struct socket_watcher *watcher = assigned;
 
-    (void)easy;
     if (watcher)
         ev_io_stop(http->loop, &watcher->io);
     if (wanted == CURL_POLL_REMOVE) {
@@ -391,11 +386,10 @@ static int watch_socket(CURL *easy, curl_socket_t descriptor, int wanted, void *
     return 0;
 }
 
-static int set_curl_timer(CURLM *multi, long milliseconds, void *context)
+static int set_curl_timer(CURLM *, long milliseconds, void *context)
 {
     struct http *http = context;
 
-    (void)multi;
     ev_timer_stop(http->loop, &http->curl_timer);
     if (milliseconds >= 0) {
         ev_now_update(http->loop);

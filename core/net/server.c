@@ -146,13 +146,12 @@ enum MHD_Result server_respond(struct MHD_Connection *connection, struct server_
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *upload, size_t *upload_size,
+                                  const char *method, const char *, const char *, size_t *upload_size,
                                   void **request_state)
 {
     struct plain_state *server = context;
     struct server_response answer = {.status = MHD_HTTP_NOT_FOUND};
 
-    (void)version, (void)upload;
     if (!text_is_any(method, "GET", "HEAD")) {
         answer.status = MHD_HTTP_METHOD_NOT_ALLOWED;
         return server_respond(connection, &answer);
@@ -222,15 +221,13 @@ void server_wake(struct server *server)
     ev_feed_event(server->loop, &server->io, EV_READ);
 }
 
-static void on_io(struct ev_loop *loop, ev_io *io, int events)
+static void on_io(struct ev_loop *, ev_io *io, int)
 {
-    (void)loop, (void)events;
     serve(io->data);
 }
 
-static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
+static void on_timer(struct ev_loop *, ev_timer *timer, int)
 {
-    (void)loop, (void)events;
     serve(timer->data);
 }
 

@@ -43,9 +43,8 @@ static bool drain(struct output *output)
     return got < 0 && (errno == EAGAIN || errno == EINTR);
 }
 
-static void on_output(struct ev_loop *loop, ev_io *io, int events)
+static void on_output(struct ev_loop *loop, ev_io *io, int)
 {
-    (void)events;
     if (!drain((struct output *)io))
         ev_io_stop(loop, io);
 }
@@ -99,12 +98,11 @@ static void finish(void *context)
     subprocess_cancel(run);
 }
 
-static void on_exit_of_program(struct ev_loop *loop, ev_child *child, int events)
+static void on_exit_of_program(struct ev_loop *, ev_child *child, int)
 {
     struct subprocess *run = child->data;
     int status = child->rstatus;
 
-    (void)loop, (void)events;
     run->pid = 0;
     drain(&run->out);
     drain(&run->err);

@@ -4,9 +4,8 @@
 #include <stdint.h>
 #include <sys/random.h>
 
-static void on_expiry(struct ev_loop *loop, ev_timer *watcher, int events)
+static void on_expiry(struct ev_loop *, ev_timer *watcher, int)
 {
-    (void)loop, (void)events;
     ((struct timer *)watcher)->expired(watcher->data);
 }
 

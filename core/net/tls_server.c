@@ -74,13 +74,12 @@ static void drop_largest(struct state *state)
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *bytes, size_t *length,
+                                  const char *method, const char *, const char *bytes, size_t *length,
                                   void **request_state)
 {
     struct state *state = context;
     struct upload *upload = *request_state;
 
-    (void)version;
     if (!upload)
         return begin(state, connection, path, method, request_state);
     /* No answer can be sent in the middle of a body, so the connection is cut. */
@@ -98,12 +97,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return MHD_YES;
 }
 
-static void on_ended(void *context, struct MHD_Connection *connection, void **request_state,
-                     enum MHD_RequestTerminationCode why)
+static void on_ended(void *context, struct MHD_Connection *, void **request_state, enum MHD_RequestTerminationCode)
 {
     struct upload *upload = *request_state;
 
-    (void)connection, (void)why;
     if (!upload)
         return;
     drop(context, upload);

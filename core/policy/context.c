@@ -128,9 +128,8 @@ static void push_nodes(lua_State *lua, const void *subject)
     }
 }
 
-static void push_workloads(lua_State *lua, const void *subject)
+static void push_workloads(lua_State *lua, const void *)
 {
-    (void)subject;
     view_push_workloads(lua, NULL);
 }
 

@@ -74,19 +74,17 @@ EXITS_FROM_HANDLER _Noreturn static void time_out(lua_State *lua)
     give_up(lua, charged->shortened ? shortened_cause : timeout_cause);
 }
 
-static void stop_overrun(lua_State *lua, lua_Debug *frame)
+static void stop_overrun(lua_State *lua, lua_Debug *)
 {
-    (void)frame;
     if (charged && seconds_over() > 0)
         time_out(lua);
     lua_sethook(lua, NULL, 0, 0);
 }
 
-EXITS_FROM_HANDLER static void on_tick(int signal_number)
+EXITS_FROM_HANDLER static void on_tick(int)
 {
     double now = clock_read(CLOCK_THREAD_CPUTIME_ID), elapsed = now - cpu_at_last_tick;
 
-    (void)signal_number;
     cpu_at_last_tick = now;
     if (!charged)
         return;

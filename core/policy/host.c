@@ -567,9 +567,8 @@ const char *hook_take_text(lua_State *lua, enum hook hook, int index, size_t max
     return arena_strndup(policy_of(lua)->host->arena, text, strnlen(text, max_bytes));
 }
 
-static void save_state(lua_State *lua, const void *data)
+static void save_state(lua_State *lua, const void *)
 {
-    (void)data;
     context_save_state(lua);
 }
 

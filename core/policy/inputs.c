@@ -159,9 +159,8 @@ static int read_input(lua_State *lua)
                       text_hint(&scratch, name, &names));
 }
 
-void inputs_push(lua_State *lua, const void *policy)
+void inputs_push(lua_State *lua, const void *)
 {
-    (void)policy;
     lua_newtable(lua);
     lua_createtable(lua, 0, 2);
     lua_pushcfunction(lua, read_input);

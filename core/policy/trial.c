@@ -43,9 +43,8 @@ static const struct node_facts *sample_node(struct host *host, const struct grou
     return arena_copy(host->arena, &node, sizeof node);
 }
 
-void no_trial(const struct trial *trial)
+void no_trial(const struct trial *)
 {
-    (void)trial;
 }
 
 #define HOOK_TRIAL(id, name, answers, failure, function) function,

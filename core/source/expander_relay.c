@@ -78,7 +78,7 @@ static void on_reply(void *context, const struct http_reply *http_reply)
         answer_with_error(relay, arena, arena_printf(arena, "the reply is garbled: %s", err.message));
 }
 
-static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
+static void on_bell(struct ev_loop *loop, ev_io *watcher, int)
 {
     struct expander_relay *relay = watcher->data;
     SCOPED(arena) arena = {0};
@@ -86,7 +86,6 @@ static void on_bell(struct ev_loop *loop, ev_io *watcher, int events)
     struct grpc_server server;
     struct error err;
 
-    (void)events;
     http_cancel(relay->call); /* its child has been restarted */
     relay->call = NULL;
     relay->number = mailbox_take(&relay->mailbox, &request);
@@ -128,9 +127,8 @@ void expander_relay_close(struct expander_relay *relay)
     free(relay);
 }
 
-static void stop_loop(int events, void *loop)
+static void stop_loop(int, void *loop)
 {
-    (void)events;
     ev_break(loop, EVBREAK_ONE);
 }
 

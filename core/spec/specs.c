@@ -93,9 +93,8 @@ static int read_clock(lua_State *lua)
 }
 
 /* host.restore_zone() undoes the Lua library's change of libc's time zone. */
-static int restore_zone(lua_State *lua)
+static int restore_zone(lua_State *)
 {
-    (void)lua;
     tzset();
     return 0;
 }

@@ -185,11 +185,10 @@ static void explain_missing_instances(struct cloud_job *job, struct cloud_group 
         group->order_error = failure;
 }
 
-static bool inspect(struct cloud_job *job, struct cloud_group *group, double watermark)
+static bool inspect(struct cloud_job *job, struct cloud_group *group, double)
 {
     const cJSON *instances = describe_all(job, "ScalingInstance", "InstanceId", group_form(job, group));
 
-    (void)watermark;
     json_each (instance, instances) {
         const char *state = json_text(instance, "LifecycleState");
         /* A group in recycling mode keeps stopped instances for later, outside its capacity. */

@@ -10,7 +10,7 @@ const char *alicloud_origin_of(struct cloud_job *job, const cJSON *instance)
     return drift_origin(job, instance, "ScalingConfigurationId", "LaunchTemplateId", "LaunchTemplateVersion");
 }
 
-enum drift alicloud_judge_drift(struct cloud_job *job, const struct cloud_group *group, const cJSON *origin)
+enum drift alicloud_judge_drift(struct cloud_job *, const struct cloud_group *group, const cJSON *origin)
 {
     const char *configuration = json_text(origin, "ScalingConfigurationId");
     const char *template = json_text(origin, "LaunchTemplateId");
@@ -19,7 +19,6 @@ enum drift alicloud_judge_drift(struct cloud_job *job, const struct cloud_group 
     int version = reply_count(origin, "LaunchTemplateVersion");
     int wanted_version = reply_count(group->facts, "LaunchTemplateVersion"); /* -1 for Default and Latest */
 
-    (void)job;
     if (!text_empty(wanted_template)) {
         if (text_empty(template))
             return DRIFT_UNKNOWN;

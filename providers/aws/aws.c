@@ -275,11 +275,10 @@ static bool grow(struct cloud_job *job, const struct cloud_group *group, struct 
     return set_desired_capacity(job, group, change);
 }
 
-static bool terminate(struct cloud_job *job, const struct cloud_group *group, struct group_write *change)
+static bool terminate(struct cloud_job *job, const struct cloud_group *, struct group_write *change)
 {
     const char *form = NULL;
 
-    (void)group;
     form_add(job, &form, "InstanceId", change->machines.items[0].handle);
     form_add(job, &form, "ShouldDecrementDesiredCapacity", "true");
     if (aws_query(job, AWS_AUTOSCALING, CALL_WRITE, "TerminateInstanceInAutoScalingGroup", form))

@@ -252,9 +252,8 @@ static void read_error(const cJSON *body, struct fault *fault)
         fault->kind = FAULT_CREDENTIALS;
 }
 
-static void adapt(struct cloud *cloud, struct cloud_ops *ops)
+static void adapt(struct cloud *, struct cloud_ops *ops)
 {
-    (void)cloud;
     ops->read_error = read_error;
 }
 

@@ -187,7 +187,7 @@ struct cloud_machine azure_read_machine(struct cloud_job *job, const cJSON *vm, 
     return machine;
 }
 
-static bool inspect(struct cloud_job *job, struct cloud_group *group, double watermark)
+static bool inspect(struct cloud_job *job, struct cloud_group *group, double)
 {
     if (azure_is_pool(group->id))
         return azure_inspect_pool(job, group);
@@ -198,7 +198,6 @@ static bool inspect(struct cloud_job *job, struct cloud_group *group, double wat
         .url = set_url(job, group, "/virtualMachines"),
     };
 
-    (void)watermark;
     if (text_equal(json_text(group->facts, "properties.orchestrationMode"), "Flexible")) {
         call.name = "VirtualMachines.List";
         call.permission = "Microsoft.Compute/virtualMachines/read";

@@ -52,7 +52,7 @@ static const char *pool_url(struct cloud_job *job, const struct cloud_group *gro
 }
 
 /* Gives {location, nodes}, where `nodes` is the resource group of the cluster's machines. */
-static cJSON *load_cluster(struct cloud_job *job, const void *unused)
+static cJSON *load_cluster(struct cloud_job *job, const void *)
 {
     struct call call = {.name = "ManagedClusters.Get",
                         .permission = CLUSTERS "/read",
@@ -60,7 +60,6 @@ static cJSON *load_cluster(struct cloud_job *job, const void *unused)
     const cJSON *cluster = call_send(job, &call);
     cJSON *facts = json_object(job->arena);
 
-    (void)unused;
     json_put_text(job->arena, facts, "location", json_text(cluster, "location"));
     json_put_text(job->arena, facts, "nodes", json_text(cluster, "properties.nodeResourceGroup"));
     if (json_text(facts, "location") && json_text(facts, "nodes"))

@@ -158,7 +158,7 @@ static struct fault find_obstacle(struct cloud_job *job, const struct cloud_grou
     return fault;
 }
 
-bool clusterapi_inspect(struct cloud_job *job, struct cloud_group *group, double watermark)
+bool clusterapi_inspect(struct cloud_job *job, struct cloud_group *group, double)
 {
     struct object_ref ref = clusterapi_ref(job, group);
     bool pool = text_equal(ref.kind, "MachinePool");
@@ -167,7 +167,6 @@ bool clusterapi_inspect(struct cloud_job *job, struct cloud_group *group, double
         pool ? clusterapi_key(job, "pool-name") : selector_of(job->arena, json_at(group->facts, "spec.selector"));
     const char *first_set = NULL;
 
-    (void)watermark;
     if (!*selector)
         return job_fail(job, FAULT_REFUSED, "its spec.selector is empty or not valid, so its Machines are unknown");
     const cJSON *objects =

@@ -46,11 +46,10 @@ static void free_report(struct report *report)
     free(report);
 }
 
-static void deliver(struct ev_loop *loop, ev_timer *timer, int events)
+static void deliver(struct ev_loop *, ev_timer *timer, int)
 {
     struct group_table *table = timer->data;
 
-    (void)loop, (void)events;
     vec_each (id, &table->withdrawn) {
         table->env->withdraw(table->env->context, *id);
         free((char *)*id);

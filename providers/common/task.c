@@ -93,11 +93,10 @@ static void give_stack(struct cloud_task *task)
     makecontext(&task->place.registers, enter, 0);
 }
 
-static void resume(struct ev_loop *loop, ev_timer *timer, int events)
+static void resume(struct ev_loop *, ev_timer *timer, int)
 {
     struct cloud_task *task = timer->data;
 
-    (void)loop, (void)events;
     if (!task->place.stack) {
         give_stack(task);
         starting = task;

@@ -22,12 +22,11 @@ static void refuse(struct xml_builder *builder, const char *why)
     XML_StopParser(builder->parser, XML_FALSE);
 }
 
-static void start_element(void *context, const XML_Char *name, const XML_Char **attributes)
+static void start_element(void *context, const XML_Char *name, const XML_Char **)
 {
     struct xml_builder *builder = context;
     cJSON *parent = builder->open[builder->depth];
 
-    (void)attributes;
     if (builder->depth == MAX_DEPTH || ++builder->elements > MAX_ELEMENTS) {
         refuse(builder, builder->depth == MAX_DEPTH ? "nested too deeply" : "too many elements");
         return;
@@ -40,11 +39,10 @@ static void start_element(void *context, const XML_Char *name, const XML_Char **
     buffer_truncate(&builder->text, 0);
 }
 
-static void end_element(void *context, const XML_Char *name)
+static void end_element(void *context, const XML_Char *)
 {
     struct xml_builder *builder = context;
 
-    (void)name;
     if (builder->refusal) /* expat still ends an empty element whose start was refused */
         return;
     cJSON *element = builder->open[builder->depth--];
@@ -60,10 +58,8 @@ static void add_text(void *context, const XML_Char *text, int length)
     buffer_add(&builder->text, text, (size_t)length);
 }
 
-static void start_doctype(void *context, const XML_Char *name, const XML_Char *system, const XML_Char *public,
-                          int has_subset)
+static void start_doctype(void *context, const XML_Char *, const XML_Char *, const XML_Char *, int)
 {
-    (void)name, (void)system, (void)public, (void)has_subset;
     refuse(context, "a DOCTYPE is not expected");
 }
 

@@ -83,11 +83,10 @@ static bool read_machines(struct cloud_job *job, const cJSON *reply, struct clou
     return ok;
 }
 
-static bool inspect(struct cloud_job *job, struct cloud_group *group, double watermark)
+static bool inspect(struct cloud_job *job, struct cloud_group *group, double)
 {
     const cJSON *request = externalgrpc_request(job, group->id), *size, *instances, *options;
 
-    (void)watermark;
     if (!(options = externalgrpc_options(job, group->id)) ||
         !(size = externalgrpc_call(job, METHOD_TARGET_SIZE, request)) ||
         !(instances = externalgrpc_call(job, METHOD_INSTANCES, request)))

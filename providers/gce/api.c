@@ -128,7 +128,7 @@ cJSON *gce_get(struct cloud_job *job, const char *method, const char *url)
 }
 
 /* A call is named "resource.verb". Upstream's labels spell both in snake case. */
-void gce_measure(const char *call, double seconds, const char *code)
+void gce_measure(const char *call, double, const char *)
 {
     static struct metric requests = {.name = "cluster_autoscaler_gce_request_count",
                                      .help = "Calls to Compute Engine.",
@@ -136,8 +136,6 @@ void gce_measure(const char *call, double seconds, const char *code)
                                      .labels = {"resource", "verb"}};
     struct buffer parts[2] = {0}, *part = parts;
 
-    (void)seconds;
-    (void)code;
     for (; *call; call++) {
         if (*call == '.')
             part = &parts[1];

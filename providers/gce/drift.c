@@ -26,14 +26,13 @@ static enum drift compare_templates(const char *used, const char *wanted)
                : DRIFT_DRIFTED;
 }
 
-enum drift gce_judge_drift(struct cloud_job *job, const struct cloud_group *group, const cJSON *origin)
+enum drift gce_judge_drift(struct cloud_job *, const struct cloud_group *group, const cJSON *origin)
 {
     const char *used = json_text(origin, "version.instanceTemplate");
     const cJSON *versions = json_at(group->facts, "versions");
     enum drift drift =
         json_first(versions) ? DRIFT_DRIFTED : compare_templates(used, json_text(group->facts, "instanceTemplate"));
 
-    (void)job;
     /* A group with a canary has two versions, and an instance of either is current. */
     json_each (version, versions) {
         enum drift against = compare_templates(used, json_text(version, "instanceTemplate"));

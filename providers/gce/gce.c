@@ -238,7 +238,7 @@ static bool add_machine(struct cloud_job *job, struct cloud_group *group, const 
     return true;
 }
 
-static bool inspect(struct cloud_job *job, struct cloud_group *group, double watermark)
+static bool inspect(struct cloud_job *job, struct cloud_group *group, double)
 {
     const char *url = group_url(job, group, "/listManagedInstances");
     struct call call = {
@@ -249,7 +249,6 @@ static bool inspect(struct cloud_job *job, struct cloud_group *group, double wat
     struct pager pager = {0};
     const cJSON *page;
 
-    (void)watermark;
     do {
         call.url = pager.token ? call_url(job, url, "?pageToken=%s", pager.token) : url;
         if (!(page = call_send(job, &call)))

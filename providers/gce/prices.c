@@ -233,9 +233,8 @@ static bool quote_offer(struct price_round *round, struct price_quote *quote)
     return type && add_cores_and_memory(round, quote, type) && add_gpus(round, quote, type);
 }
 
-static void adapt(struct cloud *cloud, struct cloud_ops *ops)
+static void adapt(struct cloud *cloud, struct cloud_ops *)
 {
-    (void)ops;
     ((struct gce *)cloud)->reads_prices = true;
 }
 

@@ -376,11 +376,10 @@ static void kwok_remove(struct provider *provider, const char *name, const char 
 }
 
 /* The target is the number of nodes, so there is never an order to cancel. */
-static void kwok_cancel(struct provider *provider, const char *name, int count, provider_done *done, void *context)
+static void kwok_cancel(struct provider *provider, const char *name, int, provider_done *done, void *context)
 {
     struct kwok_job *job = add_job((struct kwok *)provider, done, context);
 
-    (void)count;
     if (!offering_find(job->kwok->env->cluster, name))
         find_group(job, name);
     sweep_soon((struct kwok *)provider);
@@ -497,11 +496,10 @@ static struct kube *open_local_client(const struct provider_env *env)
     return NULL;
 }
 
-static struct provider *kwok_open(const struct provider_env *env, struct error *err)
+static struct provider *kwok_open(const struct provider_env *env, struct error *)
 {
     struct kwok *kwok = mem_zeroed(sizeof *kwok);
 
-    (void)err;
     *kwok = (struct kwok){.base.type = &kwok_provider,
                           .env = env,
                           .own_kube = open_local_client(env),

@@ -272,12 +272,11 @@ static void move_pod(struct interruptions *self, struct interrupted_node *record
     }
 }
 
-static bool lift_taint(void *context, struct arena *arena, cJSON *node)
+static bool lift_taint(void *context, struct arena *, cJSON *node)
 {
     const struct interrupted_node *record = context;
     cJSON *taint = find_our_taint(node);
 
-    (void)arena;
     if (!taint || deadline_in(taint) != record->deadline || !text_equal(json_text(node, "metadata.uid"), record->uid))
         return false;
     json_detach(json_at(node, "spec.taints"), taint);

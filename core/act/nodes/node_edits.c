@@ -28,9 +28,8 @@ static bool remove_taint(cJSON *node, const char *key)
     return taint != NULL;
 }
 
-bool node_taint_for_deletion(void *context, struct arena *arena, cJSON *node)
+bool node_taint_for_deletion(void *, struct arena *arena, cJSON *node)
 {
-    (void)context;
     return add_taint(arena, node, TAINT_TO_BE_DELETED, "NoSchedule");
 }
 
@@ -60,16 +59,13 @@ bool node_release(void *context, struct arena *arena, cJSON *node)
     return remove_taint(node, TAINT_TO_BE_DELETED) || had_soft_taint || ours;
 }
 
-bool node_add_soft_taint(void *context, struct arena *arena, cJSON *node)
+bool node_add_soft_taint(void *, struct arena *arena, cJSON *node)
 {
-    (void)context;
     return add_taint(arena, node, TAINT_DELETION_CANDIDATE, "PreferNoSchedule");
 }
 
-bool node_remove_soft_taint(void *context, struct arena *arena, cJSON *node)
+bool node_remove_soft_taint(void *, struct arena *, cJSON *node)
 {
-    (void)context;
-    (void)arena;
     return remove_taint(node, TAINT_DELETION_CANDIDATE);
 }
 

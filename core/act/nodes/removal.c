@@ -107,11 +107,10 @@ static void end(struct removal *removal)
 }
 
 /* If the release has failed, a later plan finds the taint and has it taken off. */
-static void on_released(void *context, const struct kube_reply *reply)
+static void on_released(void *context, const struct kube_reply *)
 {
     struct removal *removal = context;
 
-    (void)reply;
     removal->update = NULL;
     end(removal);
 }

@@ -72,9 +72,8 @@ void answer_explain_vpa(struct api_call *call)
         api_reply_error(call, API_NOT_MINE, "it runs no vertical autoscaler %s", call->rest);
 }
 
-static enum exit_status print_cost(struct options *options, const struct source *source, const char *name)
+static enum exit_status print_cost(struct options *options, const struct source *source, const char *)
 {
-    (void)name;
     return cost_print(options, source);
 }
 

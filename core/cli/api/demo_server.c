@@ -156,9 +156,8 @@ static void on_request(void *context, struct server_request *request)
     api_access_check(&demo->access, request);
 }
 
-static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+static void on_signal(struct ev_loop *loop, ev_signal *, int)
 {
-    (void)watcher, (void)events;
     ev_break(loop, EVBREAK_ALL);
 }
 

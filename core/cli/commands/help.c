@@ -24,9 +24,8 @@ enum exit_status command_help(struct options *options)
     return EXIT_DONE;
 }
 
-enum exit_status command_version(struct options *options)
+enum exit_status command_version(struct options *)
 {
-    (void)options;
     puts("autoscaler " AUTOSCALER_VERSION);
     return EXIT_DONE;
 }

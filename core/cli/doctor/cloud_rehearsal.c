@@ -66,9 +66,8 @@ static int pick_offers(const struct doctor *doctor, struct machine_offer offers[
     return count;
 }
 
-static void note_quoted(void *quoted, const price_quote_list *quotes)
+static void note_quoted(void *quoted, const price_quote_list *)
 {
-    (void)quotes;
     *(bool *)quoted = true;
 }
 

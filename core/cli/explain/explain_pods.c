@@ -198,7 +198,7 @@ static void keep_to_namespace(pod_list *pods, const char *namespace)
     pods->count = kept;
 }
 
-enum exit_status explain_pods(struct options *options, const struct source *source, const char *name)
+enum exit_status explain_pods(struct options *options, const struct source *source, const char *)
 {
     struct arena *arena = &options->arena;
     struct snapshot *snapshot = snapshot_as_it_stands(arena, &source->cluster);
@@ -206,7 +206,6 @@ enum exit_status explain_pods(struct options *options, const struct source *sour
     struct single_decision decision = {0};
     enum exit_status status = EXIT_DONE;
 
-    (void)name;
     if (*options->object_namespace)
         keep_to_namespace(&pods, options->object_namespace);
     /* Locally, JSON gives only the fit, which needs no decision. */

@@ -103,21 +103,19 @@ static char *on_one_line(struct arena *arena, const char *text)
     return line;
 }
 
-static void take_cell(void *text, size_t length, void *context)
+static void take_cell(void *text, size_t, void *context)
 {
     struct sheet *sheet = context;
 
-    (void)length;
     vec_add(sheet->arena, &sheet->open_row.cells, on_one_line(sheet->arena, text));
 }
 
 /* Rows before the first that holds data are titles, and the last of them with several cells has the headings. */
-static void take_row(int terminator, void *context)
+static void take_row(int, void *context)
 {
     struct sheet *sheet = context;
     struct row row = sheet->open_row;
 
-    (void)terminator;
     sheet->open_row = (struct row){0};
     while (row.cells.count && !**vec_last(&row.cells))
         row.cells.count--;
