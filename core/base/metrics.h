@@ -19,6 +19,14 @@ struct metric {
     bool registered;
 };
 
+/* Initializers. The arguments after the help text are the names of the labels. */
+#define METRIC_OF(kind, metric_name, text, ...)                                          \
+    {                                                                                    \
+        .name = (metric_name), .help = (text), .type = (kind), .labels = { __VA_ARGS__ } \
+    }
+#define COUNTER_OF(...) METRIC_OF(METRIC_COUNTER, __VA_ARGS__)
+#define GAUGE_OF(...) METRIC_OF(METRIC_GAUGE, __VA_ARGS__)
+
 /* The arguments after the number are the label values, in the order of `labels`. Any text is safe. */
 #define METRIC_VALUES(...) ((const char *const[METRIC_MAX_LABELS + 1]){NULL, __VA_ARGS__} + 1)
 #define metric_add(metric, amount, ...) metric_add_to(metric, amount, METRIC_VALUES(__VA_ARGS__))

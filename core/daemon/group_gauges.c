@@ -5,19 +5,14 @@
 #include "core/base/metrics.h"
 #include "core/cluster/pricing.h"
 
-static struct metric spend = {.name = "autoscaler_spend_per_hour",
-                              .help = "The hourly price of the nodes whose price is known.",
-                              .type = METRIC_GAUGE,
-                              .labels = {"node_group"}};
-static struct metric unpriced = {.name = "autoscaler_spend_unpriced_nodes",
-                                 .help = "Nodes that autoscaler_spend_per_hour leaves out, as their price is unknown.",
-                                 .type = METRIC_GAUGE,
-                                 .labels = {"node_group"}};
+static struct metric spend =
+    GAUGE_OF("autoscaler_spend_per_hour", "The hourly price of the nodes whose price is known.", "node_group");
+static struct metric unpriced =
+    GAUGE_OF("autoscaler_spend_unpriced_nodes",
+             "Nodes that autoscaler_spend_per_hour leaves out, as their price is unknown.", "node_group");
 /* Cluster Autoscaler's gauges of these limits need a flag, so an alert could not rely on them. */
-static struct metric limit = {.name = "autoscaler_node_group_limit",
-                              .help = "A group's minimum and maximum size.",
-                              .type = METRIC_GAUGE,
-                              .labels = {"node_group", "direction"}};
+static struct metric limit =
+    GAUGE_OF("autoscaler_node_group_limit", "A group's minimum and maximum size.", "node_group", "direction");
 
 double group_gauges_follow(const struct plan *plan, const struct cluster *cluster)
 {

@@ -15,10 +15,9 @@ struct overrun_entry {
     bool ended;            /* `until` has been noticed to pass */
 };
 
-static struct metric overrun_count = {.name = "autoscaler_policy_overruns_total",
-                                      .type = METRIC_COUNTER,
-                                      .labels = {"hook", "policy"},
-                                      .help = "Times that a hook was stopped for its time or memory, or crashed."};
+static struct metric overrun_count =
+    COUNTER_OF("autoscaler_policy_overruns_total", "Times that a hook was stopped for its time or memory, or crashed.",
+               "hook", "policy");
 
 static struct overrun_entry *find_or_add(struct overrun_backoff *backoff, const struct overrun *overrun)
 {

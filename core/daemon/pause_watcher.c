@@ -14,10 +14,8 @@
 /* An expiry is on the wall clock, which may be set while the timer runs. */
 static const double LONGEST_WAIT_SECONDS = 10;
 
-static struct metric paused = {.name = "autoscaler_paused",
-                               .type = METRIC_GAUGE,
-                               .labels = {"group", "kind"},
-                               .help = "1 while a kind of change is paused. An empty group stands for all."};
+static struct metric paused = GAUGE_OF(
+    "autoscaler_paused", "1 while a kind of change is paused. An empty group stands for all.", "group", "kind");
 
 static void set_gauge(struct arena *scratch, const pause_list *pauses)
 {

@@ -14,14 +14,11 @@ enum { LARGEST_BATCH = 1000 };
  * not start tries again. */
 static const double GATHER_SECONDS = 0.5, RETRY_SECONDS = 0.1;
 
-static struct metric decisions = {.name = "autoscaler_replica_decisions_total",
-                                  .type = METRIC_COUNTER,
-                                  .labels = {"reason"},
-                                  .help = "Syncs of an autoscaler, by the reason of its most telling condition."};
-static struct metric backlog = {.name = "autoscaler_replica_backlog",
-                                .type = METRIC_GAUGE,
-                                .labels = {"stage"},
-                                .help = "Autoscalers whose sync has not ended, by what it waits for."};
+static struct metric decisions =
+    COUNTER_OF("autoscaler_replica_decisions_total",
+               "Syncs of an autoscaler, by the reason of its most telling condition.", "reason");
+static struct metric backlog =
+    GAUGE_OF("autoscaler_replica_backlog", "Autoscalers whose sync has not ended, by what it waits for.", "stage");
 
 void replica_loop_set_gauges(const struct replica_loop *replicas)
 {

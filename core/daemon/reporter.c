@@ -10,30 +10,18 @@
 
 enum { MOST_CUSTOM_SERIES = 500 };
 
-static struct metric reloads = {.name = "autoscaler_policy_reloads_total",
-                                .type = METRIC_COUNTER,
-                                .labels = {"result", "set"},
-                                .help = "Sets of policies that were accepted or rejected."};
-static struct metric up_to_date = {.name = "autoscaler_policy_last_reload_successful",
-                                   .type = METRIC_GAUGE,
-                                   .labels = {"set"},
-                                   .help = "0 while the latest edit is rejected and an older set is in force."};
-static struct metric in_force = {.name = "autoscaler_policy_info",
-                                 .type = METRIC_GAUGE,
-                                 .labels = {"policy", "version"},
-                                 .help = "1 for each policy in force, with the version of the set."};
-static struct metric failures = {.name = "autoscaler_policy_errors_total",
-                                 .type = METRIC_COUNTER,
-                                 .labels = {"hook", "policy"},
-                                 .help = "Distinct errors in each decision."};
-static struct metric cpu = {.name = "autoscaler_policy_cpu_seconds_total",
-                            .type = METRIC_COUNTER,
-                            .labels = {"policy"},
-                            .help = "CPU time in policy code, sampled."};
-static struct metric custom = {.name = "autoscaler_policy_value",
-                               .type = METRIC_GAUGE,
-                               .labels = {"name", "policy"},
-                               .help = "What policies have set with ctx.metric."};
+static struct metric reloads =
+    COUNTER_OF("autoscaler_policy_reloads_total", "Sets of policies that were accepted or rejected.", "result", "set");
+static struct metric up_to_date = GAUGE_OF("autoscaler_policy_last_reload_successful",
+                                           "0 while the latest edit is rejected and an older set is in force.", "set");
+static struct metric in_force =
+    GAUGE_OF("autoscaler_policy_info", "1 for each policy in force, with the version of the set.", "policy", "version");
+static struct metric failures =
+    COUNTER_OF("autoscaler_policy_errors_total", "Distinct errors in each decision.", "hook", "policy");
+static struct metric cpu =
+    COUNTER_OF("autoscaler_policy_cpu_seconds_total", "CPU time in policy code, sampled.", "policy");
+static struct metric custom =
+    GAUGE_OF("autoscaler_policy_value", "What policies have set with ctx.metric.", "name", "policy");
 
 static bool take_token(struct token_bucket *limit)
 {

@@ -4,13 +4,10 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 
-static struct metric leading = {
-    .name = "autoscaler_leader", .type = METRIC_GAUGE, .help = "1 while this process is the one that acts."};
-static struct metric dry_run = {
-    .name = "autoscaler_dry_run", .type = METRIC_GAUGE, .help = "1 if this process only decides, and writes nothing."};
-static struct metric view_current = {.name = "autoscaler_view_current",
-                                     .type = METRIC_GAUGE,
-                                     .help = "0 while some watch is partial or stale, when nothing is removed."};
+static struct metric leading = GAUGE_OF("autoscaler_leader", "1 while this process is the one that acts.");
+static struct metric dry_run = GAUGE_OF("autoscaler_dry_run", "1 if this process only decides, and writes nothing.");
+static struct metric view_current =
+    GAUGE_OF("autoscaler_view_current", "0 while some watch is partial or stale, when nothing is removed.");
 
 /* The status code is for a liveness probe. A restart cures few failures, so the code turns to 500 only after
  * --max-inactivity or --max-failing-time. The body reports a failure at once. */

@@ -6,16 +6,12 @@
 
 enum { MOST_LINES = 20 }; /* for one decision */
 
-static struct metric decisions = {.name = "autoscaler_shadow_decisions_total",
-                                  .type = METRIC_COUNTER,
-                                  .labels = {"outcome"},
-                                  .help =
-                                      "Decisions that the shadow policies also made, by whether they were the same."};
-static struct metric differences_found = {
-    .name = "autoscaler_shadow_differences_total",
-    .type = METRIC_COUNTER,
-    .labels = {"kind"},
-    .help = "Where the shadow policies would have acted otherwise. One that lasts counts once."};
+static struct metric decisions =
+    COUNTER_OF("autoscaler_shadow_decisions_total",
+               "Decisions that the shadow policies also made, by whether they were the same.", "outcome");
+static struct metric differences_found =
+    COUNTER_OF("autoscaler_shadow_differences_total",
+               "Where the shadow policies would have acted otherwise. One that lasts counts once.", "kind");
 
 static void end_comparison(struct shadow_comparison *comparison)
 {

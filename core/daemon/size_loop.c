@@ -15,13 +15,10 @@
 /* Seconds until the loop looks again: when it cannot start a round, and when it has no autoscaler. */
 static const double RETRY_SECONDS = 0.1, IDLE_SECONDS = 1;
 
-static struct metric rounds = {.name = "autoscaler_size_rounds_total",
-                               .type = METRIC_COUNTER,
-                               .labels = {"kind"},
-                               .help = "Decisions about containers' sizes, after a reading or for an update."};
-static struct metric reachable = {.name = "autoscaler_webhook_reachable",
-                                  .type = METRIC_GAUGE,
-                                  .help = "1 if the last test of the webhook through the API server passed."};
+static struct metric rounds = COUNTER_OF(
+    "autoscaler_size_rounds_total", "Decisions about containers' sizes, after a reading or for an update.", "kind");
+static struct metric reachable =
+    GAUGE_OF("autoscaler_webhook_reachable", "1 if the last test of the webhook through the API server passed.");
 
 static bool can_decide(struct loop_env *env)
 {

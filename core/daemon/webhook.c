@@ -16,10 +16,8 @@
 
 static const double TICK_SECONDS = 1;
 
-static struct metric requests = {.name = "autoscaler_webhook_requests_total",
-                                 .type = METRIC_COUNTER,
-                                 .labels = {"result"},
-                                 .help = "Requests to the admission webhook."};
+static struct metric requests =
+    COUNTER_OF("autoscaler_webhook_requests_total", "Requests to the admission webhook.", "result");
 
 static struct reviewer describe_reviewer(struct webhook *webhook)
 {

@@ -25,13 +25,11 @@ enum { /* seconds */
 /* For a core and an hour. The range is wide enough for dollars and yuan, the smallest spot machines and GPUs. */
 static const double LEAST_CORE_PRICE = 0.0001, MOST_CORE_PRICE = 50, LARGEST_JUMP = 10;
 
-static struct metric age_gauge = {.name = "autoscaler_fetched_price_age_seconds",
-                                  .help = "The age of the oldest price in use from each of the cloud's price services.",
-                                  .type = METRIC_GAUGE,
-                                  .labels = {"source"}};
-static struct metric failing_gauge = {.name = "autoscaler_fetched_prices_failing",
-                                      .help = "The prices that are needed, and whose last fetch gave none.",
-                                      .type = METRIC_GAUGE};
+static struct metric age_gauge =
+    GAUGE_OF("autoscaler_fetched_price_age_seconds",
+             "The age of the oldest price in use from each of the cloud's price services.", "source");
+static struct metric failing_gauge =
+    GAUGE_OF("autoscaler_fetched_prices_failing", "The prices that are needed, and whose last fetch gave none.");
 
 /* It holds a reference to each of its strings, which are interned. */
 struct price_entry {

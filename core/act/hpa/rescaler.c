@@ -19,10 +19,9 @@
 /* Half of what the client sends at once, so that a change of replicas never queues behind statuses. */
 enum { MOST_STATUS_WRITES = 8 };
 
-static struct metric writes = {.name = "autoscaler_replica_writes_total",
-                               .type = METRIC_COUNTER,
-                               .labels = {"result", "subresource"},
-                               .help = "Writes of a target's scale and of an autoscaler's status."};
+static struct metric writes =
+    COUNTER_OF("autoscaler_replica_writes_total", "Writes of a target's scale and of an autoscaler's status.", "result",
+               "subresource");
 
 /* A change of replicas that is under way. If the process were killed just after the write, the next leader would not
  * know that the change counts against a rate limit, or that the autoscaler and not a person chose 0 replicas. Such a

@@ -12,8 +12,7 @@
 
 #define PREFIX "cluster_autoscaler_"
 #define DEFINE(kind, metric_name, text, ...) \
-    static struct metric metric_name = {     \
-        .name = PREFIX #metric_name, .help = (text), .type = METRIC_##kind, .labels = {__VA_ARGS__}}
+    static struct metric metric_name = METRIC_OF(METRIC_##kind, PREFIX #metric_name, text, __VA_ARGS__)
 /* The labels that tell kinds of node apart on the counters of scaling, and their values for a struct gpu_kind. */
 #define DEVICE_LABELS "dra_drivers", "gpu_name", "gpu_resource_name"
 #define DEVICE_VALUES(gpu) (gpu).dra_drivers, (gpu).type, (gpu).resource

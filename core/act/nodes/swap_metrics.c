@@ -4,32 +4,23 @@
 
 #include "core/base/metrics.h"
 
-static struct metric steps = {.name = "autoscaler_replaced_nodes_total",
-                              .type = METRIC_COUNTER,
-                              .labels = {"step"},
-                              .help = "Nodes whose swap was started, finished or undone."};
-static struct metric under_way = {.name = "autoscaler_savings_replacing_nodes",
-                                  .type = METRIC_GAUGE,
-                                  .labels = {"step"},
-                                  .help = "Nodes in swaps that are under way."};
-static struct metric saving = {.name = "autoscaler_savings_replacing_per_hour",
-                               .type = METRIC_GAUGE,
-                               .help = "What the swaps that are under way will save."};
-static struct metric interrupted = {.name = "autoscaler_savings_interrupted_nodes",
-                                    .type = METRIC_GAUGE,
-                                    .help = "Nodes that the cloud is about to take, and that still have pods."};
-static struct metric headroom = {.name = "autoscaler_savings_headroom_pods",
-                                 .type = METRIC_GAUGE,
-                                 .labels = {"name", "state"},
-                                 .help = "Pods that room is wanted for, is ready for, or is coming for."};
-static struct metric due = {.name = "autoscaler_rotation_due_nodes",
-                            .type = METRIC_GAUGE,
-                            .labels = {"node_group", "reason"},
-                            .help = "Nodes that must be replaced, with those whose swap is under way."};
-static struct metric stopped = {.name = "autoscaler_rotation_stopped",
-                                .type = METRIC_GAUGE,
-                                .labels = {"node_group"},
-                                .help = "1 for a group whose rotation has stopped because its new nodes failed."};
+static struct metric steps =
+    COUNTER_OF("autoscaler_replaced_nodes_total", "Nodes whose swap was started, finished or undone.", "step");
+static struct metric under_way =
+    GAUGE_OF("autoscaler_savings_replacing_nodes", "Nodes in swaps that are under way.", "step");
+static struct metric saving =
+    GAUGE_OF("autoscaler_savings_replacing_per_hour", "What the swaps that are under way will save.");
+static struct metric interrupted = GAUGE_OF("autoscaler_savings_interrupted_nodes",
+                                            "Nodes that the cloud is about to take, and that still have pods.");
+static struct metric headroom =
+    GAUGE_OF("autoscaler_savings_headroom_pods", "Pods that room is wanted for, is ready for, or is coming for.",
+             "name", "state");
+static struct metric due =
+    GAUGE_OF("autoscaler_rotation_due_nodes", "Nodes that must be replaced, with those whose swap is under way.",
+             "node_group", "reason");
+static struct metric stopped =
+    GAUGE_OF("autoscaler_rotation_stopped", "1 for a group whose rotation has stopped because its new nodes failed.",
+             "node_group");
 
 void count_swap_step(const char *step)
 {

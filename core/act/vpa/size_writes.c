@@ -3,10 +3,9 @@
 #include "core/base/log.h"
 #include "core/base/metrics.h"
 
-static struct metric writes = {.name = "autoscaler_size_writes_total",
-                               .type = METRIC_COUNTER,
-                               .labels = {"kind", "result"},
-                               .help = "Statuses and checkpoints written, and pods resized and evicted, for sizing."};
+static struct metric writes =
+    COUNTER_OF("autoscaler_size_writes_total",
+               "Statuses and checkpoints written, and pods resized and evicted, for sizing.", "kind", "result");
 
 const struct vpa *size_writes_find(const struct size_writes *env, const char *key, uint64_t spec_hash)
 {
