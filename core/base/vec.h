@@ -32,6 +32,15 @@
 #define vec_each(item, vec) \
     for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+/* Drops the elements for which `condition` is false, and keeps the order of the rest. `item` points at each in turn. */
+#define vec_keep(item, vec, condition)               \
+    do {                                             \
+        int item##_kept = 0;                         \
+        vec_each (item, vec)                         \
+            if (condition)                           \
+                (vec)->items[item##_kept++] = *item; \
+        (vec)->count = item##_kept;                  \
+    } while (0)
 #define vec_sort(vec, compare) \
     ((vec)->count > 1 ? qsort((void *)(vec)->items, (size_t)(vec)->count, sizeof *(vec)->items, compare) : (void)0)
 

@@ -292,12 +292,7 @@ void tallies_meet_pod_class(struct snapshot *snapshot, struct pod_class *pod_cla
         if (!repeats_a_term(shape, term))
             label_index_find_named(index->tallies, shape->namespace, term->id, &index->found);
     vec_each (bucket, &index->found) {
-        int kept = 0;
-
-        vec_each (tally, &(*bucket)->items)
-            if (enrol(snapshot, *tally, pod_class))
-                (*bucket)->items.items[kept++] = *tally;
-        (*bucket)->items.count = kept;
+        vec_keep(tally, &(*bucket)->items, enrol(snapshot, *tally, pod_class));
     }
 }
 

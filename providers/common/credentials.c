@@ -88,12 +88,8 @@ void credentials_watch(struct cloud_job *job, const char *path)
 void credentials_watch_anew(struct cloud_job *job, const char *path)
 {
     file_stamp_list *files = &job->cloud->credentials.files;
-    int kept = 0;
 
-    vec_each (file, files)
-        if (!text_equal(file->path, path))
-            files->items[kept++] = *file;
-    files->count = kept;
+    vec_keep(file, files, !text_equal(file->path, path));
     credentials_watch(job, path);
 }
 

@@ -22,12 +22,8 @@ struct failed_deletion {
 /* Forgets the failed deletions that are old, and that of `provider_id`, which may be NULL. */
 static void forget_failed_deletions(struct pending_writes *pending, const char *provider_id)
 {
-    int kept = 0;
-
-    vec_each (failed, &pending->failed_deletions)
-        if (!text_equal(failed->provider_id, provider_id) && clock_steady() <= failed->at + FAILURE_STANDS)
-            pending->failed_deletions.items[kept++] = *failed;
-    pending->failed_deletions.count = kept;
+    vec_keep(failed, &pending->failed_deletions,
+             !text_equal(failed->provider_id, provider_id) && clock_steady() <= failed->at + FAILURE_STANDS);
 }
 
 static void forget_writes(struct pending_writes *pending)
@@ -85,12 +81,8 @@ void pending_writes_record(struct pending_writes *pending, enum write_kind kind,
 static void fail_deletion(struct cloud_job *job, struct pending_writes *pending, const struct operation *operation)
 {
     const char *message = arena_strdup(&pending->arena, job->fault.message);
-    int kept = 0;
 
-    vec_each (provider_id, &pending->removed)
-        if (!string_list_has(&operation->removed, *provider_id))
-            pending->removed.items[kept++] = *provider_id;
-    pending->removed.count = kept;
+    vec_keep(provider_id, &pending->removed, !string_list_has(&operation->removed, *provider_id));
     pending->replaced_targets.count = 0;
     vec_each (provider_id, &operation->removed)
         vec_add(&pending->arena, &pending->failed_deletions,
@@ -128,12 +120,7 @@ static bool has_ended(struct cloud_job *job, struct pending_writes *pending, con
 
 void pending_writes_follow(struct cloud_job *job, struct pending_writes *pending, const char *group)
 {
-    int kept = 0;
-
-    vec_each (operation, &pending->operations)
-        if (!has_ended(job, pending, group, operation))
-            pending->operations.items[kept++] = *operation;
-    pending->operations.count = kept;
+    vec_keep(operation, &pending->operations, !has_ended(job, pending, group, operation));
 }
 
 static void forget_what_is_old(struct pending_writes *pending)

@@ -190,12 +190,7 @@ static void print_all_as_table(struct arena *arena, struct snapshot *snapshot, c
 
 static void keep_to_namespace(pod_list *pods, const char *namespace)
 {
-    int kept = 0;
-
-    vec_each (pod, pods)
-        if (text_equal((*pod)->object.namespace, namespace))
-            pods->items[kept++] = *pod;
-    pods->count = kept;
+    vec_keep(pod, pods, text_equal((*pod)->object.namespace, namespace));
 }
 
 enum exit_status explain_pods(struct options *options, const struct source *source, const char *)

@@ -69,12 +69,7 @@ static bool is_among(const string_list *sorted, const char *name)
 /* A pod must meet every expression, so several `In` lists allow only the classes that all of them have. */
 static void allow_classes(struct quota *quota, string_list classes)
 {
-    int kept = 0;
-
-    vec_each (name, &classes)
-        if (!quota->lists_classes || is_among(&quota->classes, *name))
-            classes.items[kept++] = *name;
-    classes.count = kept;
+    vec_keep(name, &classes, !quota->lists_classes || is_among(&quota->classes, *name));
     vec_sort(&classes, compare_leading_strings);
     quota->classes = classes;
     quota->lists_classes = true;

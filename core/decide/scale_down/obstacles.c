@@ -48,11 +48,7 @@ static void list_lack_of_room(struct drainer *drainer, const struct known_node *
     int trial = snapshot_try(placement->snapshot);
     snapshot_close_node(placement->snapshot, source);
     drain_lift_all(placement, source, &movers);
-    int own = 0;
-    vec_each (mover, &movers)
-        if (mover->pod->node == node->facts.node->object.name)
-            movers.items[own++] = *mover;
-    movers.count = own;
+    vec_keep(mover, &movers, mover->pod->node == node->facts.node->object.name);
     movers_place(&search, placement->snapshot, &movers, &destinations, false);
     vec_each (mover, &movers)
         if (!mover->node_info)

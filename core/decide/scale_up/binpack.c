@@ -231,12 +231,7 @@ static bool is_barred(const struct packing *packing, const struct pending_group 
 
 static void drop_barred_pending_groups(struct packing *packing)
 {
-    int kept = 0;
-
-    vec_each (pending_group, &packing->pending_groups)
-        if (!is_barred(packing, *pending_group))
-            packing->pending_groups.items[kept++] = *pending_group;
-    packing->pending_groups.count = kept;
+    vec_keep(pending_group, &packing->pending_groups, !is_barred(packing, *pending_group));
 }
 
 /* The pods that are not barred. Hundreds of estimates pack one of a few such lists, one for each zone. */

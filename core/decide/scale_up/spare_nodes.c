@@ -242,12 +242,7 @@ static bool try_emptying(struct pruner *pruner, struct node_info *spare, bool re
 
 static void leave_out(node_info_list *node_infos, const struct node_info *node_info)
 {
-    int kept = 0;
-
-    vec_each (each, node_infos)
-        if (*each != node_info)
-            node_infos->items[kept++] = *each;
-    node_infos->count = kept;
+    vec_keep(each, node_infos, *each != node_info);
 }
 
 void take_back_node(struct rounds *rounds, struct node_info *node_info)

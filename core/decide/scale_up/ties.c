@@ -231,12 +231,7 @@ bool tie_may_start_in(const struct tie *tie, const struct known_group *group)
 
 void tie_save_partners(struct rounds *rounds, const struct tie *tie, const struct seating *seating)
 {
-    int kept = 0;
-
-    vec_each (saved, &rounds->saved_partners)
-        if (tie_of(rounds, *saved) != tie)
-            rounds->saved_partners.items[kept++] = *saved;
-    rounds->saved_partners.count = kept;
+    vec_keep(saved, &rounds->saved_partners, tie_of(rounds, *saved) != tie);
     for (const struct seat *seat = seating->seats; seat < seating->seats + seating->count; seat++)
         if (seat->is_elsewhere && seat->group && seat->member->leads && !tie_saves(rounds, seat->member->pending_group))
             vec_add(rounds->decision->arena, &rounds->saved_partners, seat->member->pending_group);

@@ -40,12 +40,7 @@ static void apply(struct decision *decision, struct known_group *group, const st
 /* The survey plans repairs before any policy is asked, and each of them lowers the group's target. */
 static void drop_repairs(struct plan *plan, const struct known_group *group)
 {
-    int kept = 0;
-
-    vec_each (repair, &plan->repairs)
-        if (!text_equal(repair->group, group->name))
-            plan->repairs.items[kept++] = *repair;
-    plan->repairs.count = kept;
+    vec_keep(repair, &plan->repairs, !text_equal(repair->group, group->name));
 }
 
 void adjust_groups(struct decision *decision)

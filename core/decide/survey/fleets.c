@@ -108,7 +108,6 @@ bool is_unused_offering(const struct decision *decision, const struct known_grou
 void omit_unused_offerings(const struct decision *decision)
 {
     struct plan *plan = decision->plan;
-    int kept = 0;
 
     if (!decision->cluster->offerings)
         return;
@@ -117,10 +116,7 @@ void omit_unused_offerings(const struct decision *decision)
     vec_each (group, &decision->groups)
         if (!is_unused_offering(decision, *group))
             vec_add(decision->out, &plan->groups, *(*group)->status);
-    vec_each (setting, &plan->group_settings)
-        if (vec_find_named(&plan->groups, setting->group))
-            plan->group_settings.items[kept++] = *setting;
-    plan->group_settings.count = kept;
+    vec_keep(setting, &plan->group_settings, vec_find_named(&plan->groups, setting->group));
 }
 
 void add_group_reason(const struct decision *decision, group_reason_list *reasons, const struct known_group *group,
