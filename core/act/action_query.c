@@ -132,18 +132,14 @@ cJSON *action_query_run(struct arena *arena, const struct cluster *cluster, cons
 {
     struct action_search search = {.arena = arena, .query = query};
     cJSON *root = json_object(arena), *events = json_ensure_array(arena, root, "events");
-    int count = 0;
 
     action_log_each(query->node, on_record, &search);
     map_free(&search.drains);
-    vec_each (found, &search.found)
-        if (settle_removal(arena, cluster, found->record) && matches(query, found->record))
-            search.found.items[count++] = *found;
-    search.found.count = count;
+    vec_keep(found, &search.found, settle_removal(arena, cluster, found->record) && matches(query, found->record));
     vec_sort(&search.found, compare_found);
 
-    int omitted = MAX_OF(0, count - query->limit);
-    for (int i = omitted; i < count; i++)
+    int omitted = MAX_OF(0, search.found.count - query->limit);
+    for (int i = omitted; i < search.found.count; i++)
         json_append(events, to_event(arena, search.found.items[i].record));
     json_put_number(arena, root, "omitted", omitted);
     json_put_text(arena, root, "warning", action_log_problem());

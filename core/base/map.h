@@ -27,6 +27,9 @@ void *map_put(struct map *map, const void *key, void *value);
 /* In a map of strings: adds a zeroed `type` on the heap, whose last member `key_field[]` holds a copy of the key, and
  * returns it. A value that it replaces is freed. */
 #define map_add_keyed(map, type, key_field, key) ((type *)map_add_block(map, offsetof(type, key_field), key))
+/* The value at `key`. If there is none, map_add_keyed adds one first. */
+#define map_ensure_keyed(map, type, key_field, key) \
+    ((type *)map_get(map, key) ?: map_add_keyed(map, type, key_field, key))
 /* Like map_add_keyed, for a block of `size` zeroed bytes followed by a copy of the key. */
 void *map_add_block(struct map *map, size_t size, const char *key) __attribute__((returns_nonnull));
 /* The value at `key`. If there is none, a zeroed `type` in `arena` is put there first. */

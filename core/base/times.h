@@ -14,6 +14,13 @@ const char *duration_format(struct arena *arena, double seconds);
 /* RFC 3339 in UTC, with `decimals` (0 to 9) digits after the seconds. */
 const char *timestamp_format(struct arena *arena, double instant, int decimals);
 
+/* Moves an instant along with a clock that has been set. 0 stands for "never", and stays. */
+static inline void instant_shift(double *instant, double seconds)
+{
+    if (*instant != 0)
+        *instant += seconds;
+}
+
 /* Seconds since the Unix epoch. Code that decides must not read a clock: it is passed the time. */
 double clock_wall(void);
 /* Seconds from an arbitrary start; never jumps. */

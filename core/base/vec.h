@@ -41,6 +41,11 @@
                 (vec)->items[item##_kept++] = *item; \
         (vec)->count = item##_kept;                  \
     } while (0)
+/* Drops `dropped` elements from `index` on, and keeps the order of the rest. */
+#define vec_cut(vec, index, dropped)                                                                               \
+    ((dropped) > 0 ? (void)memmove((void *)((vec)->items + (index)), (void *)((vec)->items + (index) + (dropped)), \
+                                   (size_t)(((vec)->count -= (dropped)) - (index)) * sizeof *(vec)->items)         \
+                   : (void)0)
 #define vec_sort(vec, compare) \
     ((vec)->count > 1 ? qsort((void *)(vec)->items, (size_t)(vec)->count, sizeof *(vec)->items, compare) : (void)0)
 

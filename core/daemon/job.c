@@ -86,16 +86,12 @@ static void join_queue(struct job *job)
 static void leave_queue(struct job *job)
 {
     struct job_group *group = job->group;
-    int kept = 0;
 
     if (!group || !group->queue.count)
         return;
     bool was_first = group->queue.items[0] == job;
-    vec_each (waiting, &group->queue)
-        if (*waiting != job)
-            group->queue.items[kept++] = *waiting;
-    group->queue.count = kept;
-    if (!kept)
+    vec_keep(waiting, &group->queue, *waiting != job);
+    if (!group->queue.count)
         vec_free(&group->queue);
     else if (was_first)
         timer_start(&group->queue.items[0]->turn, 0);

@@ -12,11 +12,7 @@ static void drop_expired(struct trend *trend, double now)
 
     while (expired + 1 < trend->samples.count && trend->samples.items[expired + 1].at <= now - WEEK)
         expired++;
-    if (!expired)
-        return;
-    trend->samples.count -= expired;
-    memmove(trend->samples.items, trend->samples.items + expired,
-            (size_t)trend->samples.count * sizeof *trend->samples.items);
+    vec_cut(&trend->samples, 0, expired);
 }
 
 static bool same_figures(const struct trend_sample *first, const struct trend_sample *second)

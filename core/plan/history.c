@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/base/times.h"
 #include "core/plan/order.h"
 
 /* How long the Node of a deleted machine may linger. After that its taint counts as left behind, and is taken off. */
@@ -9,8 +10,7 @@ static const double DELETED_NODE_PATIENCE = 15 * 60;
 
 struct group_history *history_group(struct history *history, const char *name)
 {
-    struct group_history *group = map_get(&history->groups, name);
-    return group ? group : map_add_keyed(&history->groups, struct group_history, name, name);
+    return map_ensure_keyed(&history->groups, struct group_history, name, name);
 }
 
 static void free_group(struct group_history *group)
@@ -115,7 +115,6 @@ static void absorb_timers(struct history *history, const struct plan *plan)
 
 static void forget_what_is_gone(struct history *history, const struct cluster *cluster, double now)
 {
-    string_list removals = {0};
 
     map_each_backwards (entry, &history->groups) {
         const struct group_history *group = entry->value;
@@ -123,17 +122,16 @@ static void forget_what_is_gone(struct history *history, const struct cluster *c
             !group->repairs_in_flight)
             free_group(map_remove(&history->groups, group->name));
     }
-    map_each_value (const struct removal_record, record, &history->removals)
+    map_each_backwards (entry, &history->removals) {
+        const struct removal_record *record = entry->value;
         if (record->phase == REMOVAL_DELETED &&
             (!cluster_get(cluster, KIND_NODE, record->node) || now - record->deleted_at > DELETED_NODE_PATIENCE))
-            vec_push(&removals, record->node);
+            removal_forget(history, record->node);
+    }
     map_each_backwards (entry, &history->avoid_until)
         if (((const struct removal_backoff *)entry->value)->until + LONGEST_REMOVAL_BACKOFF <= now ||
             !cluster_get(cluster, KIND_NODE, entry->key))
             free(map_remove(&history->avoid_until, entry->key));
-    vec_each (name, &removals)
-        removal_forget(history, *name);
-    vec_free(&removals);
 }
 
 static void update_drains(struct history *history, const struct plan *plan)
@@ -157,17 +155,11 @@ void history_absorb(struct history *history, const struct plan *plan, const stru
     forget_what_is_gone(history, cluster, plan->now);
 }
 
-static void shift(double *instant, double seconds)
-{
-    if (*instant != 0)
-        *instant += seconds;
-}
-
 static void shift_activity(struct activity *activity, double seconds)
 {
-    shift(&activity->scaled_up, seconds);
-    shift(&activity->scaled_down, seconds);
-    shift(&activity->scale_down_failed, seconds);
+    instant_shift(&activity->scaled_up, seconds);
+    instant_shift(&activity->scaled_down, seconds);
+    instant_shift(&activity->scale_down_failed, seconds);
 }
 
 void history_shift(struct history *history, double seconds)
@@ -178,20 +170,20 @@ void history_shift(struct history *history, double seconds)
     shift_activity(&history->activity, seconds);
     map_each_value (struct group_history, group, &history->groups) {
         shift_activity(&group->activity, seconds);
-        shift(&group->awaiting_since, seconds);
-        shift(&group->retry_at, seconds);
-        shift(&group->backoff_until, seconds);
-        shift(&group->last_failure, seconds);
-        shift(&group->template.at, seconds);
+        instant_shift(&group->awaiting_since, seconds);
+        instant_shift(&group->retry_at, seconds);
+        instant_shift(&group->backoff_until, seconds);
+        instant_shift(&group->last_failure, seconds);
+        instant_shift(&group->template.at, seconds);
     }
     map_each_value (struct removal_record, record, &history->removals)
-        shift(&record->deleted_at, seconds);
+        instant_shift(&record->deleted_at, seconds);
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         map_each (entry, timers[i])
-            shift(entry->value, seconds);
-    shift(&history->swap_search.at, seconds);
+            instant_shift(entry->value, seconds);
+    instant_shift(&history->swap_search.at, seconds);
     vec_each (timer, &history->swap_search.timers)
-        shift(&timer->since, seconds);
+        instant_shift(&timer->since, seconds);
     purchases_shift(&history->purchases, seconds);
 }
 

@@ -63,8 +63,6 @@ void group_back_off(struct group_history *group, const struct settings *settings
         group->backoff_duration = fmin(2 * group->backoff_duration, settings->max_backoff);
     group->last_failure = now;
     group->backoff_until = now + group->backoff_duration;
-    free(group->error_code);
-    free(group->error_message);
-    group->error_code = mem_strdup(code);
-    group->error_message = mem_strdup(message);
+    mem_replace_text(&group->error_code, code);
+    mem_replace_text(&group->error_message, message);
 }

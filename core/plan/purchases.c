@@ -31,23 +31,10 @@ struct buyer {
 
 static void note_orders(struct purchases *purchases, const struct plan *plan)
 {
-    vec_each (order, &plan->scale_ups) {
-        struct supplier *supplier = map_get(&purchases->by_group, order->group);
-
-        vec_each (pod, &order->pods) {
-            struct buyer *buyer = map_get(&purchases->by_pod, pod->key);
-            if (!buyer)
-                buyer = map_add_keyed(&purchases->by_pod, struct buyer, key, pod->key);
-            buyer->supplier = supplier;
-        }
-    }
-}
-
-static void add_suppliers(struct purchases *purchases, const struct plan *plan)
-{
     vec_each (order, &plan->scale_ups)
-        if (!map_get(&purchases->by_group, order->group))
-            map_add_keyed(&purchases->by_group, struct supplier, name, order->group);
+        vec_each (pod, &order->pods)
+            map_ensure_keyed(&purchases->by_pod, struct buyer, key, pod->key)->supplier =
+                map_get(&purchases->by_group, order->group);
 }
 
 /* A pod that is older than its node had been waiting for one. */
@@ -131,7 +118,8 @@ static void settle_suppliers(struct purchases *purchases)
 
 void purchases_absorb(struct purchases *purchases, const struct plan *plan, const struct cluster *cluster)
 {
-    add_suppliers(purchases, plan);
+    vec_each (order, &plan->scale_ups)
+        (void)map_ensure_keyed(&purchases->by_group, struct supplier, name, order->group);
     if (!purchases->by_group.count)
         return;
     find_arrivals(purchases, plan, cluster);

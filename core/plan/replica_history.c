@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/base/times.h"
 
 enum {
     LONGEST_PERIOD = 1800,
@@ -12,13 +13,6 @@ enum {
     EXPECTATION_SECONDS = 120, /* pods that have not been made by then are held back by something, such as a quota */
     WATCH_LAG_SECONDS = 120,
 };
-
-#define drop_first(vec, dropped)                                                                          \
-    do {                                                                                                  \
-        (vec)->count -= (dropped);                                                                        \
-        if ((dropped) > 0)                                                                                \
-            memmove((vec)->items, (vec)->items + (dropped), (size_t)(vec)->count * sizeof *(vec)->items); \
-    } while (0)
 
 double hpa_down_window(const struct hpa *hpa, const struct settings *settings)
 {
@@ -87,7 +81,7 @@ static void forget_before(dated_count_list *list, double instant)
 
     while (old < list->count && list->items[old].at < instant)
         old++;
-    drop_first(list, old);
+    vec_cut(list, 0, old);
 }
 
 /* Only the highest and the lowest in a window matter, so a repeat just moves the time on. */
@@ -127,7 +121,7 @@ static void note_samples(struct hpa_past *past, const struct plan_workload *plan
         while (old < samples->count &&
                (samples->count - old > MAX_SAMPLES || samples->items[old].at < now - SAMPLE_SECONDS))
             old++;
-        drop_first(samples, old);
+        vec_cut(samples, 0, old);
     }
 }
 
@@ -287,13 +281,10 @@ void replica_history_shift(struct replica_history *history, double seconds)
             vec_each (sample, samples)
                 sample->at += seconds;
         vec_each (since, &past->idle_since)
-            *since += *since != 0 ? seconds : 0;
-        if (past->failing_since != 0)
-            past->failing_since += seconds;
-        if (past->attempt.at != 0)
-            past->attempt.at += seconds;
-        if (past->stale.at != 0)
-            past->stale.at += seconds;
+            instant_shift(since, seconds);
+        instant_shift(&past->failing_since, seconds);
+        instant_shift(&past->attempt.at, seconds);
+        instant_shift(&past->stale.at, seconds);
         past->expected.until += seconds;
         outdate_text(past);
     }

@@ -16,8 +16,8 @@ struct rotation_tally {
 static void count_node(struct arena *arena, struct rotation_tally *tally, const struct plan_node *node)
 {
     tally->due += node->due.reason != NULL;
-    if (node->due.reason && !string_list_has(&tally->reasons, node->due.reason))
-        vec_add(arena, &tally->reasons, node->due.reason);
+    if (node->due.reason)
+        string_list_add_once(arena, &tally->reasons, node->due.reason);
     if (node->swap) {
         vec_add(arena, &tally->replacing, node->name);
         tally->first_replaced = tally->first_replaced ? tally->first_replaced : node;
@@ -85,14 +85,9 @@ rotation_summary_list summarize_rotations(struct arena *arena, const struct plan
     SCOPED(arena) scratch = {0};
     SCOPED(map) tallies = {0};
 
-    vec_each (node, &plan->nodes) {
-        if (!node->group || !(node->due.reason || (node->swap && node->swap->reason)))
-            continue;
-        struct rotation_tally *tally = map_get(&tallies, node->group);
-        if (!tally)
-            map_put(&tallies, node->group, tally = arena_new(&scratch, struct rotation_tally));
-        count_node(&scratch, tally, node);
-    }
+    vec_each (node, &plan->nodes)
+        if (node->group && (node->due.reason || (node->swap && node->swap->reason)))
+            count_node(&scratch, map_ensure(&scratch, &tallies, node->group, struct rotation_tally), node);
     vec_each (group, &plan->groups) {
         const struct rotation_tally *tally = map_get(&tallies, group->name);
 

@@ -5,6 +5,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
+#include "core/base/times.h"
 #include "core/cluster/vpa/boost.h"
 #include "core/config/feature_gates.h"
 
@@ -77,10 +78,9 @@ struct container_past *workload_past_find(const struct workload_past *past, cons
 
 static struct container_past *find_or_add(struct usage_history *history, const struct vpa *vpa, const char *name)
 {
-    struct workload_past *workload = map_get(&history->workloads, vpa->object.key);
+    struct workload_past *workload =
+        map_ensure_keyed(&history->workloads, struct workload_past, autoscaler, vpa->object.key);
 
-    if (!workload)
-        workload = map_add_keyed(&history->workloads, struct workload_past, autoscaler, vpa->object.key);
     struct container_past *past = workload_past_find(workload, name);
     if (!past) {
         past = mem_zeroed(sizeof *past);
@@ -167,13 +167,6 @@ static struct open_interval *find_interval(struct container_past *past, const st
     return interval;
 }
 
-/* 0 stands for "never", and stays. */
-static void shift_instant(double *instant, double seconds)
-{
-    if (*instant != 0)
-        *instant += seconds;
-}
-
 static void shift_container(struct container_past *past, double seconds)
 {
     double *instants[] = {&past->first_sample,
@@ -185,11 +178,11 @@ static void shift_container(struct container_past *past, double seconds)
                           &past->histograms[SIZED_MEMORY].reference};
 
     for (size_t i = 0; i < COUNT_OF(instants); i++)
-        shift_instant(instants[i], seconds);
+        instant_shift(instants[i], seconds);
     vec_each (interval, &past->intervals) {
-        shift_instant(&interval->end, seconds);
-        shift_instant(&interval->last_sample, seconds);
-        shift_instant(&interval->last_kill, seconds);
+        instant_shift(&interval->end, seconds);
+        instant_shift(&interval->last_sample, seconds);
+        instant_shift(&interval->last_kill, seconds);
     }
     past->unsaved = true;
 }

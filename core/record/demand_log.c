@@ -90,10 +90,8 @@ struct demand_log {
 static void keep_object(struct demand_log *log, struct arena *arena, enum kind kind, cJSON *json)
 {
     const char *key = cluster_key_of(arena, kind, json);
-    struct kept_object *kept = map_get(&log->objects[kind], key);
+    struct kept_object *kept = map_ensure_keyed(&log->objects[kind], struct kept_object, key, key);
 
-    if (!kept)
-        kept = map_add_keyed(&log->objects[kind], struct kept_object, key, key);
     /* Leave out the status: it changes all the time, and the simulator works it out for itself. */
     if (kind == KIND_BUDGET || kind == KIND_RESOURCE_CLAIM || follows[kind] == WITH_LOAD)
         json_detach(json, json_member(json, "status"));

@@ -18,10 +18,8 @@ static void replace_text(char **text, const char *fresh)
 static void note(struct fleet_machines *machines, const char *id, const char *group, const char *order,
                  const char *origin, enum ec2_state state)
 {
-    struct fleet_machine *machine = map_get(&machines->by_id, id);
+    struct fleet_machine *machine = map_ensure_keyed(&machines->by_id, struct fleet_machine, id, id);
 
-    if (!machine)
-        machine = map_add_keyed(&machines->by_id, struct fleet_machine, id, id);
     replace_text(&machine->group, group);
     replace_text(&machine->order, order);
     replace_text(&machine->origin, origin);
@@ -139,10 +137,8 @@ struct fleet_origin {
 
 void fleet_machines_set_origin(struct fleet_machines *machines, const char *fleet, const char *origin)
 {
-    struct fleet_origin *known = map_get(&machines->origin_by_fleet, fleet);
+    struct fleet_origin *known = map_ensure_keyed(&machines->origin_by_fleet, struct fleet_origin, fleet, fleet);
 
-    if (!known)
-        known = map_add_keyed(&machines->origin_by_fleet, struct fleet_origin, fleet, fleet);
     replace_text(&known->origin, origin);
 }
 

@@ -48,10 +48,8 @@ static void ask_for_plan(struct capacity_writer *writer, double instant)
 
 static struct capacity_writes *writes_of(struct capacity_writer *writer, enum kind kind, const struct object *object)
 {
-    struct capacity_writes *writes = map_get(&writer->writes, object->uid);
+    struct capacity_writes *writes = map_ensure_keyed(&writer->writes, struct capacity_writes, uid, object->uid);
 
-    if (!writes)
-        writes = map_add_keyed(&writer->writes, struct capacity_writes, uid, object->uid);
     writes->writer = writer;
     writes->kind = kind;
     writes->round = writer->round;

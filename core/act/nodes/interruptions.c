@@ -111,11 +111,7 @@ static void finish_message(struct queue_message *message)
 
     if (!message->failed)
         self->env.provider->notices->acknowledge(self->env.provider, message->receipt);
-    vec_each (each, &self->messages)
-        if (*each == message) {
-            *each = self->messages.items[--self->messages.count];
-            break;
-        }
+    vec_keep(each, &self->messages, *each != message);
     free_message(message);
 }
 
@@ -255,11 +251,9 @@ static void on_detached(void *context, const struct kube_reply *reply)
 static void move_pod(struct interruptions *self, struct interrupted_node *record, const struct pod *pod,
                      struct deployment_counts *counts, bool last_moment)
 {
-    struct pod_eviction *eviction = map_get(&record->evictions, pod->object.uid);
+    struct pod_eviction *eviction = map_ensure_keyed(&record->evictions, struct pod_eviction, uid, pod->object.uid);
     enum surge_step step = SURGE_EVICT;
 
-    if (!eviction)
-        eviction = map_add_keyed(&record->evictions, struct pod_eviction, uid, pod->object.uid);
     if (eviction->request || eviction->accepted)
         return;
     if (pod_surges(self->env.cluster, pod))
@@ -330,7 +324,6 @@ static void free_node(struct interrupted_node *record)
 static void follow_nodes(void *context)
 {
     struct interruptions *self = context;
-    struct map kept = {0};
     struct deployment_counts counts = {.cluster = self->env.cluster};
 
     timer_start(&self->tick, TICK);
@@ -343,16 +336,13 @@ static void follow_nodes(void *context)
             follow_node(self, each->value, deadline, &counts);
     }
     deployment_counts_free(&counts);
-    map_each_value (struct interrupted_node, record, &self->nodes) {
-        if (record->present) {
+    map_each_backwards (entry, &self->nodes) {
+        struct interrupted_node *record = entry->value;
+        if (record->present)
             record->present = false;
-            map_put(&kept, record->uid, record);
-        } else {
-            free_node(record);
-        }
+        else
+            free_node(map_remove(&self->nodes, record->uid));
     }
-    map_free(&self->nodes);
-    self->nodes = kept;
 }
 
 struct interruptions *interruptions_open(const struct actor_env *env, bool (*may_act)(void *context))
