@@ -111,12 +111,10 @@ static bool decode(const struct policy_store *store, struct arena *arena, struct
                    struct error *err)
 {
     const struct settings *settings = store->settings;
-    const cJSON *json = json_parse(arena, store->text, strlen(store->text), err);
+    const cJSON *json = json_parse_version(arena, store->text, FORMAT_VERSION, err);
 
     if (!json)
         return false;
-    if (json_number(json, "version", 0) != FORMAT_VERSION)
-        return error_set(err, "it is not in format version %d", FORMAT_VERSION);
     stored->had_config_map = text_equal(json_text(json, "configMap"), settings->policy_configmap);
     stored->same_paths = cJSON_Compare(json_at(json, "paths"), json_from_texts(arena, &settings->policies), true);
     return !json_at(json, "set") || (stored->set = policy_set_from_json(json_at(json, "set"), err));

@@ -307,3 +307,13 @@ cJSON *json_ensure_array(struct arena *arena, cJSON *object, const char *path)
     cJSON *found = json_at(object, path);
     return cJSON_IsArray(found) ? found : json_put(arena, object, path, json_array(arena));
 }
+
+cJSON *json_parse_version(struct arena *arena, const char *text, int version, struct error *err)
+{
+    cJSON *root = json_parse(arena, text, strlen(text), err);
+
+    if (!root || json_number(root, "version", 0) == version)
+        return root;
+    error_set(err, "it is not in format version %d", version);
+    return NULL;
+}

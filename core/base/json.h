@@ -17,6 +17,8 @@
 /* Like json_parse, for text that starts on `first_line` of a larger file. */
 [[nodiscard]] cJSON *json_parse_at(struct arena *arena, const char *text, size_t length, int first_line,
                                    struct error *err);
+/* Like json_parse, for one of our stored formats. Any "version" but the given one is an error. */
+[[nodiscard]] cJSON *json_parse_version(struct arena *arena, const char *text, int version, struct error *err);
 /* For text whose faults need no report. NULL if `text` is NULL or not JSON. */
 [[nodiscard]] cJSON *json_try_parse(struct arena *arena, const char *text);
 

@@ -19,6 +19,8 @@
 #define ANNOTATION_DAEMONSET_EVICTION UPSTREAM_DOMAIN "enable-ds-eviction"
 #define ANNOTATION_SCALE_UP_DELAY UPSTREAM_DOMAIN "pod-scale-up-delay"
 #define ANNOTATION_SCALE_DOWN_DISABLED UPSTREAM_DOMAIN "scale-down-disabled"
+/* Karpenter's annotation, on pods and on nodes. */
+#define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
 #define ANNOTATION_DELAY_DELETION_PREFIX "delay-deletion." UPSTREAM_DOMAIN
 #define ANNOTATION_MIRROR "kubernetes.io/config.mirror"
 /* Says that a node's cordon is ours, so that one set by a person is never lifted. */

@@ -93,12 +93,10 @@ static bool read_pause(const cJSON *entry, struct pause *pause, struct error *er
 
 static bool decode(struct arena *arena, const char *text, pause_list *pauses, struct error *err)
 {
-    const cJSON *root = json_parse(arena, text, strlen(text), err), *list = json_at(root, "pauses");
+    const cJSON *root = json_parse_version(arena, text, FORMAT_VERSION, err), *list = json_at(root, "pauses");
 
     if (!root)
         return false;
-    if (json_number(root, "version", 0) != FORMAT_VERSION)
-        return error_set(err, "it is not in format version %d", FORMAT_VERSION);
     if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > MOST_PAUSES)
         return error_set(err, "pauses: must be a list of at most %d", MOST_PAUSES);
     json_each (entry, list) {

@@ -15,9 +15,6 @@ enum pod_readiness { READINESS_ABSENT, READINESS_TRUE, READINESS_FALSE, READINES
 /* The value of the safe-to-evict annotation. */
 enum safe_to_evict { EVICT_UNSTATED, EVICT_SAFE, EVICT_UNSAFE, EVICT_ON_COMPLETION, EVICT_UNKNOWN_VALUE };
 
-/* Karpenter's annotation, on pods and on nodes. */
-#define ANNOTATION_DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt"
-
 /* On a pod that a drain has taken out of its ReplicaSet; see surge.h. */
 #define ANNOTATION_DETACHED "autoscaler.lua/detached"
 /* On a Deployment or its pod template. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "core/plan/plan_workload.h"
 
 /* The bounds narrow a little with every sample, so a change below this share is not written to the status. */
 static const double BOUNDS_DRIFT = 0.05;
@@ -34,12 +35,7 @@ cJSON *plan_sizing_to_status(struct arena *arena, const struct plan_sizing *sizi
         const struct condition *condition = &sizing->conditions[type], *old = vpa ? &vpa->conditions[type] : NULL;
         if (!condition->reason)
             continue;
-        cJSON *entry = json_append(conditions, json_object(arena));
-
-        json_put_text(arena, entry, "type", vpa_condition_names[type]);
-        json_put_text(arena, entry, "status", condition->holds ? "True" : "False");
-        json_put_text(arena, entry, "reason", condition->reason);
-        json_put_text(arena, entry, "message", condition->message);
+        cJSON *entry = json_append(conditions, condition_to_json(arena, vpa_condition_names[type], condition));
         if (old)
             json_put_time(arena, entry, "lastTransitionTime",
                           old->since != 0 && old->holds == condition->holds ? old->since : now);

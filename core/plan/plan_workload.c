@@ -1,10 +1,10 @@
 #include "core/plan/plan_workload.h"
 
-cJSON *condition_to_json(struct arena *arena, enum condition_type type, const struct condition *condition)
+cJSON *condition_to_json(struct arena *arena, const char *type, const struct condition *condition)
 {
     cJSON *entry = json_object(arena);
 
-    json_put_text(arena, entry, "type", condition_type_names[type]);
+    json_put_text(arena, entry, "type", type);
     json_put_text(arena, entry, "status", condition->holds ? "True" : "False");
     json_put_text(arena, entry, "reason", condition->reason);
     json_put_text(arena, entry, "message", condition->message);
@@ -44,7 +44,7 @@ cJSON *plan_workload_to_json(struct arena *arena, const struct plan_workload *wo
     cJSON *conditions = json_ensure_array(arena, entry, "conditions");
     for (enum condition_type type = 0; type < CONDITION_COUNT; type++)
         if (workload->conditions[type].reason)
-            json_append(conditions, condition_to_json(arena, type, &workload->conditions[type]));
+            json_append(conditions, condition_to_json(arena, condition_type_names[type], &workload->conditions[type]));
     return entry;
 }
 

@@ -41,4 +41,4 @@ const struct condition *plan_workload_main_condition(const struct plan_workload 
 void plan_workload_set_scaled_to_zero(struct plan_workload *workload, const struct hpa *hpa, bool holds);
 
 /* {type, status, reason, message} */
-cJSON *condition_to_json(struct arena *arena, enum condition_type type, const struct condition *condition);
+cJSON *condition_to_json(struct arena *arena, const char *type, const struct condition *condition);

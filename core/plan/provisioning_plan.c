@@ -1,16 +1,15 @@
 #include "core/plan/provisioning_plan.h"
 
+#include "core/plan/plan_workload.h"
+
 const char *const request_state_names[] = {"Waiting", "NoCapacity", "Ordering", "Booked", "BookingExpired", "Failed"};
 
 cJSON *plan_request_condition_to_json(struct arena *arena, const struct plan_request *request,
                                       enum request_condition type)
 {
     const struct condition *condition = &request->conditions[type];
-    cJSON *json = json_object(arena);
+    cJSON *json = condition_to_json(arena, request_condition_names[type], condition);
 
-    json_put_text(arena, json, "type", request_condition_names[type]);
-    json_put_text(arena, json, "status", condition->holds ? "True" : "False");
-    json_put_text(arena, json, "reason", condition->reason);
     json_put_text(arena, json, "message", condition->message ? condition->message : "");
     json_put_time(arena, json, "lastTransitionTime", condition->since);
     return json;

@@ -199,14 +199,12 @@ bool purchases_restore(struct purchases *purchases, const char *text, struct err
     if (text_empty(text))
         return true;
     SCOPED(arena) arena = {0};
-    const cJSON *root = json_parse(&arena, text, strlen(text), err);
+    const cJSON *root = json_parse_version(&arena, text, STORED_VERSION, err);
     struct reader reader = {.arena = &arena, .root = root};
-    bool known = root && (json_number(root, "version", 0) == STORED_VERSION ||
-                          error_set(err, "its version is not %d", STORED_VERSION));
 
-    json_each (entry, known ? read_objects(&reader, root, "pods") : NULL)
+    json_each (entry, read_objects(&reader, root, "pods"))
         restore_buyer(purchases, &reader, entry);
-    return known && (!reader.failed || error_set(err, "%s", reader.error.message));
+    return root && (!reader.failed || error_set(err, "%s", reader.error.message));
 }
 
 void purchases_shift(struct purchases *purchases, double seconds)

@@ -247,12 +247,10 @@ static bool restore_group(struct history *history, struct arena *arena, const cJ
 bool stored_templates_restore(struct history *history, const char *text, struct error *err)
 {
     SCOPED(arena) arena = {0};
-    const cJSON *root = json_parse(&arena, text, strlen(text), err);
-    bool known = root && (json_number(root, "version", 0) == STORED_TEMPLATES_VERSION ||
-                          error_set(err, "its version is not %d", STORED_TEMPLATES_VERSION));
-    bool sound = known;
+    const cJSON *root = json_parse_version(&arena, text, STORED_TEMPLATES_VERSION, err);
+    bool sound = root != NULL;
 
-    json_each (entry, known ? json_at(root, "groups") : NULL)
+    json_each (entry, json_at(root, "groups"))
         sound = restore_group(history, &arena, entry, err) && sound;
     return sound;
 }

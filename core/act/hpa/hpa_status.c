@@ -99,20 +99,10 @@ static void put_conditions(struct arena *arena, cJSON *status, const struct hpa 
         if (!present->reason || (type == FALLING_BACK && !hpa->fallback_replicas))
             continue;
         bool unchanged = old->reason && old->holds == present->holds && old->since != 0;
-        cJSON *entry =
-            json_append(json_ensure_array(arena, status, "conditions"), condition_to_json(arena, type, present));
+        cJSON *entry = json_append(json_ensure_array(arena, status, "conditions"),
+                                   condition_to_json(arena, condition_type_names[type], present));
         json_put_time(arena, entry, "lastTransitionTime", unchanged ? old->since : now);
     }
-}
-
-static void put_history(struct arena *arena, cJSON *status, const char *history)
-{
-    cJSON *entry = json_add_object(arena, status, "conditions");
-
-    json_put_text(arena, entry, "type", HISTORY_CONDITION);
-    json_put_text(arena, entry, "status", "True");
-    json_put_text(arena, entry, "reason", "Stored");
-    json_put_text(arena, entry, "message", history);
 }
 
 cJSON *hpa_conditions_patch(struct arena *arena, const struct hpa *hpa, const struct plan_workload *plan_workload,
@@ -123,8 +113,11 @@ cJSON *hpa_conditions_patch(struct arena *arena, const struct hpa *hpa, const st
     /* A uid cannot change, so the patch fails on another object of the same name. */
     json_put_text(arena, patch, "metadata.uid", hpa->object.uid);
     put_conditions(arena, status, hpa, plan_workload, now);
-    if (history || hpa->stored_history)
-        put_history(arena, status, history ? history : stored_history_format(arena, hpa->stored_history));
+    if (!history && hpa->stored_history)
+        history = stored_history_format(arena, hpa->stored_history);
+    if (history)
+        json_append(json_ensure_array(arena, status, "conditions"),
+                    condition_to_json(arena, HISTORY_CONDITION, &(struct condition){"Stored", history, .holds = true}));
     return patch;
 }
 

@@ -35,11 +35,7 @@ static bool set_conditions(void *context, struct arena *arena, cJSON *object)
         return false;
     cJSON *conditions = json_ensure_array(arena, object, "status.conditions");
     json_each (wanted, write->conditions) {
-        cJSON *old = json_first(conditions);
-
-        while (old && !text_equal(json_text(old, "type"), json_text(wanted, "type")))
-            old = old->next;
-        json_detach(conditions, old);
+        json_detach(conditions, json_find(conditions, "type", json_text(wanted, "type")));
         json_put_number(arena, json_append(conditions, json_copy(arena, wanted)), "observedGeneration",
                         json_number(object, "metadata.generation", 0));
     }

@@ -84,7 +84,7 @@ static cJSON *autoscaler_to_json(struct arena *arena, const struct hpa *hpa, con
     for (enum condition_type type = 0; type < CONDITION_COUNT; type++)
         if (hpa->conditions[type].reason &&
             hpa->conditions[type].holds != (type == ABLE_TO_SCALE || type == SCALING_ACTIVE))
-            json_append(conditions, condition_to_json(arena, type, &hpa->conditions[type]));
+            json_append(conditions, condition_to_json(arena, condition_type_names[type], &hpa->conditions[type]));
     json_put(arena, json, "conditions", conditions);
     return json;
 }
