@@ -75,11 +75,8 @@ void announce(struct recorder *recorder, const struct settings *settings, enum s
               const char *format, ...)
 {
     SCOPED(arena) scratch = {0};
-    va_list arguments;
 
-    va_start(arguments, format);
-    const char *message = arena_vprintf(&scratch, format, arguments);
-    va_end(arguments);
+    const char *message = ARENA_FORMAT_ARGUMENTS(&scratch, format);
     (severity == WARNING ? log_warning : log_info)("%s", message);
     emit(recorder, about_config_map(settings->namespace, settings->status_config_map_name, status_uid), severity,
          reason, message);

@@ -29,6 +29,15 @@ struct arena arena_within(void *memory, size_t size);
 [[nodiscard]] char *arena_strndup(struct arena *arena, const char *text, size_t length);
 [[nodiscard]] char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 [[nodiscard]] char *arena_vprintf(struct arena *arena, const char *format, va_list arguments);
+/* In a function whose last parameters are `format` and `...`: the text that they make. */
+#define ARENA_FORMAT_ARGUMENTS(arena, format)                   \
+    ({                                                          \
+        va_list arguments_;                                     \
+        va_start(arguments_, format);                           \
+        char *text_ = arena_vprintf(arena, format, arguments_); \
+        va_end(arguments_);                                     \
+        text_;                                                  \
+    })
 
 /* Calls release(thing) at the next reset or free, last added first. */
 void arena_defer(struct arena *arena, void (*release)(const void *thing), const void *thing);

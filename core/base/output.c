@@ -79,11 +79,8 @@ void table_print_section(const struct table *table, const char *title)
 void print_line(const char *format, ...)
 {
     SCOPED(arena) scratch = {0};
-    va_list arguments;
 
-    va_start(arguments, format);
-    puts(printable(&scratch, arena_vprintf(&scratch, format, arguments)));
-    va_end(arguments);
+    puts(printable(&scratch, ARENA_FORMAT_ARGUMENTS(&scratch, format)));
 }
 
 void print_json(const cJSON *value)

@@ -14,13 +14,9 @@ struct cel_value *cel_allocate_values(struct cel_run *run, int64_t count)
 
 struct cel_value cel_fail(struct cel_run *run, const char *format, ...)
 {
-    va_list arguments;
-
     if (run->budget < 0)
         return cel_too_costly(run);
-    va_start(arguments, format);
-    const char *cause = arena_vprintf(run->arena, format, arguments);
-    va_end(arguments);
+    const char *cause = ARENA_FORMAT_ARGUMENTS(run->arena, format);
     cel_spend(run, CEL_STEP + (int64_t)strlen(cause));
     return (struct cel_value){.type = CEL_ERROR, .length = run->offset, .text = cause};
 }

@@ -58,11 +58,8 @@ void api_reply_json(struct api_call *call, const cJSON *json)
 void api_reply_error(struct api_call *call, int status, const char *format, ...)
 {
     cJSON *json = json_object(call->arena);
-    va_list arguments;
 
-    va_start(arguments, format);
-    json_put_text(call->arena, json, "error", arena_vprintf(call->arena, format, arguments));
-    va_end(arguments);
+    json_put_text(call->arena, json, "error", ARENA_FORMAT_ARGUMENTS(call->arena, format));
     api_reply_json(call, json);
     call->response.status = status;
 }

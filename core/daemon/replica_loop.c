@@ -62,16 +62,6 @@ static bool open_rescaler(struct replica_loop *replicas)
     return replicas->rescaler != NULL;
 }
 
-static void log_intent(struct replica_loop *replicas, const struct hpa *hpa, const struct plan_workload *plan_workload)
-{
-    SCOPED(arena) scratch = {0};
-    const char *line = arena_printf(&scratch, "%s would scale %s from %d to %d: %s", hpa->id, plan_workload->target,
-                                    plan_workload->from, plan_workload->to, plan_workload->cause);
-
-    if (repeats_is_new(&replicas->reporter.said, line))
-        log_info("dry run: %s", line);
-}
-
 static void carry_out(struct replica_loop *replicas, const struct plan *plan)
 {
     struct loop_env *env = replicas->env;
@@ -90,7 +80,8 @@ static void carry_out(struct replica_loop *replicas, const struct plan *plan)
         if (writes)
             rescaler_carry_out(replicas->rescaler, hpa, observation, plan_workload);
         else if (env->settings->dry_run && plan_workload->to != plan_workload->from)
-            log_intent(replicas, hpa, plan_workload);
+            report_intent(&replicas->reporter, "%s would scale %s from %d to %d: %s", hpa->id, plan_workload->target,
+                          plan_workload->from, plan_workload->to, plan_workload->cause);
     }
     loop_keep_policy_states(env, plan);
     report_policy_work(&replicas->reporter, &plan->policies);

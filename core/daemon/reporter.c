@@ -64,26 +64,21 @@ static void report_note(struct reporter *reporter, struct arena *arena, const st
     }
 }
 
-static void report_policies(struct reporter *reporter, struct arena *arena, const struct policy_report *report)
+void report_policy_work(struct reporter *reporter, const struct policy_report *report)
 {
+    SCOPED(arena) arena = {0};
+
     vec_each (policy, &report->policies)
         metric_add(&cpu, policy->cpu_seconds, policy->name);
     vec_each (error, &report->errors) {
         metric_add(&failures, 1, hook_names[error->hook], error->policy);
         if (repeats_is_new(&reporter->said, error->message) && take_token(&reporter->failures))
             announce_about(reporter, reporter->settings->policy_configmap, WARNING, "PolicyFailed",
-                           arena_printf(arena, "%s failed in policies@%s: %s", hook_names[error->hook], report->version,
-                                        error->message));
+                           arena_printf(&arena, "%s failed in policies@%s: %s", hook_names[error->hook],
+                                        report->version, error->message));
     }
     vec_each (note, &report->notes)
-        report_note(reporter, arena, note);
-}
-
-void report_policy_work(struct reporter *reporter, const struct policy_report *report)
-{
-    SCOPED(arena) arena = {0};
-
-    report_policies(reporter, &arena, report);
+        report_note(reporter, &arena, note);
 }
 
 static void report_unhelped_pods(struct reporter *reporter, struct arena *arena, const struct plan *plan)
@@ -109,25 +104,27 @@ static void report_unhelped_pods(struct reporter *reporter, struct arena *arena,
     }
 }
 
+void report_intent(struct reporter *reporter, const char *format, ...)
+{
+    SCOPED(arena) scratch = {0};
+    const char *line = ARENA_FORMAT_ARGUMENTS(&scratch, format);
+
+    if (repeats_is_new(&reporter->said, line))
+        log_info("dry run: %s", line);
+}
+
 static void log_dry_run(struct reporter *reporter, struct arena *arena, const struct plan *plan)
 {
-    string_list lines = {0};
-
     vec_each (order, &plan->scale_ups)
-        vec_add(arena, &lines,
-                arena_printf(arena, "would grow group %s from %d to %d%s%s, by %s", order->group, order->from,
-                             order->to, order->pods.count ? " for " : "", describe_pods(arena, &order->pods, 3),
-                             describe_choice(arena, plan, order)));
+        report_intent(reporter, "would grow group %s from %d to %d%s%s, by %s", order->group, order->from, order->to,
+                      order->pods.count ? " for " : "", describe_pods(arena, &order->pods, 3),
+                      describe_choice(arena, plan, order));
     vec_each (node, &plan->nodes)
         if (node->fate == FATE_REMOVE)
-            vec_add(arena, &lines,
-                    arena_printf(arena, "would remove node %s of group %s, and evict %s", node->name, node->group,
-                                 node->evictions.count ? describe_evictions(arena, node, 3) : "nothing"));
+            report_intent(reporter, "would remove node %s of group %s, and evict %s", node->name, node->group,
+                          node->evictions.count ? describe_evictions(arena, node, 3) : "nothing");
     vec_each (swap, &plan->savings.swaps)
-        vec_add(arena, &lines, arena_printf(arena, "would replace %s", describe_swap(arena, *swap)));
-    vec_each (line, &lines)
-        if (repeats_is_new(&reporter->said, *line))
-            log_info("dry run: %s", *line);
+        report_intent(reporter, "would replace %s", describe_swap(arena, *swap));
 }
 
 static void log_details(struct reporter *reporter, struct arena *arena, const struct plan *plan)
@@ -165,7 +162,7 @@ void report_plan(struct reporter *reporter, const struct plan *plan, bool groups
     const struct settings *settings = reporter->settings;
     SCOPED(arena) arena = {0};
 
-    report_policies(reporter, &arena, &plan->policies);
+    report_policy_work(reporter, &plan->policies);
     if (groups_known) {
         if (plan->halt && repeats_is_new(&reporter->said, plan->halt))
             announce(reporter->recorder, settings, WARNING, "ClusterUnhealthy", "No node is added or removed: %s",

@@ -19,6 +19,8 @@ struct reporter {
 void report_plan(struct reporter *reporter, const struct plan *plan, bool groups_known);
 /* Reports only the policies' errors, notes and CPU time. report_plan includes this. */
 void report_policy_work(struct reporter *reporter, const struct policy_report *report);
+/* Logs what a dry run would have done, once for as long as that lasts. */
+void report_intent(struct reporter *reporter, const char *format, ...) PRINTF_LIKE(2);
 void report_accepted(struct reporter *reporter, const struct policy_watcher *watcher);
 void report_rejected(struct reporter *reporter, const struct policy_watcher *watcher, const char *why);
 void reporter_close(struct reporter *reporter);

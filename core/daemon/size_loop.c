@@ -52,22 +52,16 @@ static bool open_writers(struct size_loop *sizes)
 static void log_intent(struct size_loop *sizes, const struct plan *plan)
 {
     SCOPED(arena) scratch = {0};
-    string_list lines = {0};
 
     vec_each (sizing, &plan->sizings) {
         vec_each (container, &sizing->containers)
-            vec_add(&scratch, &lines,
-                    arena_printf(&scratch, "%s would recommend %s for %s", sizing->autoscaler,
-                                 size_describe(&scratch, container->target), container->container));
+            report_intent(&sizes->reporter, "%s would recommend %s for %s", sizing->autoscaler,
+                          size_describe(&scratch, container->target), container->container);
         vec_each (change, &sizing->pods)
             if (change->action != CHANGE_HELD)
-                vec_add(&scratch, &lines,
-                        arena_printf(&scratch, "%s would %s %s: %s", sizing->autoscaler,
-                                     change->action == CHANGE_EVICT ? "evict" : "resize", change->pod, change->detail));
+                report_intent(&sizes->reporter, "%s would %s %s: %s", sizing->autoscaler,
+                              change->action == CHANGE_EVICT ? "evict" : "resize", change->pod, change->detail);
     }
-    vec_each (line, &lines)
-        if (repeats_is_new(&sizes->reporter.said, *line))
-            log_info("dry run: %s", *line);
 }
 
 static void carry_out(struct size_loop *sizes, const struct plan *plan)

@@ -14,11 +14,7 @@ struct cloud_job job_in(struct cloud *cloud, struct cloud_task *task)
 
 bool job_fail(struct cloud_job *job, enum fault_kind kind, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    job->fault = (struct fault){.kind = kind, .message = arena_vprintf(job->arena, format, arguments)};
-    va_end(arguments);
+    job->fault = (struct fault){.kind = kind, .message = ARENA_FORMAT_ARGUMENTS(job->arena, format)};
     return false;
 }
 

@@ -25,11 +25,7 @@ struct template template_new(struct arena *arena)
 
 void template_complain(struct template *template, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    vec_add(template->arena, &template->complaints, arena_vprintf(template->arena, format, arguments));
-    va_end(arguments);
+    vec_add(template->arena, &template->complaints, ARENA_FORMAT_ARGUMENTS(template->arena, format));
 }
 
 void template_label(struct template *template, const char *key, const char *value)

@@ -120,11 +120,8 @@ PRINTF_LIKE(3) static void drop(struct removal *removal, bool failed, const char
 {
     const struct actor_env *env = &removal->actor->env;
     const struct plan_node *node = &removal->node;
-    va_list arguments;
 
-    va_start(arguments, format);
-    const char *why = arena_vprintf(&removal->arena, format, arguments);
-    va_end(arguments);
+    const char *why = ARENA_FORMAT_ARGUMENTS(&removal->arena, format);
     const char *message = arena_printf(&removal->arena, "Scale-down of node %s %s: %s", node->name,
                                        failed ? "failed" : "was dropped", why);
     record_evictions(removal);

@@ -64,11 +64,7 @@ static void look(struct rotate_run *run)
 /* Nothing but the result goes to standard output with -o json. */
 PRINTF_LIKE(2) static void say(struct rotate_run *run, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    const char *line = arena_vprintf(&run->view_arena, format, arguments);
-    va_end(arguments);
+    const char *line = ARENA_FORMAT_ARGUMENTS(&run->view_arena, format);
     if (options_want_json(run->options))
         log_info("%s", line);
     else

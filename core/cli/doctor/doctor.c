@@ -9,24 +9,16 @@ const char *const finding_severity_names[SEVERITY_COUNT] = {"ok", "skipped", "wa
 
 void doctor_report(struct doctor *doctor, enum finding_severity severity, const char *remedy, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
     vec_add(doctor->arena, &doctor->findings,
-            (struct finding){doctor->check, severity, arena_vprintf(doctor->arena, format, arguments), remedy});
-    va_end(arguments);
+            (struct finding){doctor->check, severity, ARENA_FORMAT_ARGUMENTS(doctor->arena, format), remedy});
 }
 
 void doctor_pass(struct doctor *doctor, const char *format, ...)
 {
-    va_list arguments;
-
     vec_each (finding, &doctor->findings)
         if (text_equal(finding->check, doctor->check))
             return;
-    va_start(arguments, format);
-    doctor_report(doctor, SEVERITY_OK, NULL, "%s", arena_vprintf(doctor->arena, format, arguments));
-    va_end(arguments);
+    doctor_report(doctor, SEVERITY_OK, NULL, "%s", ARENA_FORMAT_ARGUMENTS(doctor->arena, format));
 }
 
 void doctor_pass_by_plan(struct doctor *doctor, const char *message)

@@ -71,13 +71,10 @@ PRINTF_LIKE(3) static void stop_rotation(struct wave *wave, bool lasting, const 
 {
     struct rotation_stop *stop = &wave->own->group->status->rotation_stop;
     int doublings = MIN_OF(wave->own->wave.items[0]->mark.failures, MOST_STOP_DOUBLINGS);
-    va_list arguments;
 
     if (stop->why)
         return;
-    va_start(arguments, format);
-    stop->why = arena_vprintf(wave->decision->out, format, arguments);
-    va_end(arguments);
+    stop->why = ARENA_FORMAT_ARGUMENTS(wave->decision->out, format);
     stop->retry_at = lasting ? 0 : floor(wave->decision->now) + ldexp(FIRST_STOP_SECONDS, doublings);
 }
 

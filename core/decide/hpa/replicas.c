@@ -17,23 +17,15 @@
 void scaler_set_condition(struct decision_env *env, const struct scaler *scaler, enum condition_type type, bool holds,
                           const char *reason, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
     scaler->plan_workload->conditions[type] =
-        (struct condition){.reason = reason, .message = arena_vprintf(env->out, format, arguments), .holds = holds};
-    va_end(arguments);
+        (struct condition){.reason = reason, .message = ARENA_FORMAT_ARGUMENTS(env->out, format), .holds = holds};
 }
 
 void scaler_note_step(struct decision_env *env, const struct scaler *scaler, const char *format, ...)
 {
-    va_list arguments;
-
     if (scaler->input->history && !scaler->input->wants_steps)
         return;
-    va_start(arguments, format);
-    const char *step = arena_vprintf(env->out, format, arguments);
-    va_end(arguments);
+    const char *step = ARENA_FORMAT_ARGUMENTS(env->out, format);
     vec_add(env->out, &scaler->plan_workload->steps, step);
 }
 

@@ -17,11 +17,7 @@ static void note_obstacle(const struct decision *decision, obstacle_list *obstac
 bool keep_node(const struct decision *decision, const struct known_node *node, const char *reason, const char *format,
                ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    node->plan_node->detail = arena_vprintf(decision->out, format, arguments);
-    va_end(arguments);
+    node->plan_node->detail = ARENA_FORMAT_ARGUMENTS(decision->out, format);
     node->plan_node->reason = decision_text(decision, reason);
     if (!node->plan_node->obstacles)
         return false;

@@ -15,26 +15,18 @@ typedef VEC(struct container_facts) container_list;
 void sizer_set_condition(struct decision_env *env, const struct sizer *sizer, enum vpa_condition_type type,
                          const char *reason, const char *format, ...)
 {
-    va_list arguments;
-
     if (sizer->plan_sizing->conditions[type].reason)
         return;
-    va_start(arguments, format);
     sizer->plan_sizing->conditions[type] =
-        (struct condition){.reason = reason, .message = arena_vprintf(env->out, format, arguments), .holds = true};
-    va_end(arguments);
+        (struct condition){.reason = reason, .message = ARENA_FORMAT_ARGUMENTS(env->out, format), .holds = true};
 }
 
 PRINTF_LIKE(3)
 static void note_step(struct decision_env *env, const struct sizer *sizer, const char *format, ...)
 {
-    va_list arguments;
-
     if (!sizer->sizing->is_preview && !sizer->sizing->input.wants_steps)
         return;
-    va_start(arguments, format);
-    vec_add(env->out, &sizer->plan_sizing->steps, arena_vprintf(env->out, format, arguments));
-    va_end(arguments);
+    vec_add(env->out, &sizer->plan_sizing->steps, ARENA_FORMAT_ARGUMENTS(env->out, format));
 }
 
 resize_list sizer_resize(struct decision_env *env, const struct sizer *sizer, const struct pod *pod)

@@ -19,14 +19,10 @@ static const double REACTION_SECONDS = 1;
 
 void player_say(struct player *player, enum topic topic, const char *reason, const char *format, ...)
 {
-    va_list arguments;
-
     if (player->outcome->told[topic]++ >= MOST_OF_A_TOPIC)
         return;
-    va_start(arguments, format);
     struct journal_entry entry = {player->world->now - player->scenario->start, topic,
-                                  arena_vprintf(player->out, format, arguments), arena_strdup(player->out, reason)};
-    va_end(arguments);
+                                  ARENA_FORMAT_ARGUMENTS(player->out, format), arena_strdup(player->out, reason)};
     vec_add(player->out, &player->outcome->journal, entry);
 }
 
