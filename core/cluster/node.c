@@ -145,3 +145,13 @@ double node_tainted_at(const struct node *node, const char *key)
 
     return taint && text_to_integer(taint->value, &seconds) ? (double)seconds : 0;
 }
+
+const char *node_find_protection(const struct node *node)
+{
+    static const char *const keys[] = {ANNOTATION_SCALE_DOWN_DISABLED, ANNOTATION_DO_NOT_DISRUPT};
+
+    for (size_t i = 0; node && i < COUNT_OF(keys); i++)
+        if (text_equal(labels_get(node->annotations, keys[i]), "true"))
+            return keys[i];
+    return NULL;
+}

@@ -54,6 +54,8 @@ struct node {
 };
 
 object_decoder node_decode;
+/* The annotation by which the node asks to stay, or NULL. NULL is accepted. */
+const char *node_find_protection(const struct node *node);
 /* If the node does not say how many pods it can run, sets the kubelet's default. */
 void node_default_pod_count(struct node *node);
 

@@ -41,12 +41,6 @@ static bool tolerates_the_taint(const struct pod *pod)
     return false;
 }
 
-static bool node_is_protected(const struct node *node)
-{
-    return text_equal(labels_get(node->annotations, ANNOTATION_SCALE_DOWN_DISABLED), "true") ||
-           text_equal(labels_get(node->annotations, ANNOTATION_DO_NOT_DISRUPT), "true");
-}
-
 double interruption_last_moment(const struct interruption *interruption, const struct pod *pod)
 {
     return interruption->deadline - pod->shape->grace_seconds - EVICTION_MARGIN;
@@ -62,7 +56,7 @@ double interruption_evicts_at(const struct interruption *interruption, const str
         return INFINITY;
 
     double last_moment = interruption_last_moment(interruption, pod);
-    if (interruption->paused || node_is_protected(interruption->node) || pod_eviction_ban(pod, now).why)
+    if (interruption->paused || node_find_protection(interruption->node) || pod_eviction_ban(pod, now).why)
         return last_moment;
     return fmin(last_moment,
                 fmin(interruption->first_seen + TIME_FOR_NEW_NODES, interruption->deadline - TIME_FOR_A_DRAIN));

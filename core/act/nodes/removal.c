@@ -115,6 +115,19 @@ static void on_released(void *context, const struct kube_reply *)
     end(removal);
 }
 
+static void give_up(const struct actor_env *env, struct removal_record *record, const char *uid, bool failed,
+                    const char *why)
+{
+    SCOPED(arena) scratch = {0};
+    const char *message =
+        arena_printf(&scratch, "Scale-down of node %s %s: %s", record->node, failed ? "failed" : "was dropped", why);
+
+    log_next_is_about(record->node, NULL, record->group);
+    log_warning("%s", message);
+    announce_on_node(env->recorder, record->node, uid, WARNING, "ScaleDownFailed", message);
+    removal_drop(env->history, record, env->settings, failed, clock_wall());
+}
+
 /* Gives the removal up, and takes the taint off the node. */
 PRINTF_LIKE(3) static void drop(struct removal *removal, bool failed, const char *format, ...)
 {
@@ -122,14 +135,9 @@ PRINTF_LIKE(3) static void drop(struct removal *removal, bool failed, const char
     const struct plan_node *node = &removal->node;
 
     const char *why = ARENA_FORMAT_ARGUMENTS(&removal->arena, format);
-    const char *message = arena_printf(&removal->arena, "Scale-down of node %s %s: %s", node->name,
-                                       failed ? "failed" : "was dropped", why);
     record_evictions(removal);
     record_step(removal, (struct action){ACTION_RELEASE, .detail = why});
-    log_next_is_about(node->name, NULL, node->group);
-    log_warning("%s", message);
-    announce_on_node(env->recorder, node->name, node->uid, WARNING, "ScaleDownFailed", message);
-    removal_drop(env->history, removal->record, env->settings, failed, clock_wall());
+    give_up(env, removal->record, node->uid, failed, why);
     stop_waiting(removal);
     evictions_cancel(removal->record->drain);
     surges_return_pods(removal->actor);
@@ -250,20 +258,10 @@ static bool dropped_for_pod(struct removal *removal, const struct pod *pod)
     return removal->record->phase == REMOVAL_RELEASING;
 }
 
-/* The annotation by which the node asks to stay, or NULL. */
-static const char *find_protection(const struct node *node)
-{
-    static const char *const keys[] = {ANNOTATION_SCALE_DOWN_DISABLED, ANNOTATION_DO_NOT_DISRUPT};
-
-    for (size_t i = 0; node && i < COUNT_OF(keys); i++)
-        if (text_equal(labels_get(node->annotations, keys[i]), "true"))
-            return keys[i];
-    return NULL;
-}
-
 static void evict(struct removal *removal)
 {
-    const char *protection = find_protection(cluster_get(removal->actor->env.cluster, KIND_NODE, removal->node.name));
+    const char *protection =
+        node_find_protection(cluster_get(removal->actor->env.cluster, KIND_NODE, removal->node.name));
     struct error err;
 
     record_evictions(removal);
@@ -330,8 +328,8 @@ static void inspect_node(struct removal *removal, const struct node *node)
         drop(removal, false, "another node has taken its name");
     } else if (!node_find_taint(node, TAINT_TO_BE_DELETED)) {
         drop(removal, true, "its taint was taken off");
-    } else if (find_protection(node)) {
-        drop(removal, false, "it is now annotated %s", find_protection(node));
+    } else if (node_find_protection(node)) {
+        drop(removal, false, "it is now annotated %s", node_find_protection(node));
     } else if (removal->record->phase == REMOVAL_DRAINED && asks_for_delay(node) &&
                clock_steady() - removal->drained_at < env->settings->node_deletion_delay_timeout) {
         resume_after(removal, HELD_POLL_SECONDS);
@@ -475,9 +473,9 @@ static void drop_failed_deletions(struct actor *actor)
 {
     const struct actor_env *env = &actor->env;
     SCOPED(arena) arena = {0};
-    string_list failed = {0};
 
-    map_each_value (struct removal_record, record, &env->history->removals) {
+    map_each_backwards (entry, &env->history->removals) {
+        struct removal_record *record = entry->value;
         const struct node_group *group = cluster_get(env->cluster, KIND_NODE_GROUP, record->group);
         const struct node *node = cluster_get(env->cluster, KIND_NODE, record->node);
         const char *error =
@@ -486,18 +484,11 @@ static void drop_failed_deletions(struct actor *actor)
         if (!error)
             continue;
         const char *why = arena_printf(&arena, "the cloud did not delete it: %s", error);
-        const char *message = arena_printf(&arena, "Scale-down of node %s failed: %s", record->node, why);
         action_record(&(struct action){ACTION_RELEASE, .node = record->node, .group = record->group, .detail = why});
-        log_next_is_about(record->node, NULL, record->group);
-        log_warning("%s", message);
-        announce_on_node(env->recorder, record->node, node->object.uid, WARNING, "ScaleDownFailed", message);
-        removal_drop(env->history, record, env->settings, true, clock_wall());
-        vec_add(&arena, &failed, arena_strdup(&arena, record->node));
-    }
-    vec_each (name, &failed)
-        removal_forget(env->history, *name);
-    if (failed.count)
+        give_up(env, record, node->object.uid, true, why);
+        removal_forget(env->history, record->node);
         actor_changed_history(actor, true);
+    }
 }
 
 void removals_follow(struct actor *actor, const struct plan *plan)
