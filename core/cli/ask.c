@@ -189,8 +189,9 @@ enum exit_status check_daemon_flag(struct options *options)
 
     if (!flag || !*options->daemon || text_equal(options->daemon, "none"))
         return EXIT_DONE;
-    log_error("the daemon answers by its own flags; drop --%s to ask it, or --daemon to compute the answer here", flag);
-    return EXIT_USAGE;
+    return fail_saying(
+        EXIT_USAGE, "the daemon answers by its own flags; drop --%s to ask it, or --daemon to compute the answer here",
+        flag);
 }
 
 static void print_answer(struct arena *arena, const struct daemon_answer *answer)

@@ -11,3 +11,5 @@ enum exit_status {
 
 /* Logs the error, and returns `status`. */
 enum exit_status fail_with(enum exit_status status, const struct error *err);
+/* Logs the formatted text as an error, and returns `status`. */
+enum exit_status fail_saying(enum exit_status status, const char *format, ...) PRINTF_LIKE(2);

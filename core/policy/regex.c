@@ -66,14 +66,13 @@ static struct features find_features(struct arena *arena, const char *pattern)
 
 static pcre2_code *compile(const char *pattern, struct error *err)
 {
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
     struct features features = find_features(&scratch, pattern);
     uint32_t back_references = 0;
     int code;
     /* As in Go, $ must not match before a last newline. The DFA matcher would apply that option under (?m) too. */
     pcre2_code *compiled = compile_with(&scratch, &pattern, features.is_multiline ? 0 : PCRE2_DOLLAR_ENDONLY, &code);
 
-    arena_free(&scratch);
     if (!compiled) {
         report(code, err);
         return NULL;

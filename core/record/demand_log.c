@@ -372,21 +372,18 @@ static bool write_sample(struct demand_log *log, double now, bool is_last, struc
 {
     if (!log->file.is_open && !record_file_open(&log->file, err))
         return false;
-    struct buffer lines = take_sample(log, now, is_last);
-    bool ok = true;
-
+    SCOPED(buffer) lines = take_sample(log, now, is_last);
     /* Each file must make sense alone, so a new file starts with the whole state. */
     if (!record_file_has_room(&log->file, lines.length)) {
         buffer_free(&lines);
         log->opened_at = 0;
         lines = take_sample(log, now, is_last);
         if ((int64_t)lines.length > log->file.max_bytes / 4)
-            ok = error_set(err, "the cluster alone takes more than a quarter of --record-max-size; raise that");
-        ok = ok && record_file_rotate(&log->file, err);
+            return error_set(err, "the cluster alone takes more than a quarter of --record-max-size; raise that");
+        if (!record_file_rotate(&log->file, err))
+            return false;
     }
-    ok = ok && record_file_append(&log->file, &lines, err);
-    buffer_free(&lines);
-    return ok;
+    return record_file_append(&log->file, &lines, err);
 }
 
 static void sample(struct demand_log *log, double now, bool is_last)

@@ -58,11 +58,9 @@ static const char *older_path(struct arena *arena, const struct record_file *fil
 
 bool record_file_open(struct record_file *file, struct error *err)
 {
-    struct arena arena = {0};
-    bool ours = may_be_overwritten(file->path, err) && may_be_overwritten(older_path(&arena, file), err);
+    SCOPED(arena) arena = {0};
 
-    arena_free(&arena);
-    if (!ours)
+    if (!may_be_overwritten(file->path, err) || !may_be_overwritten(older_path(&arena, file), err))
         return false;
     signal(SIGXFSZ, SIG_IGN); /* a limit on file sizes must fail the write, and not end the daemon */
     file->descriptor = open(file->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0640);

@@ -15,7 +15,7 @@ void source_heed_snapshot_file(struct source *source, struct options *options, c
 
 static bool read_files(struct source *source, struct options *options, struct error *err)
 {
-    struct loader loader = {.cluster = &source->cluster};
+    SCOPED(loader) loader = {.cluster = &source->cluster};
     bool ok = true;
 
     vec_each (path, &options->files)
@@ -24,7 +24,6 @@ static bool read_files(struct source *source, struct options *options, struct er
     if (loader.newest_time != 0)
         source->now = loader.newest_time;
     source_heed_snapshot_file(source, options, &loader.snapshot);
-    loader_free(&loader);
     return ok;
 }
 
@@ -55,18 +54,16 @@ enum exit_status require_policy_config_map(const struct cluster *cluster, const 
                                            bool from_files)
 {
     const struct settings *settings = &options->settings;
-    struct error err;
 
     if (options_given(options, "policy-configmap") && *settings->policy_configmap &&
-        !cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap)) {
-        error_set(&err, "--policy-configmap: ConfigMap %s/%s %s", settings->namespace, settings->policy_configmap,
-                  from_files ? "is not among the files" : "does not exist, or cannot be read");
-        return fail_with(EXIT_FAILED, &err);
-    }
+        !cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap))
+        return fail_saying(EXIT_FAILED, "--policy-configmap: ConfigMap %s/%s %s", settings->namespace,
+                           settings->policy_configmap,
+                           from_files ? "is not among the files" : "does not exist, or cannot be read");
     return EXIT_DONE;
 }
 
-void source_close(struct source *source)
+void source_free(struct source *source)
 {
     observations_free(&source->observations);
     cluster_free(&source->cluster);

@@ -23,7 +23,7 @@ struct source {
 
 /* These log their own errors. */
 [[nodiscard]] enum exit_status source_open(struct source *source, struct options *options);
-void source_close(struct source *source);
+void source_free(struct source *source);
 /* After reading files: sets the hold and the GPU labels, from the header of a snapshot file, which is zeroed if there
  * was none. */
 void source_heed_snapshot_file(struct source *source, struct options *options, const struct snapshot_file *snapshot);

@@ -48,17 +48,13 @@ static bool parse_flags(struct options *options, const cJSON *flags, struct erro
 /* engine.flags(arguments) returns the parsed value of every flag. */
 static int flag_values(lua_State *lua)
 {
-    struct options options;
     struct error err;
 
     arena_reset(&scratch);
-    bool ok = parse_flags(&options, lua_to_json(lua, 1, &scratch, "flags", MAX_REQUEST_BYTES), &err);
-    const char *text = options.settings.flags_json;
-    const cJSON *values = ok ? json_parse(&scratch, text, strlen(text), &err) : NULL;
-    options_free(&options);
-    if (!values)
+    struct options *options = options_new_in(&scratch);
+    if (!parse_flags(options, lua_to_json(lua, 1, &scratch, "flags", MAX_REQUEST_BYTES), &err))
         return native_fail(lua, &err);
-    lua_push_json(lua, values);
+    lua_push_json(lua, json_try_parse(&scratch, options->settings.flags_json));
     return 1;
 }
 
@@ -131,7 +127,7 @@ static const char *path_of(const struct plan_call *call, const cJSON *file)
 static bool read_cluster(struct plan_call *call, struct error *err)
 {
     const char *yaml = json_text(call->request, "yaml");
-    struct loader loader = {.cluster = &call->source.cluster};
+    SCOPED(loader) loader = {.cluster = &call->source.cluster};
     bool ok = true;
 
     json_each (file, json_member(call->request, "files"))
@@ -143,7 +139,6 @@ static bool read_cluster(struct plan_call *call, struct error *err)
     call->source.now = json_number(
         call->request, "now", loader.newest_time != 0 ? loader.newest_time : json_number(call->request, "epoch", 0));
     source_heed_snapshot_file(&call->source, &call->options, &loader.snapshot);
-    loader_free(&loader);
     return ok;
 }
 
@@ -257,8 +252,8 @@ static bool read_scenario(struct plan_call *call, struct scenario *scenario, str
 static cJSON *simulate_scene(struct plan_call *call, struct error *err)
 {
     struct settings *settings = &call->options.settings;
-    struct scenario scenario = {0};
-    struct sim_run run = {.title = "the scene", .play = {.scenario = &scenario, .settings = settings}};
+    SCOPED(scenario) scenario = {0};
+    SCOPED(sim_run) run = {.title = "the scene", .play = {.scenario = &scenario, .settings = settings}};
     cJSON *reply = NULL;
 
     settings->gpu_labels = gpu_labels_of(&call->options.arena, NULL);
@@ -275,8 +270,6 @@ static cJSON *simulate_scene(struct plan_call *call, struct error *err)
         json_put(&scratch, reply, "decisions", journal_to_json(&scratch, run.outcome));
         reply = json_copy(&scratch, reply);
     }
-    sim_run_free(&run);
-    scenario_free(&scenario);
     return reply;
 }
 
@@ -289,7 +282,7 @@ static cJSON *run_plan_call(struct spec_engine *engine, cJSON *request, struct e
     call.options.settings.priority_config = "";
     cJSON *reply = !ok ? NULL : json_true(request, "simulate") ? simulate_scene(&call, err) : plan_scene(&call, err);
     single_decision_free(&call.decision);
-    source_close(&call.source);
+    source_free(&call.source);
     options_free(&call.options);
     return reply;
 }

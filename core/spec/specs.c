@@ -2,6 +2,7 @@
  * another table of globals, which lua/autoscaler/testing/runner.lua builds from the `host` table made here. */
 #include "core/spec/specs.h"
 
+#include <errno.h>
 #include <lauxlib.h>
 #include <lualib.h>
 #include <string.h>
@@ -9,7 +10,9 @@
 
 #include "core/base/embedded.h"
 #include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/policy/child.h"
 #include "core/policy/guard.h"
 #include "core/policy/sandbox.h"
 #include "core/policy/strict.h"
@@ -215,4 +218,22 @@ const char *specs_run_for_set(const struct policy_set *set, const struct setting
                 return on_one_line(out, result);
     }
     return NULL;
+}
+
+static void *run_specs(void *context, struct arena *out)
+{
+    const struct spec_run *request = context;
+    return (void *)specs_run_for_set(request->set, request->settings, out);
+}
+
+const char *specs_check_set(struct arena *arena, const struct policy_set *set, const struct settings *settings)
+{
+    enum { DEADLINE_SECONDS = 600 };
+    SCOPED(child) child = {0};
+
+    if (!child_start(&child, MAY_FORK, run_specs, &(struct spec_run){.set = set, .settings = settings}))
+        return arena_printf(arena, "cannot start a process for the specs: %s", strerror(errno));
+    child_wait(&child, DEADLINE_SECONDS);
+    return arena_strdup(arena, child.page->finished ? child.page->result
+                                                    : text_or(child.page->last_words, "the specs' process was killed"));
 }

@@ -72,5 +72,5 @@ void fuzz_objects(const struct fuzz_input *input)
     else if (decides && watched.cluster.revision > 1)
         decide_on(input->arena, &(struct source){.cluster = watched.cluster, .now = files.now});
     cluster_free(&watched.cluster);
-    source_close(&files);
+    source_free(&files);
 }

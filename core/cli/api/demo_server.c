@@ -93,7 +93,7 @@ static cJSON *overview_at(struct arena *arena, const struct demo_server *demo, d
 
 static cJSON *trend_at(struct arena *arena, const struct demo_server *demo, double elapsed)
 {
-    struct trend trend = {0};
+    SCOPED(trend) trend = {0};
 
     vec_each (frame, &demo->run->outcome->frames) {
         if (frame->at > elapsed)
@@ -103,9 +103,7 @@ static cJSON *trend_at(struct arena *arena, const struct demo_server *demo, doub
                                                  .cost = (float)json_number(overview, "cost", NAN),
                                                  .nodes = (int)json_number(overview, "nodes", 0)});
     }
-    cJSON *root = trend_to_json(arena, &trend);
-    trend_free(&trend);
-    return root;
+    return trend_to_json(arena, &trend);
 }
 
 static cJSON *history_at(struct arena *arena, const struct demo_server *demo, double elapsed)
@@ -182,17 +180,15 @@ enum exit_status demo_serve(const struct simulation *simulation, const char *add
                                .run = &simulation->runs.items[0],
                                .access = {.loopback_only = true, .checked = on_checked, .context = &demo},
                                .started = clock_steady()};
-    struct error err, why;
+    struct error why;
     struct server *server = deferred_server_open(loop, address, NULL, on_request, &demo, &why);
 
-    if (!server) {
-        error_set(&err, "--api-address: %s", why.message);
-        return fail_with(EXIT_FAILED, &err);
-    }
+    if (!server)
+        return fail_saying(EXIT_FAILED, "--api-address: %s", why.message);
     if (!server_is_loopback(server)) {
         server_close(server);
-        error_set(&err, "--api-address: the demo cannot check who calls, so it needs a loopback address");
-        return fail_with(EXIT_USAGE, &err);
+        return fail_saying(EXIT_USAGE,
+                           "--api-address: the demo cannot check who calls, so it needs a loopback address");
     }
     print_line("The demo is at http://%.*s:%d/ and plays at %d times real speed. Ctrl-C ends it.",
                (int)(strrchr(address, ':') - address), address, server_port(server), SPEED);

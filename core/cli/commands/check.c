@@ -19,12 +19,11 @@
 
 static enum exit_status open_sample(struct source *source, struct options *options)
 {
-    struct loader loader = {.cluster = &source->cluster};
+    SCOPED(loader) loader = {.cluster = &source->cluster};
     struct error err;
     bool ok =
         loader_read_text(&loader, SAMPLE_PATH, embedded_find(SAMPLE_PATH)->text, &err) && loader_finish(&loader, &err);
 
-    loader_free(&loader);
     options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
     source->now = options_now(options, clock_wall());
     return ok ? EXIT_DONE : fail_with(EXIT_USAGE, &err);
@@ -42,14 +41,12 @@ static void print_success(struct options *options, const struct plan *plan, cons
         cJSON *entry = json_append(listed, json_object(arena));
         string_list hooks = {0};
 
+        for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+            if (policy->hooks & 1U << hook)
+                vec_add(arena, &hooks, hook_names[hook]);
         json_put_text(arena, entry, "name", policy->name);
         json_put_text(arena, entry, "from", policy->origin);
-        cJSON *hook_list = json_ensure_array(arena, entry, "hooks");
-        for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
-            if (policy->hooks & 1U << hook) {
-                vec_add(arena, &hooks, hook_names[hook]);
-                json_append(hook_list, json_from_text(arena, hook_names[hook]));
-            }
+        json_put(arena, entry, "hooks", json_from_texts(arena, &hooks));
         table_add(&table, policy->name, policy->origin, text_join(arena, &hooks, ", "));
     }
     vec_each (file, &set->files)
@@ -74,20 +71,10 @@ static bool passes_lint(struct arena *arena, const struct policy_set *set)
     vec_each (policy, &set->policies) {
         string_list mistakes = lint_policy(arena, set, *policy);
         vec_each (mistake, &mistakes)
-            if (string_list_add_once(arena, &reported, *mistake)) {
+            if (string_list_add_once(arena, &reported, *mistake))
                 log_error("%s", *mistake);
-            }
     }
     return !reported.count;
-}
-
-static bool passes_specs(struct options *options, const struct policy_set *set)
-{
-    const char *failure = specs_check_set(&options->arena, set, &options->settings);
-
-    if (failure)
-        log_error("%s", failure);
-    return !failure;
 }
 
 /* Does not repeat the errors of `earlier`, which may be NULL. */
@@ -116,7 +103,7 @@ static bool passes_strict_decision(const struct options *options, const struct s
 {
     enum { SLOWDOWN = 20, MEMORY_GROWTH = 2 };
     struct settings settings = options->settings;
-    struct single_decision decision = {.is_trial = true};
+    SCOPED(single_decision) decision = {.is_trial = true};
     struct error err;
 
     if (!first->policies.errors.count) { /* or else an endless loop would take that much longer to report */
@@ -126,54 +113,45 @@ static bool passes_strict_decision(const struct options *options, const struct s
     bool decided = single_decision_make(source, &settings, paths, &decision, &err) == EXIT_DONE;
     if (!decided)
         log_error("%s", err.message);
-    bool passed = decided && has_no_errors(decision.plan, first);
-    single_decision_free(&decision);
-    return passed;
+    return decided && has_no_errors(decision.plan, first);
 }
 
 static enum exit_status check(struct options *options, const struct source *source, string_list paths)
 {
-    struct single_decision decision = {.is_trial = true};
+    SCOPED(single_decision) decision = {.is_trial = true};
     enum exit_status status = source_decide(source, options, paths, &decision);
 
-    if (!decision.policies) {
-        single_decision_free(&decision);
-        return status;
-    }
     strict_enable();
     /* A hook that is a global may be why the policy did not load, so this runs either way. */
-    if (!passes_lint(&options->arena, decision.policies))
-        status = EXIT_FAILED;
-    if (status == EXIT_DONE && !passes_specs(options, decision.policies))
-        status = EXIT_FAILED;
-    if (status == EXIT_DONE) {
-        /* A misspelt field often makes a hook raise, and strict mode then says why, so both are reported. */
-        bool passed = has_no_errors(decision.plan, NULL);
-        if (!passes_strict_decision(options, source, paths, decision.plan) || !passed)
-            status = EXIT_FAILED;
-    }
-    if (status == EXIT_DONE)
-        print_success(options, decision.plan, decision.policies);
-    single_decision_free(&decision);
-    return status;
+    if (decision.policies && !passes_lint(&options->arena, decision.policies))
+        return EXIT_FAILED;
+    if (status != EXIT_DONE)
+        return status;
+
+    const char *failure = specs_check_set(&options->arena, decision.policies, &options->settings);
+    if (failure)
+        return fail_saying(EXIT_FAILED, "%s", failure);
+    /* A misspelt field often makes a hook raise, and strict mode then says why, so both are reported. */
+    bool passed = has_no_errors(decision.plan, NULL);
+    if (!passes_strict_decision(options, source, paths, decision.plan) || !passed)
+        return EXIT_FAILED;
+    print_success(options, decision.plan, decision.policies);
+    return EXIT_DONE;
 }
 
 enum exit_status command_check(struct options *options)
 {
-    struct source source = {0};
+    SCOPED(source) source = {0};
     string_list paths = {0};
 
     for (int i = 1; i < options->words.count; i++)
         vec_add(&options->arena, &paths, options->words.items[i]);
     vec_each (path, &options->settings.policies)
         vec_add(&options->arena, &paths, *path);
-    if (!paths.count && !options->files.count) {
-        log_error("name a policy file, a folder or a bundled policy; or, with -f, a file that holds their ConfigMap");
-        return EXIT_USAGE;
-    }
+    if (!paths.count && !options->files.count)
+        return fail_saying(
+            EXIT_USAGE,
+            "name a policy file, a folder or a bundled policy; or, with -f, a file that holds their ConfigMap");
     enum exit_status status = options->files.count ? source_open(&source, options) : open_sample(&source, options);
-    if (status == EXIT_DONE)
-        status = check(options, &source, paths);
-    source_close(&source);
-    return status;
+    return status == EXIT_DONE ? check(options, &source, paths) : status;
 }

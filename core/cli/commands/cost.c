@@ -4,7 +4,7 @@
 
 enum exit_status command_cost(struct options *options)
 {
-    struct source source = {.wants_usage = true, .wants_prices = true};
+    SCOPED(source) source = {.wants_usage = true, .wants_prices = true};
     enum exit_status status;
 
     if (daemon_answers(options, "/api/v1/cost", &status))
@@ -14,6 +14,5 @@ enum exit_status command_cost(struct options *options)
         status = cost_print(options, &source);
     if (status == EXIT_DONE)
         say_computed_here(options);
-    source_close(&source);
     return status;
 }

@@ -13,11 +13,10 @@ static enum exit_status run_without_provider(struct options *options)
         "cluster-name", "cloud-config", "record"};
 
     for (size_t i = 0; i < COUNT_OF(cluster_flags); i++)
-        if (options_given(options, cluster_flags[i])) {
-            log_error("--%s is for a real cluster, which needs --cloud-provider too (use none to scale no nodes)",
-                      cluster_flags[i]);
-            return EXIT_USAGE;
-        }
+        if (options_given(options, cluster_flags[i]))
+            return fail_saying(
+                EXIT_USAGE, "--%s is for a real cluster, which needs --cloud-provider too (use none to scale no nodes)",
+                cluster_flags[i]);
     options_warn_of_unused(options);
     return command_demo(options);
 }

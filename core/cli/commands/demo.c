@@ -52,7 +52,7 @@ static void print_summary(struct arena *arena, const struct scenario *scenario, 
 
 enum exit_status command_demo(struct options *options)
 {
-    struct simulation simulation = {.describe = options->serve ? demo_describe : NULL};
+    SCOPED(simulation) simulation = {.describe = options->serve ? demo_describe : NULL};
     struct scenario_input input = {.text = embedded_find(DEMO_PATH)->text};
 
     vec_add(&options->arena, &input.paths, DEMO_PATH);
@@ -66,6 +66,5 @@ enum exit_status command_demo(struct options *options)
         print_journal(&options->arena, simulation.runs.items[0].outcome);
         print_summary(&options->arena, &simulation.scenario, simulation.runs.items[0].outcome);
     }
-    simulation_free(&simulation);
     return status;
 }

@@ -159,10 +159,10 @@ enum exit_status command_doctor(struct options *options)
 
     if (status != EXIT_DONE)
         return status;
-    if (*account && (!slash || slash == account || !slash[1])) {
-        log_error("--service-account: \"%s\" is not NAMESPACE/NAME, such as kube-system/cluster-autoscaler", account);
-        return EXIT_USAGE;
-    }
+    if (*account && (!slash || slash == account || !slash[1]))
+        return fail_saying(EXIT_USAGE,
+                           "--service-account: \"%s\" is not NAMESPACE/NAME, such as kube-system/cluster-autoscaler",
+                           account);
     doctor.source = (struct source){
         .now = options_now(options, clock_wall()),
         .cluster = {.on_object = doctor_on_object, .on_object_context = &doctor, .on_object_reads_all = true}};
@@ -176,6 +176,6 @@ enum exit_status command_doctor(struct options *options)
         status = report(&doctor);
     single_decision_free(&doctor.decision);
     connection_close(&doctor.connection);
-    source_close(&doctor.source);
+    source_free(&doctor.source);
     return status;
 }

@@ -40,10 +40,8 @@ static enum exit_status print_value(struct arena *arena, const struct policy_rep
     vec_each (note, &report->notes)
         if (note->kind == NOTE_LOG)
             log_info("%s", note->message);
-    if (report->errors.count) {
-        log_error("%s", report->errors.items[0].message);
-        return EXIT_FAILED;
-    }
+    if (report->errors.count)
+        return fail_saying(EXIT_FAILED, "%s", report->errors.items[0].message);
     string_list lines = text_split(arena, report->trace.items[0].answer, '\n');
     vec_each (line, &lines)
         print_line("%s", *line);
@@ -54,7 +52,7 @@ static enum exit_status evaluate(struct options *options, const struct source *s
 {
     struct arena *arena = &options->arena;
     struct policy_sources sources = {.without_defaults = true, .without_disk = true};
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
     cJSON *files = json_object(arena);
     struct error err;
     bool missing;
@@ -73,25 +71,17 @@ static enum exit_status evaluate(struct options *options, const struct source *s
                                    .now = source->now,
                                    .policies = {.set = decision.policies, .seed = options->settings.seed}};
     decision.plan = decision.policies ? decider_run(&decision.decider, &input, &err) : NULL;
-    enum exit_status status =
-        decision.plan ? print_value(arena, &decision.plan->policies) : fail_with(EXIT_FAILED, &err);
-    single_decision_free(&decision);
-    return status;
+    return decision.plan ? print_value(arena, &decision.plan->policies) : fail_with(EXIT_FAILED, &err);
 }
 
 enum exit_status command_eval(struct options *options)
 {
-    struct source source = {0};
+    SCOPED(source) source = {0};
 
-    if (options->words.count < 2) {
-        log_error("eval needs an expression, such as 'ctx.cluster'");
-        return EXIT_USAGE;
-    }
+    if (options->words.count < 2)
+        return fail_saying(EXIT_USAGE, "eval needs an expression, such as 'ctx.cluster'");
     vec_each (word, &options->words)
         source.wants_prices |= strstr(*word, "price") != NULL;
     enum exit_status status = source_open(&source, options);
-    if (status == EXIT_DONE)
-        status = evaluate(options, &source);
-    source_close(&source);
-    return status;
+    return status == EXIT_DONE ? evaluate(options, &source) : status;
 }

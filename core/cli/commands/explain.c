@@ -31,15 +31,13 @@ enum exit_status command_explain(struct options *options)
         word = arena_strndup(arena, word, (size_t)(slash - word));
     }
     const struct explain_subject *subject = explain_find_subject(word, name != NULL);
-    if (!subject) {
-        log_error("usage: autoscaler explain %s", command_find("explain")->usage);
-        return EXIT_USAGE;
-    }
+    if (!subject)
+        return fail_saying(EXIT_USAGE, "usage: autoscaler explain %s", command_find("explain")->usage);
     if (name && subject->argument == TAKES_KEY && !(name = qualify(options, name)))
         return EXIT_USAGE;
     const char *path = name ? arena_printf(arena, "/api/v1/explain/%s/%s", subject->words[0], url_encode(arena, name))
                             : arena_printf(arena, "/api/v1/explain/%s", subject->words[0]);
-    struct source source = {0};
+    SCOPED(source) source = {0};
     enum exit_status status;
 
     if (daemon_answers(options, path, &status))
@@ -49,6 +47,5 @@ enum exit_status command_explain(struct options *options)
         status = subject->explain(options, &source, name);
     if (status == EXIT_DONE)
         say_computed_here(options);
-    source_close(&source);
     return status;
 }

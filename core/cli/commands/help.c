@@ -1,5 +1,7 @@
 #include <stdio.h>
 
+#include "core/base/embedded.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/help/help.h"
@@ -7,7 +9,6 @@
 enum exit_status command_help(struct options *options)
 {
     const char *topic = options->words.count > 1 ? options->words.items[1] : "";
-    struct error err;
 
     if (text_equal(topic, "flags")) {
         print_flag_reference(&options->arena);
@@ -18,8 +19,7 @@ enum exit_status command_help(struct options *options)
     } else if (command_find(topic)) {
         print_help(command_find(topic));
     } else {
-        error_set(&err, "there is no command \"%s\"; see `%s help`", topic, program_name);
-        return fail_with(EXIT_USAGE, &err);
+        return fail_saying(EXIT_USAGE, "there is no command \"%s\"; see `%s help`", topic, program_name);
     }
     return EXIT_DONE;
 }
@@ -27,5 +27,17 @@ enum exit_status command_help(struct options *options)
 enum exit_status command_version(struct options *)
 {
     puts("autoscaler " AUTOSCALER_VERSION);
+    return EXIT_DONE;
+}
+
+enum exit_status command_completion(struct options *options)
+{
+    const char *shell = options->words.count > 1 ? options->words.items[1] : "";
+    const struct embedded_file *script =
+        embedded_find(arena_printf(&options->arena, "deploy/completions/autoscaler.%s", shell));
+
+    if (!script)
+        return fail_saying(EXIT_USAGE, "usage: autoscaler completion %s", command_find("completion")->usage);
+    fputs(script->text, stdout);
     return EXIT_DONE;
 }

@@ -61,20 +61,17 @@ enum exit_status command_history(struct options *options)
     const struct history_subject *subject = NULL;
     const char *name = NULL, *path = arena_printf(arena, "/api/v1/history?limit=%d", options->limit);
 
-    if (!read_subject(options, &subject, &name)) {
-        log_error("usage: %s history %s", program_name, command_find("history")->usage);
-        return EXIT_USAGE;
-    }
+    if (!read_subject(options, &subject, &name))
+        return fail_saying(EXIT_USAGE, "usage: %s history %s", program_name, command_find("history")->usage);
     if (subject)
         path = arena_printf(arena, "%s&%s=%s", path, subject->parameter, url_encode(arena, name));
     if (options_given(options, "since"))
         path = arena_printf(arena, "%s&since=%.3fs", path, options->since);
 
     struct daemon_answer answer = ask_patiently(options, path);
-    if (answer.outcome != DAEMON_ANSWERED) {
-        log_error("%s%s", answer.outcome == DAEMON_ABSENT ? "there is no daemon to ask: " : "", answer.why);
-        return EXIT_FAILED;
-    }
+    if (answer.outcome != DAEMON_ANSWERED)
+        return fail_saying(EXIT_FAILED, "%s%s", answer.outcome == DAEMON_ABSENT ? "there is no daemon to ask: " : "",
+                           answer.why);
     const cJSON *events = json_at(answer.json, "events");
     log_info("the history of %s", daemon_describe(arena, answer.daemon));
     if (json_text(answer.json, "warning"))

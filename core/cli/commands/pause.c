@@ -222,11 +222,11 @@ static enum exit_status check_with_daemon(const struct pause_edit *edit)
                     options->settings.namespace, answer.why);
         return EXIT_DONE;
     }
-    if (json_text(answer.json, "pausesUnreadable")) {
-        log_error("the pause is stored, but the daemon cannot see it. Let its role list and watch namespaces: %s",
-                  json_text(answer.json, "pausesUnreadable"));
-        return EXIT_FAILED;
-    }
+    if (json_text(answer.json, "pausesUnreadable"))
+        return fail_saying(
+            EXIT_FAILED,
+            "the pause is stored, but the daemon cannot see it. Let its role list and watch namespaces: %s",
+            json_text(answer.json, "pausesUnreadable"));
     if (!has_pause(answer.json, &edit->wanted) && clock_wall() < edit->wanted.until)
         log_warning("the daemon has not seen the pause yet. Is its --namespace %s? Check with `%s status`",
                     options->settings.namespace, program_name);

@@ -61,10 +61,8 @@ static enum exit_status decide_rival(struct options *options, const struct sourc
         return fail_with(EXIT_USAGE, &err);
     if (!text_equal(other->settings.cloud_provider, options->settings.cloud_provider) ||
         other->settings.nodes.count != options->settings.nodes.count ||
-        other->settings.node_group_auto_discovery.count != options->settings.node_group_auto_discovery.count) {
-        log_error("--against-flags: both plans are made for the same node groups");
-        return EXIT_USAGE;
-    }
+        other->settings.node_group_auto_discovery.count != options->settings.node_group_auto_discovery.count)
+        return fail_saying(EXIT_USAGE, "--against-flags: both plans are made for the same node groups");
     other->settings.gpu_labels = options->settings.gpu_labels;
     enum exit_status status = require_policy_config_map(&source->cluster, other, options->files.count > 0);
     if (status != EXIT_DONE)
@@ -93,8 +91,7 @@ static enum exit_status print_plan(struct options *options, const struct plan *p
     }
     if (!options->strict || !faulty->policies.errors.count)
         return EXIT_DONE;
-    log_error("%s", faulty->policies.errors.items[0].message);
-    return EXIT_FAILED;
+    return fail_saying(EXIT_FAILED, "%s", faulty->policies.errors.items[0].message);
 }
 
 static double cpu_seconds(const struct rusage *usage)
@@ -115,8 +112,8 @@ static void log_cost(const struct rusage *after_reading)
 
 enum exit_status command_plan(struct options *options)
 {
-    struct source source = {0};
-    struct single_decision decision = {0}, rival = {0};
+    SCOPED(source) source = {0};
+    SCOPED(single_decision) decision = {0}, rival = {0};
     enum exit_status status = source_open(&source, options);
     struct rusage after_reading;
 
@@ -129,8 +126,5 @@ enum exit_status command_plan(struct options *options)
         status = print_plan(options, decision.plan, rival.plan);
     if (status == EXIT_DONE)
         log_cost(&after_reading);
-    single_decision_free(&rival);
-    single_decision_free(&decision);
-    source_close(&source);
     return status;
 }

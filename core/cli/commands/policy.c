@@ -65,10 +65,9 @@ static enum exit_status show_policy(struct options *options, const char *name)
     const char *file_name = arena_printf(arena, "%s.lua", text_join(arena, &parts, "_"));
     const struct embedded_file *file = embedded_find(arena_printf(arena, "policies/%s", file_name));
 
-    if (!file) {
-        log_error("there is no bundled policy \"%s\"%s", name, text_hint(arena, file_name, &names));
-        return EXIT_USAGE;
-    }
+    if (!file)
+        return fail_saying(EXIT_USAGE, "there is no bundled policy \"%s\"%s", name,
+                           text_hint(arena, file_name, &names));
     fputs(file->text, stdout);
     return EXIT_DONE;
 }
@@ -102,17 +101,15 @@ static enum exit_status new_policy(struct options *options, const char *argument
     struct error err;
 
     if (!*name || name[strspn(name, allowed)] || *name == '_' || text_ends_with(name, "_spec") ||
-        text_equal(name, "autoscaler")) {
-        log_error("\"%s\" cannot name a policy: use letters, digits, _ and -; _NAME is a module, NAME_spec is a spec, "
-                  "and autoscaler is the library",
-                  name);
-        return EXIT_USAGE;
-    }
+        text_equal(name, "autoscaler"))
+        return fail_saying(
+            EXIT_USAGE,
+            "\"%s\" cannot name a policy: use letters, digits, _ and -; _NAME is a module, NAME_spec is a spec, "
+            "and autoscaler is the library",
+            name);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (lstat(paths[i], &(struct stat){0}) == 0) {
-            log_error("%s exists, and is left as it is", paths[i]);
-            return EXIT_FAILED;
-        }
+        if (lstat(paths[i], &(struct stat){0}) == 0)
+            return fail_saying(EXIT_FAILED, "%s exists, and is left as it is", paths[i]);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (!write_file(arena, paths[i], "wx", fill_template(arena, suffixes[i], name), &err))
             return fail_with(EXIT_FAILED, &err);
@@ -156,6 +153,5 @@ enum exit_status command_policy(struct options *options)
         return write_library(options, argument);
     if (text_equal(verb, "call") && argument)
         return library_call(options, argument);
-    log_error("usage: autoscaler policy %s", command_find("policy")->usage);
-    return EXIT_USAGE;
+    return fail_saying(EXIT_USAGE, "usage: autoscaler policy %s", command_find("policy")->usage);
 }

@@ -298,14 +298,10 @@ static enum exit_status rotate(struct rotate_run *run)
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
 
     look(run);
-    if (run->status == 404) {
-        log_error("%s", run->absence);
-        return EXIT_USAGE;
-    }
-    if (run->absence && !options->cancel) {
-        log_error("no daemon is acting, so nothing was changed: %s", run->absence);
-        return EXIT_FAILED;
-    }
+    if (run->status == 404)
+        return fail_saying(EXIT_USAGE, "%s", run->absence);
+    if (run->absence && !options->cancel)
+        return fail_saying(EXIT_FAILED, "no daemon is acting, so nothing was changed: %s", run->absence);
     run->request.members = json_copy(&options->arena, json_at(run->view, "nodes"));
     run->request.stopped = find_stop(run) != NULL;
     /* The first signal lets the writes finish, so that what is then said is true. A second one kills. */
@@ -318,14 +314,11 @@ enum exit_status command_rotate(struct options *options)
 {
     const char *name = options->words.count > 1 ? options->words.items[1] : NULL;
 
-    if (text_empty(name)) {
-        log_error("usage: %s rotate GROUP; `%s status` lists the groups and Fleets", program_name, program_name);
-        return EXIT_USAGE;
-    }
-    if (options->cancel && options->watch) {
-        log_error("--watch changes nothing, so it does not go with --cancel");
-        return EXIT_USAGE;
-    }
+    if (text_empty(name))
+        return fail_saying(EXIT_USAGE, "usage: %s rotate GROUP; `%s status` lists the groups and Fleets", program_name,
+                           program_name);
+    if (options->cancel && options->watch)
+        return fail_saying(EXIT_USAGE, "--watch changes nothing, so it does not go with --cancel");
     struct rotate_run run = {.options = options,
                              .request.name = name,
                              .command = arena_printf(&options->arena, "%s rotate %s", program_name, name),

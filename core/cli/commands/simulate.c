@@ -101,22 +101,18 @@ static enum exit_status check_results(struct options *options, const struct simu
 
 enum exit_status command_simulate(struct options *options)
 {
-    struct simulation simulation = {0};
+    SCOPED(simulation) simulation = {0};
     struct scenario_input input = {0};
 
     for (int i = 1; i < options->words.count; i++)
         vec_add(&options->arena, &input.paths, options->words.items[i]);
     vec_each (path, &options->files)
         vec_add(&options->arena, &input.paths, *path);
-    if (!input.paths.count) {
-        log_error("simulate needs a scenario or a recording; see `autoscaler help simulate`");
-        return EXIT_USAGE;
-    }
+    if (!input.paths.count)
+        return fail_saying(EXIT_USAGE, "simulate needs a scenario or a recording; see `autoscaler help simulate`");
     /* Otherwise the mistake `--report scenario.yaml` would overwrite the scenario. */
-    if (*options->report && !text_is_any(strrchr(options->report, '.'), ".html", ".htm")) {
-        log_error("--report: \"%s\" must be the name of an .html file to write", options->report);
-        return EXIT_USAGE;
-    }
+    if (*options->report && !text_is_any(strrchr(options->report, '.'), ".html", ".htm"))
+        return fail_saying(EXIT_USAGE, "--report: \"%s\" must be the name of an .html file to write", options->report);
     enum exit_status status = simulation_run(&simulation, options, input);
     if (status == EXIT_DONE) {
         (options_want_json(options) ? print_as_json : print_as_table)(&options->arena, &simulation, options->narrate);
@@ -124,6 +120,5 @@ enum exit_status command_simulate(struct options *options)
         if (*options->report && !write_report(options->report, &simulation))
             status = EXIT_FAILED;
     }
-    simulation_free(&simulation);
     return status;
 }

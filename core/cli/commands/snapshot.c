@@ -210,7 +210,7 @@ enum exit_status command_snapshot(struct options *options)
     if (status == EXIT_DONE)
         print_snapshot(&writer, &source, options, policies);
     policy_set_free(policies);
-    source_close(&source);
+    source_free(&source);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         map_free(&writer.texts[kind]);
     map_free(&writer.printed);

@@ -109,13 +109,12 @@ static void add_failure(struct arena *arena, struct spec_report *report, const s
 
 static void run_and_collect(struct arena *arena, struct spec_report *report, struct spec_run *request)
 {
-    struct child child;
+    SCOPED(child) child = {0};
 
     /* A spec may name files of manifests for its cluster. */
     if (!child_start(&child, MAY_FORK | MAY_READ_FILES, run_in_child, request)) {
         add_failure(arena, report, NULL, request->spec->name,
                     arena_printf(arena, "cannot start a process for it: %s", strerror(errno)));
-        child_free(&child);
         return;
     }
     child_wait(&child, INFINITY);
@@ -126,7 +125,6 @@ static void run_and_collect(struct arena *arena, struct spec_report *report, str
         add_failure(arena, report, run->set, run->running ? run->running : run->spec->name,
                     *child.page->last_words ? child.page->last_words : "its process was killed");
     coverage_merge(arena, &report->coverage, &run->coverage);
-    child_free(&child);
 }
 
 /* Adds a failure for each mistake in the policy or module that the spec is named after, and in the policies that it
@@ -148,9 +146,8 @@ static void lint_subjects(struct arena *arena, struct spec_report *report, const
             continue;
         string_list mistakes = lint_policy(arena, run->set, file);
         vec_each (mistake, &mistakes)
-            if (string_list_add_once(arena, &reported, *mistake)) {
+            if (string_list_add_once(arena, &reported, *mistake))
                 add_failure(arena, report, run->set, file->name, *mistake);
-            }
     }
 }
 
@@ -222,21 +219,19 @@ static enum exit_status run_tests(struct arena *arena, const struct options *opt
     vec_each (path, &paths)
         if (!find_specs(arena, *path, search, &err))
             return fail_with(EXIT_USAGE, &err);
-    if (!search->specs.count) {
-        log_error("found no *_spec.lua file for %s; `autoscaler policy new NAME` makes a policy with one",
-                  text_join(arena, &paths, ", "));
-        return EXIT_FAILED;
-    }
+    if (!search->specs.count)
+        return fail_saying(EXIT_FAILED,
+                           "found no *_spec.lua file for %s; `autoscaler policy new NAME` makes a policy with one",
+                           text_join(arena, &paths, ", "));
     vec_each (spec, &search->specs)
         run_spec(arena, options, &report, *spec, &search->stamps);
     if (options->min_coverage > 0)
         hold_to_coverage(arena, &report, search, options->min_coverage);
     spec_report_print(arena, &report, options->output);
-    if (!report.counts[TEST_PASSED] && !report.counts[TEST_FAILED] && !report.counts[TEST_SKIPPED]) {
-        log_error(options->filters.count ? "no test matches --filter, which is a Lua pattern: write - as %%-"
-                                         : "the specs hold no test");
-        return EXIT_FAILED;
-    }
+    if (!report.counts[TEST_PASSED] && !report.counts[TEST_FAILED] && !report.counts[TEST_SKIPPED])
+        return fail_saying(EXIT_FAILED, options->filters.count
+                                            ? "no test matches --filter, which is a Lua pattern: write - as %%-"
+                                            : "the specs hold no test");
     return report.counts[TEST_FAILED] ? EXIT_FAILED : EXIT_DONE;
 }
 
@@ -260,9 +255,8 @@ enum exit_status command_test(struct options *options)
         enum exit_status status = run_tests(&arena, options, &search);
         bool again = options->watch && !(is_first && status == EXIT_USAGE);
 
-        if (again)
-            wait_for_change(&search.stamps);
         if (!again)
             return status;
+        wait_for_change(&search.stamps);
     }
 }

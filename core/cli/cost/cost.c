@@ -35,7 +35,7 @@ static void estimate_replacing(struct options *options, const struct source *sou
 {
     struct settings settings = options->settings;
     struct source replacing = *source;
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
     struct policy_set *added = NULL;
     struct decision_input input;
     struct error ignored;
@@ -56,13 +56,12 @@ static void estimate_replacing(struct options *options, const struct source *sou
             report->replacing.saves += (*swap)->saving;
         }
     }
-    single_decision_free(&decision);
     policy_set_free(added);
 }
 
 enum exit_status cost_print(struct options *options, const struct source *source)
 {
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
 
     if (status == EXIT_DONE) {
@@ -79,6 +78,5 @@ enum exit_status cost_print(struct options *options, const struct source *source
             price_origin_print(&options->arena, source);
         }
     }
-    single_decision_free(&decision);
     return status;
 }

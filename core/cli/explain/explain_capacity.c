@@ -47,29 +47,24 @@ static enum exit_status explain_either(struct options *options, const struct sou
                                        const char *name)
 {
     bool is_buffer = kind == KIND_CAPACITY_BUFFER;
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
     if (!cluster_get(&source->cluster, kind, name))
         return explain_not_found(&options->arena, &source->cluster, kind, name);
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
-    if (status == EXIT_DONE) {
-        const struct plan_capacity *capacity = &decision.plan->capacity;
-        const struct plan_buffer *buffer = is_buffer ? vec_find_named(&capacity->buffers, name) : NULL;
-        const struct plan_quota *quota = is_buffer ? NULL : vec_find_named(&capacity->quotas, name);
-
-        if (buffer) {
-            print_buffer(options, decision.plan, buffer);
-        } else if (quota) {
-            print_quota(options, quota);
-        } else {
-            log_error("%s %s does not count: that takes %s", kinds[kind].name, name,
-                      is_buffer ? "--capacity-buffer-controller-enabled and the strategy " ACTIVE_CAPACITY
-                                : "--capacity-quotas-enabled");
-            status = EXIT_USAGE;
-        }
-    }
-    single_decision_free(&decision);
-    return status;
+    if (status != EXIT_DONE)
+        return status;
+    const struct plan_capacity *capacity = &decision.plan->capacity;
+    const void *found = is_buffer ? vec_find_named(&capacity->buffers, name) : vec_find_named(&capacity->quotas, name);
+    if (!found)
+        return fail_saying(EXIT_USAGE, "%s %s does not count: that takes %s", kinds[kind].name, name,
+                           is_buffer ? "--capacity-buffer-controller-enabled and the strategy " ACTIVE_CAPACITY
+                                     : "--capacity-quotas-enabled");
+    if (is_buffer)
+        print_buffer(options, decision.plan, found);
+    else
+        print_quota(options, found);
+    return EXIT_DONE;
 }
 
 enum exit_status explain_buffer(struct options *options, const struct source *source, const char *name)

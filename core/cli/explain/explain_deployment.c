@@ -30,7 +30,7 @@ static bool is_it(struct arena *arena, const struct deployment_facts *facts, con
 static void find_pods(struct arena *arena, const struct cluster *cluster, struct deployment_facts *facts)
 {
     SCOPED(arena) scratch = {0};
-    struct map nodes = {0};
+    SCOPED(map) nodes = {0};
 
     map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         const char *kind = NULL, *name = pod_workload_name(&scratch, pod->shape, pod->labels, &kind);
@@ -46,7 +46,6 @@ static void find_pods(struct arena *arena, const struct cluster *cluster, struct
         else if (!map_put(&nodes, pod->node, (void *)pod))
             vec_add(arena, &facts->nodes, pod->node);
     }
-    map_free(&nodes);
     vec_sort(&facts->nodes, compare_leading_strings);
     vec_sort(&facts->unplaced, compare_object_keys);
 }
@@ -118,7 +117,7 @@ enum exit_status explain_deployment(struct options *options, const struct source
 {
     struct arena *arena = &options->arena;
     struct deployment_facts facts = gather(arena, &source->cluster, name);
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
     if (!facts.exists)
         return explain_not_found(arena, &source->cluster, KIND_DEPLOYMENT, name);
@@ -131,6 +130,5 @@ enum exit_status explain_deployment(struct options *options, const struct source
         else
             print_deployment(arena, &facts, &sets);
     }
-    single_decision_free(&decision);
     return status;
 }

@@ -225,7 +225,7 @@ static void explain_fleet(struct options *options, const struct cluster *cluster
 enum exit_status explain_group(struct options *options, const struct source *source, const char *name)
 {
     struct arena *arena = &options->arena;
-    struct single_decision decision = {.explained_group = name};
+    SCOPED(single_decision) decision = {.explained_group = name};
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
     const struct plan_group *group = status == EXIT_DONE ? vec_find_named(&decision.plan->groups, name) : NULL;
     const struct plan_fleet *fleet = status == EXIT_DONE ? vec_find_named(&decision.plan->fleets, name) : NULL;
@@ -242,6 +242,5 @@ enum exit_status explain_group(struct options *options, const struct source *sou
     } else if (status == EXIT_DONE) {
         status = explain_not_found(arena, &source->cluster, KIND_NODE_GROUP, name);
     }
-    single_decision_free(&decision);
     return status;
 }

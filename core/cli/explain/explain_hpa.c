@@ -76,7 +76,7 @@ static void print_named(struct options *options, const struct plan *plan, const 
 enum exit_status explain_hpa(struct options *options, const struct source *source, const char *name)
 {
     const struct cluster *cluster = &source->cluster;
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
     if (!cluster_get(cluster, KIND_HPA, name) && !cluster_get(cluster, KIND_POD_AUTOSCALER, name))
         return explain_not_found(&options->arena, cluster,
@@ -87,6 +87,5 @@ enum exit_status explain_hpa(struct options *options, const struct source *sourc
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
     if (status == EXIT_DONE)
         print_named(options, decision.plan, name);
-    single_decision_free(&decision);
     return status;
 }

@@ -189,7 +189,7 @@ static void print_node(struct arena *arena, const struct plan *plan, const struc
 
 enum exit_status explain_node(struct options *options, const struct source *source, const char *name)
 {
-    struct single_decision decision = {.explained_node = name};
+    SCOPED(single_decision) decision = {.explained_node = name};
 
     if (!cluster_get(&source->cluster, KIND_NODE, name))
         return explain_gone(options, &source->cluster, KIND_NODE, name);
@@ -198,6 +198,5 @@ enum exit_status explain_node(struct options *options, const struct source *sour
         print_json(node_to_json(&options->arena, decision.plan, plan_find_node(decision.plan, name)));
     else if (status == EXIT_DONE)
         print_node(&options->arena, decision.plan, plan_find_node(decision.plan, name));
-    single_decision_free(&decision);
     return status;
 }

@@ -99,7 +99,7 @@ enum exit_status explain_pod(struct options *options, const struct source *sourc
 {
     struct arena *arena = &options->arena;
     const struct pod *pod = cluster_get(&source->cluster, KIND_POD, name);
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
     if (!pod)
         return explain_gone(options, &source->cluster, KIND_POD, name);
@@ -119,7 +119,6 @@ enum exit_status explain_pod(struct options *options, const struct source *sourc
         else
             print_pod(arena, pod, &fit, &outcome);
     }
-    single_decision_free(&decision);
     return status;
 }
 
@@ -198,7 +197,7 @@ enum exit_status explain_pods(struct options *options, const struct source *sour
     struct arena *arena = &options->arena;
     struct snapshot *snapshot = snapshot_as_it_stands(arena, &source->cluster);
     pod_list pods = list_unplaced(arena, &source->cluster);
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
     enum exit_status status = EXIT_DONE;
 
     if (*options->object_namespace)
@@ -212,6 +211,5 @@ enum exit_status explain_pods(struct options *options, const struct source *sour
         print_all_as_table(arena, snapshot, &pods, decision.plan);
     else if (status == EXIT_DONE)
         print_line("Every pod%s%s has a node.", *options->object_namespace ? " in " : "", options->object_namespace);
-    single_decision_free(&decision);
     return status;
 }

@@ -39,7 +39,7 @@ static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
 
 enum exit_status explain_vpa(struct options *options, const struct source *source, const char *name)
 {
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
     if (!cluster_get(&source->cluster, KIND_VPA, name))
         return explain_not_found(&options->arena, &source->cluster, KIND_VPA, name);
@@ -49,6 +49,5 @@ enum exit_status explain_vpa(struct options *options, const struct source *sourc
         print_json(plan_sizing_to_json(&options->arena, sizing));
     else if (sizing)
         print_sizing(&options->arena, sizing);
-    single_decision_free(&decision);
     return status;
 }

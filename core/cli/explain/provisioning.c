@@ -24,26 +24,24 @@ static void print_request(struct arena *arena, const struct plan_request *reques
 
 enum exit_status explain_provisioning_request(struct options *options, const struct source *source, const char *name)
 {
-    struct single_decision decision = {0};
+    SCOPED(single_decision) decision = {0};
 
-    if (!options->settings.provisioning_requests) {
-        log_error("ProvisioningRequests are answered only with --enable-provisioning-requests");
-        return EXIT_USAGE;
-    }
+    if (!options->settings.provisioning_requests)
+        return fail_saying(EXIT_USAGE, "ProvisioningRequests are answered only with --enable-provisioning-requests");
     if (!cluster_get(&source->cluster, KIND_PROVISIONING_REQUEST, name))
         return explain_not_found(&options->arena, &source->cluster, KIND_PROVISIONING_REQUEST, name);
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
-    const struct plan_request *request = status == EXIT_DONE ? vec_find_named(&decision.plan->requests, name) : NULL;
-    if (request && options_want_json(options)) {
+    if (status != EXIT_DONE)
+        return status;
+    const struct plan_request *request = vec_find_named(&decision.plan->requests, name);
+    if (!request)
+        return fail_saying(EXIT_USAGE,
+                           "ProvisioningRequest %s is left alone: it is being deleted, or its class or "
+                           "processorInstance is another controller's",
+                           name);
+    if (options_want_json(options))
         print_json(plan_request_to_json(&options->arena, request));
-    } else if (request) {
+    else
         print_request(&options->arena, request);
-    } else if (status == EXIT_DONE) {
-        log_error("ProvisioningRequest %s is left alone: it is being deleted, or its class or processorInstance is "
-                  "another controller's",
-                  name);
-        status = EXIT_USAGE;
-    }
-    single_decision_free(&decision);
-    return status;
+    return EXIT_DONE;
 }

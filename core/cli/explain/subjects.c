@@ -45,7 +45,6 @@ enum exit_status explain_not_found(struct arena *arena, const struct cluster *cl
     vec_each (fleet, &fleets)
         vec_add(arena, &keys, ((const struct object *)*fleet)->key);
     const char *nearest = namesake ? namesake : text_nearest(key, &keys);
-    log_error("there is no %s %s%s", kinds[kind].name, key,
-              nearest ? arena_printf(arena, "; the nearest is %s", nearest) : "");
-    return EXIT_USAGE;
+    return fail_saying(EXIT_USAGE, "there is no %s %s%s", kinds[kind].name, key,
+                       nearest ? arena_printf(arena, "; the nearest is %s", nearest) : "");
 }

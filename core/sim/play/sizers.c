@@ -23,7 +23,7 @@ struct sizers *sizers_open(struct player *player)
 {
     struct world *world = player->world;
     struct sizers *sizers = arena_new(&player->arena, struct sizers);
-    struct vpa_index index = {0};
+    SCOPED(vpa_index) index = {0};
 
     vpa_index_build(&index, world->cluster);
     vec_each (each, &world->controllers) {
@@ -34,7 +34,6 @@ struct sizers *sizers_open(struct player *player)
 
         controller->vpa = vpas ? arena_strdup(&world->arena, vpas->items[0]->object.key) : NULL;
     }
-    vpa_index_free(&index);
     arena_defer(&player->arena, release_history, &sizers->history);
     sizers->next_reading = sizers->next_update = world->vpa_manifests.count ? world->now : INFINITY;
     return sizers;

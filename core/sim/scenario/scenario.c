@@ -160,7 +160,7 @@ static bool build_world(struct reading_state *state, struct world_builder *world
 
 bool scenario_read(struct scenario *scenario, const struct scenario_input *input, struct error *err)
 {
-    struct world_builder world_builder = {.world = &scenario->world};
+    SCOPED(world_builder) world_builder = {.world = &scenario->world};
     struct reading_state state = {.scenario = scenario};
 
     state.loader = (struct loader){.cluster = &scenario->cluster, .take_other = take_scenario, .context = &state};
@@ -168,7 +168,6 @@ bool scenario_read(struct scenario *scenario, const struct scenario_input *input
     state.recording = (struct recording){.scenario = scenario, .loader = &state.loader};
     world_builder_begin(&world_builder);
     bool ok = load(&state, input, err) && build_world(&state, &world_builder, input->start, err);
-    world_builder_free(&world_builder);
     recording_free(&state.recording);
     loader_free(&state.loader);
     return ok;

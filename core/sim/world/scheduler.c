@@ -246,10 +246,9 @@ struct scheduling schedule_pending(struct world *world)
 {
     struct pass pass = {.world = world, .siblings.key_size = sizeof(struct controller *)};
     struct scheduling outcome = {0};
-    struct map stuck = {.key_size =
-                            sizeof(struct pod_class_key)};        /* the pod classes that must wait for the next pass */
-    struct map gangs = {.key_size = sizeof(struct controller *)}; /* those that have had their turn */
-    struct map grouped = {0}; /* by key, the pods that have been tried with their pod group */
+    SCOPED(map) stuck = {.key_size = sizeof(struct pod_class_key)}; /* the pod classes that wait for the next pass */
+    SCOPED(map) gangs = {.key_size = sizeof(struct controller *)};  /* the controllers whose gangs have been tried */
+    SCOPED(map) grouped = {0}; /* by key, the pods that have been tried with their pod group */
 
     if (!world->room_changed || !world->pending.count)
         return outcome;
@@ -271,9 +270,6 @@ struct scheduling schedule_pending(struct world *world)
             map_put(&stuck, &pod_class->key, pod_class);
         }
     }
-    map_free(&gangs);
-    map_free(&grouped);
-    map_free(&stuck);
     map_free(&pass.siblings);
     /* From the end, where the queue is cheapest to shorten. */
     for (int i = pass.bindings.count - 1; i >= 0; i--)
