@@ -109,7 +109,7 @@ void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
     static char crash_stack[256 * 1024];
     struct sigaction tick = {.sa_handler = on_tick, .sa_flags = SA_RESTART | SA_ONSTACK};
     struct sigaction crash = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_NODEFER};
-    struct arena scratch = {0};
+    SCOPED(arena) scratch = {0};
 
     charged = NULL; /* a child of a running spec inherits its account */
     cpu_limit = cpu_seconds_limit;
@@ -121,7 +121,6 @@ void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
              "%s, cut to %s because the hook has used much time in this decision", timeout_cause,
              duration_format(&scratch, shortened_limit));
     snprintf(memory_cause, sizeof memory_cause, "ran past --policy-memory (%zuMi)", memory_limit >> 20);
-    arena_free(&scratch);
 
     sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL);
     sigaction(SIGSEGV, &crash, NULL);
