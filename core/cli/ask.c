@@ -172,15 +172,21 @@ static const char *find_flag_to_try(const struct options *options)
     return NULL;
 }
 
-const char *why_not_to_ask(struct options *options)
+struct daemon_answer daemon_ask_if_wanted(struct options *options, const char *path)
 {
     const char *flag = find_flag_to_try(options);
 
     if (options->files.count)
-        return "-f was given";
+        return (struct daemon_answer){DAEMON_ABSENT, .why = "-f was given"};
     if (flag)
-        return arena_printf(&options->arena, "--%s was given", flag);
-    return text_equal(options->daemon, "none") ? "--daemon=none was given" : NULL;
+        return (struct daemon_answer){DAEMON_ABSENT, .why = arena_printf(&options->arena, "--%s was given", flag)};
+    return daemon_ask(options, path);
+}
+
+enum exit_status fail_unanswered(const struct daemon_answer *answer)
+{
+    return fail_saying(EXIT_FAILED, "%s%s", answer->outcome == DAEMON_ABSENT ? "there is no daemon to ask: " : "",
+                       answer->why);
 }
 
 enum exit_status check_daemon_flag(struct options *options)
@@ -208,36 +214,36 @@ static void print_answer(struct arena *arena, const struct daemon_answer *answer
     }
 }
 
-bool daemon_answers(struct options *options, const char *path, enum exit_status *status)
+enum exit_status ask_or_compute(struct options *options, const char *path, struct source *source, source_printer *print,
+                                const char *name)
 {
     struct arena *arena = &options->arena;
-    struct daemon_answer answer = {DAEMON_ABSENT, .why = why_not_to_ask(options)};
+    enum exit_status status = check_daemon_flag(options);
 
-    if ((*status = check_daemon_flag(options)) != EXIT_DONE)
-        return true;
-    if (!answer.why)
-        answer = daemon_ask(options, arena_printf(arena, "%s?output=%s&namespace=%s", path, options->output,
-                                                  url_encode(arena, options->object_namespace)));
+    if (status != EXIT_DONE)
+        return status;
+    struct daemon_answer answer =
+        daemon_ask_if_wanted(options, arena_printf(arena, "%s?output=%s&namespace=%s", path, options->output,
+                                                   url_encode(arena, options->object_namespace)));
     if (answer.outcome == DAEMON_ABSENT || answer.status == API_NOT_MINE) {
-        options->why_local = answer.why;
-        return false;
+        if ((status = source_open(source, options)) == EXIT_DONE &&
+            (status = print(options, source, name)) == EXIT_DONE)
+            say_computed_here(answer.why);
+        return status;
     }
-    if (answer.outcome == DAEMON_ANSWERED) {
-        print_answer(arena, &answer);
-        fflush(stdout);
-        log_info("answered by %s", daemon_describe(arena, answer.daemon));
-    } else if (answer.status == 404 && answer.daemon) {
-        log_error("%s", answer.why);
-        *status = EXIT_USAGE;
-    } else {
-        log_error("%s; to compute the answer here, by this command's own flags, pass --daemon=none", answer.why);
-        *status = EXIT_FAILED;
-    }
-    return true;
+    if (answer.status == 404 && answer.daemon)
+        return fail_saying(EXIT_USAGE, "%s", answer.why);
+    if (answer.outcome != DAEMON_ANSWERED)
+        return fail_saying(
+            EXIT_FAILED, "%s; to compute the answer here, by this command's own flags, pass --daemon=none", answer.why);
+    print_answer(arena, &answer);
+    fflush(stdout);
+    log_info("answered by %s", daemon_describe(arena, answer.daemon));
+    return EXIT_DONE;
 }
 
-void say_computed_here(const struct options *options)
+void say_computed_here(const char *why)
 {
     fflush(stdout);
-    log_info("computed locally, and not by the daemon: %s", options->why_local);
+    log_info("computed locally, and not by the daemon: %s", why);
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/json.h"
 #include "core/config/options.h"
+#include "core/source/source.h"
 
 struct daemon_answer {
     enum {
@@ -23,13 +24,18 @@ struct daemon_answer daemon_ask(struct options *options, const char *path);
 /* "the leader, host_1f (policies 3f9c2a71d0)", from a daemon's status. */
 const char *daemon_describe(struct arena *arena, const cJSON *status);
 
-/* Why the command line calls for an answer that is computed here, or NULL if the daemon is to be asked. */
-const char *why_not_to_ask(struct options *options);
+/* As daemon_ask, but the daemon counts as absent if the command line calls for an answer that is computed here. */
+struct daemon_answer daemon_ask_if_wanted(struct options *options, const char *path);
+/* Logs why a command that needs the daemon got no answer. */
+enum exit_status fail_unanswered(const struct daemon_answer *answer);
 /* Logs the error, and fails, if --daemon has a URL although the command line calls for a local answer. */
 [[nodiscard]] enum exit_status check_daemon_flag(struct options *options);
 
-/* For a command that has a route which prints what it would print: asks for it, and prints the answer. Returns false if
- * the caller must compute the answer instead; otherwise the command ends with `status`. `path` has no query. */
-bool daemon_answers(struct options *options, const char *path, enum exit_status *status);
+/* Prints what a command has to say about the object `name`, which may be NULL. Logs its errors. */
+typedef enum exit_status source_printer(struct options *options, const struct source *source, const char *name);
+/* For a command whose route runs `print` inside the daemon: prints the daemon's answer if there is one to ask, or else
+ * opens `source` and runs `print` here. `path` has no query. */
+enum exit_status ask_or_compute(struct options *options, const char *path, struct source *source, source_printer *print,
+                                const char *name);
 /* Says on standard error that the answer is not the daemon's, and why. Call it once that answer is printed. */
-void say_computed_here(const struct options *options);
+void say_computed_here(const char *why);

@@ -314,6 +314,15 @@ bool options_want_json(const struct options *options)
     return text_equal(options->output, "json");
 }
 
+const char *options_subject(struct options *options, const char **name)
+{
+    const char *word = options->words.count > 1 ? options->words.items[1] : "";
+    const char *slash = options->words.count == 2 ? strchr(word, '/') : NULL;
+
+    *name = slash ? slash + 1 : options->words.count > 2 ? options->words.items[2] : NULL;
+    return slash ? arena_strndup(&options->arena, word, (size_t)(slash - word)) : word;
+}
+
 void options_free(struct options *options)
 {
     arena_free(&options->arena);

@@ -28,7 +28,6 @@ struct options {
     const char *service_account;
     const char *daemon, *daemon_token_file;
     const char *object_namespace; /* -n */
-    const char *why_local;        /* no flag: why the daemon was not the one to answer */
     bool coverage, watch;
     double min_coverage; /* percent */
     bool strict, help, version;
@@ -49,6 +48,8 @@ bool options_given(const struct options *options, const char *flag);
 /* The time of --now, else `fallback`. */
 double options_now(const struct options *options, double fallback);
 bool options_want_json(const struct options *options);
+/* Reads the command's arguments as "KIND NAME" or "KIND/NAME". Returns the kind, or "". `name` may be set to NULL. */
+const char *options_subject(struct options *options, const char **name);
 /* The flag that "--name" or "-f" stands for, or NULL. */
 const struct flag *options_find_flag(const char *word);
 /* What --expander takes. */

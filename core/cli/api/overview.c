@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "core/cli/api/decision.h"
 #include "core/cli/api/status.h"
 #include "core/cli/cost/cost_report.h"
 #include "core/cli/explain/explain.h"
@@ -99,15 +98,4 @@ void overview_add(struct arena *arena, cJSON *root, const struct cluster *cluste
     cJSON *workloads = json_ensure_array(arena, root, "workloads");
     vec_each (hpa, &autoscalers)
         json_append(workloads, autoscaler_to_json(arena, *hpa, replicas ? replica_history_find(replicas, *hpa) : NULL));
-}
-
-void answer_overview(struct api_call *call)
-{
-    const struct plan *plan = api_decide(call);
-
-    if (!plan)
-        return;
-    cJSON *root = status_to_json(call);
-    overview_add(call->arena, root, call->leader->env.cluster, plan, &call->leader->replicas.history);
-    api_reply_json(call, root);
 }

@@ -8,4 +8,3 @@
  * `replicas` may be NULL. */
 void overview_add(struct arena *arena, cJSON *root, const struct cluster *cluster, const struct plan *plan,
                   const struct replica_history *replicas);
-void answer_overview(struct api_call *call);

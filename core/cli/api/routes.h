@@ -3,4 +3,6 @@
 
 #include "core/daemon/api.h"
 
+#define HISTORY_NOT_LOADED "the history is still being read from the cluster"
+
 extern const struct api_route api_routes[];

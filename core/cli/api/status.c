@@ -138,8 +138,3 @@ cJSON *status_to_json(const struct api_call *call)
         put_leaders_work(arena, root, call->leader);
     return root;
 }
-
-void answer_status(struct api_call *call)
-{
-    api_reply_json(call, status_to_json(call));
-}

@@ -5,7 +5,6 @@
 
 /* The form that docs/diagnosis.md describes. */
 cJSON *status_to_json(const struct api_call *call);
-void answer_status(struct api_call *call);
 
 /* An entry of `nodeGroups`. */
 cJSON *group_status_to_json(struct arena *arena, const struct cluster *cluster, const struct history *history,

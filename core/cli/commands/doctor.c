@@ -78,13 +78,10 @@ static void take_findings(struct doctor *doctor, const cJSON *findings)
 /* Takes the daemon's own findings, if there is a daemon to ask. */
 static void ask_daemon(struct doctor *doctor)
 {
-    struct options *options = doctor->given;
-    struct daemon_answer answer = {DAEMON_ABSENT, .why = why_not_to_ask(options)};
+    struct daemon_answer answer = daemon_ask_if_wanted(doctor->given, "/api/v1/doctor");
 
-    if (!answer.why)
-        answer = daemon_ask(options, "/api/v1/doctor");
     doctor->check = "daemon";
-    options->why_local = answer.why;
+    doctor->why_local = answer.why;
     if (answer.outcome == DAEMON_FAILED)
         doctor_report(doctor, SEVERITY_PROBLEM,
                       "fix the cause that is named, or pass --daemon=none; the other findings are not the daemon's",
@@ -147,7 +144,7 @@ static enum exit_status report(const struct doctor *doctor)
     else
         print_as_text(doctor);
     if (!doctor->asked)
-        say_computed_here(doctor->given);
+        say_computed_here(doctor->why_local);
     return doctor_count(doctor, SEVERITY_PROBLEM) ? EXIT_FAILED : EXIT_DONE;
 }
 

@@ -4,7 +4,7 @@
 #include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
-#include "core/cli/api/history.h"
+#include "core/cli/api/routes.h"
 #include "core/cli/ask.h"
 #include "core/cli/commands.h"
 #include "core/cli/history_table.h"
@@ -25,14 +25,10 @@ static const struct history_subject {
 /* Reads "node NAME" or "node/NAME". Without either, `subject` is left NULL. Returns false if the words are wrong. */
 static bool read_subject(struct options *options, const struct history_subject **subject, const char **name)
 {
-    const char *word = options->words.count > 1 ? options->words.items[1] : NULL;
-    const char *slash = word && options->words.count == 2 ? strchr(word, '/') : NULL;
+    const char *word = options_subject(options, name);
 
-    if (!word)
+    if (options->words.count < 2)
         return true;
-    *name = slash ? slash + 1 : options->words.count > 2 ? options->words.items[2] : NULL;
-    if (slash)
-        word = arena_strndup(&options->arena, word, (size_t)(slash - word));
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         if (text_equal(subjects[i].word, word))
             *subject = &subjects[i];
@@ -70,8 +66,7 @@ enum exit_status command_history(struct options *options)
 
     struct daemon_answer answer = ask_patiently(options, path);
     if (answer.outcome != DAEMON_ANSWERED)
-        return fail_saying(EXIT_FAILED, "%s%s", answer.outcome == DAEMON_ABSENT ? "there is no daemon to ask: " : "",
-                           answer.why);
+        return fail_unanswered(&answer);
     const cJSON *events = json_at(answer.json, "events");
     log_info("the history of %s", daemon_describe(arena, answer.daemon));
     if (json_text(answer.json, "warning"))

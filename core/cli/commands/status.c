@@ -148,8 +148,7 @@ enum exit_status command_status(struct options *options)
     struct daemon_answer answer = daemon_ask(options, "/api/v1/status");
 
     if (answer.outcome != DAEMON_ANSWERED)
-        return fail_saying(EXIT_FAILED, "%s%s", answer.outcome == DAEMON_ABSENT ? "there is no daemon to ask: " : "",
-                           answer.why);
+        return fail_unanswered(&answer);
     if (options_want_json(options))
         print_json(answer.json);
     else

@@ -59,24 +59,24 @@ static void estimate_replacing(struct options *options, const struct source *sou
     policy_set_free(added);
 }
 
-enum exit_status cost_print(struct options *options, const struct source *source)
+enum exit_status cost_print(struct options *options, const struct source *source, const char *)
 {
     SCOPED(single_decision) decision = {0};
     enum exit_status status = source_decide(source, options, options->settings.policies, &decision);
 
-    if (status == EXIT_DONE) {
-        struct cost_report report = cost_report_build(&options->arena, &source->cluster, decision.plan);
+    if (status != EXIT_DONE)
+        return status;
+    struct cost_report report = cost_report_build(&options->arena, &source->cluster, decision.plan);
+    if (!options->settings.replace_nodes && report.total.spend.priced)
+        estimate_replacing(options, source, &report);
+    if (options_want_json(options)) {
+        cJSON *json = cost_report_to_json(&options->arena, &report);
 
-        if (!options->settings.replace_nodes && report.total.spend.priced)
-            estimate_replacing(options, source, &report);
-        if (options_want_json(options)) {
-            cJSON *json = cost_report_to_json(&options->arena, &report);
-            json_put(&options->arena, json, "fetchedPrices", price_origin_to_json(&options->arena, source));
-            print_json(json);
-        } else {
-            cost_report_print_table(&options->arena, &report, source->cluster.readings);
-            price_origin_print(&options->arena, source);
-        }
+        json_put(&options->arena, json, "fetchedPrices", price_origin_to_json(&options->arena, source));
+        print_json(json);
+    } else {
+        cost_report_print_table(&options->arena, &report, source->cluster.readings);
+        price_origin_print(&options->arena, source);
     }
-    return status;
+    return EXIT_DONE;
 }

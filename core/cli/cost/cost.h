@@ -3,5 +3,5 @@
 
 #include "core/source/source.h"
 
-/* Decides, and prints the report. Logs its errors. */
-[[nodiscard]] enum exit_status cost_print(struct options *options, const struct source *source);
+/* Decides, and prints the report. Logs its errors. It is a source_printer that takes no name. */
+[[nodiscard]] enum exit_status cost_print(struct options *options, const struct source *source, const char *);

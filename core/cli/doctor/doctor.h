@@ -37,6 +37,7 @@ struct doctor {
     bool cloud_failed;
     const char *missing_policy;      /* one of the daemon's that the plan was made without, or NULL */
     const char *asked;               /* the daemon that gave its own findings, in words; or NULL */
+    const char *why_local;           /* if none did, why not */
     struct single_decision decision; /* its plan is NULL if none could be made */
     const cJSON *status;             /* what the status ConfigMap says, if it is recent; else NULL */
 

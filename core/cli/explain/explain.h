@@ -1,19 +1,17 @@
 /* The subjects of `autoscaler explain`, a file each. `name` is NULL for `explain pods`. */
 #pragma once
 
+#include "core/cli/ask.h"
 #include "core/cli/explain/pod_outcome.h"
 #include "core/source/single_decision.h"
 
-typedef enum exit_status explainer(struct options *options, const struct source *source, const char *name);
-
-explainer explain_pod, explain_pods, explain_node, explain_group, explain_deployment, explain_hpa, explain_vpa;
-explainer explain_provisioning_request;
-explainer explain_buffer, explain_quota;
+source_printer explain_pod, explain_pods, explain_node, explain_group, explain_deployment, explain_hpa, explain_vpa,
+    explain_provisioning_request, explain_buffer, explain_quota;
 
 struct explain_subject {
     const char *words[5]; /* its name, then its other names; ends with NULL */
     enum { TAKES_NOTHING, TAKES_NAME, TAKES_KEY } argument;
-    explainer *explain;
+    source_printer *explain;
 };
 
 /* The subject that has that word and takes a name if and only if one is `named`; or NULL. */
