@@ -26,12 +26,9 @@ enum { FORWARD_SECONDS = 30, LONGEST_OUTPUT = 16 << 10 };
 
 static bool is_held(const cJSON *lease)
 {
-    const char *renewed = json_text(lease, "spec.renewTime");
-    struct error ignored;
-    double at;
+    double term_ends = json_time(lease, "spec.renewTime") + json_number(lease, "spec.leaseDurationSeconds", 0);
 
-    return !text_empty(json_text(lease, "spec.holderIdentity")) && renewed && timestamp_parse(renewed, &at, &ignored) &&
-           clock_wall() < at + json_number(lease, "spec.leaseDurationSeconds", 0) + CLOCK_SKEW_SECONDS;
+    return !text_empty(json_text(lease, "spec.holderIdentity")) && clock_wall() < term_ends + CLOCK_SKEW_SECONDS;
 }
 
 /* The URL that the Lease's present holder has put on it, or NULL. */
@@ -67,13 +64,11 @@ bool leader_find(struct found_leader *leader, struct options *options, struct ev
     struct arena *arena = &options->arena;
     const struct settings *settings = &options->settings;
     const char *name = lease_name_of(settings);
-    struct kube_settings access = {.kubeconfig = *settings->kubeconfig ? settings->kubeconfig : NULL,
-                                   .context = *settings->context ? settings->context : NULL,
-                                   .server = *settings->kubernetes ? settings->kubernetes : NULL,
-                                   .user_agent = "autoscaler/" AUTOSCALER_VERSION};
+    struct kube_settings access = kube_settings_of(settings);
     char own_host[HOST_NAME_MAX + 1] = "";
     struct url url;
 
+    access.qps = access.burst = 0; /* its few requests need no rate limit */
     if (!(leader->kube = kube_open(loop, &access, err)))
         return false;
     leader->namespace = settings->namespace;

@@ -37,35 +37,22 @@ struct node_editor {
     const char *failure;
 };
 
-static double time_at(const cJSON *json, const char *path)
-{
-    struct error ignored;
-    double instant;
-
-    return json_text(json, path) && timestamp_parse(json_text(json, path), &instant, &ignored) ? instant : 0;
-}
-
-static const char *annotation_of(const cJSON *node, const char *key)
-{
-    return cJSON_GetStringValue(json_member(json_at(node, "metadata.annotations"), key));
-}
-
 static void read_node(struct node_editor *editor, struct arena *scratch, const cJSON *json)
 {
     const struct rotation_request *request = editor->request;
     const char *name = json_text(json, "metadata.name"), *uid = json_text(json, "metadata.uid");
-    const char *stored = annotation_of(json, ANNOTATION_ROTATION_REQUEST);
-    const char *mark = annotation_of(json, ANNOTATION_REPLACEMENT);
+    const char *stored = json_entry(json, "metadata.annotations", ANNOTATION_ROTATION_REQUEST);
+    const char *mark = json_entry(json, "metadata.annotations", ANNOTATION_REPLACEMENT);
     const cJSON *member = name ? json_member(request->members, name) : NULL;
     struct listed_node node = {.editor = editor,
-                               .created = time_at(json, "metadata.creationTimestamp"),
-                               .requested = text_equal(annotation_of(json, ANNOTATION_REPLACE), "true")};
-    struct error ignored;
-    const cJSON *asked = stored && node.requested ? json_parse(scratch, stored, strlen(stored), &ignored) : NULL;
+                               .created = json_time(json, "metadata.creationTimestamp"),
+                               .requested =
+                                   text_equal(json_entry(json, "metadata.annotations", ANNOTATION_REPLACE), "true")};
+    const cJSON *asked = node.requested ? json_try_parse(scratch, stored) : NULL;
 
     if (json_number(asked, "version", 0) == REQUEST_VERSION) {
         node.asked_as = arena_strdup(editor->arena, json_text(asked, "nodeGroup"));
-        node.asked_up_to = time_at(asked, "createdUpTo");
+        node.asked_up_to = json_time(asked, "createdUpTo");
     }
     if (member && text_equal(json_text(member, "uid"), uid))
         node.group = json_text(member, "nodeGroup");
@@ -109,7 +96,7 @@ static bool change_node(void *context, struct arena *scratch, cJSON *json)
 {
     const struct listed_node *node = context;
     cJSON *annotations = json_ensure_object(scratch, json, "metadata.annotations");
-    const char *text = annotation_of(json, ANNOTATION_REPLACEMENT);
+    const char *text = json_entry(json, "metadata.annotations", ANNOTATION_REPLACEMENT);
     struct swap_mark mark;
 
     if (!text_equal(json_text(json, "metadata.uid"), node->uid))
@@ -247,8 +234,7 @@ static void withdraw(struct node_editor *editor)
     write_nodes(editor);
 }
 
-static enum exit_status edit_nodes(struct rotation_request *request, struct options *options,
-                                   void (*edit)(struct node_editor *editor), struct error *err)
+enum exit_status rotation_request_write(struct rotation_request *request, struct options *options, struct error *err)
 {
     struct kube_settings settings = kube_settings_of(&options->settings);
     struct node_editor editor = {request, &options->arena, .kube = kube_open(ev_default_loop(0), &settings, err)};
@@ -257,22 +243,11 @@ static enum exit_status edit_nodes(struct rotation_request *request, struct opti
         return EXIT_USAGE;
     list_nodes(&editor);
     if (!editor.failure)
-        edit(&editor);
+        (options->cancel ? withdraw : ask)(&editor);
     kube_close(editor.kube);
     vec_sort(&request->annotated, compare_leading_strings);
     vec_sort(&request->released, compare_leading_strings);
-    if (!editor.failure)
-        return EXIT_DONE;
-    (void)error_set(err, "%s", editor.failure);
-    return EXIT_FAILED;
-}
-
-enum exit_status rotation_request_make(struct rotation_request *request, struct options *options, struct error *err)
-{
-    return edit_nodes(request, options, ask, err);
-}
-
-enum exit_status rotation_request_cancel(struct rotation_request *request, struct options *options, struct error *err)
-{
-    return edit_nodes(request, options, withdraw, err);
+    if (editor.failure)
+        error_set(err, "%s", editor.failure);
+    return editor.failure ? EXIT_FAILED : EXIT_DONE;
 }

@@ -21,8 +21,7 @@ struct rotation_request {
 };
 
 /* Asks for every member that is not new, and lifts any stop. For a stopped rotation that nobody had asked for, such as
- * one for drift, it only lifts the stop. Either function may have changed some nodes when it fails. */
-[[nodiscard]] enum exit_status rotation_request_make(struct rotation_request *request, struct options *options,
-                                                     struct error *err);
-[[nodiscard]] enum exit_status rotation_request_cancel(struct rotation_request *request, struct options *options,
-                                                       struct error *err);
+ * one for drift, it only lifts the stop. With --cancel it withdraws the request instead. It may have changed some
+ * nodes when it fails. */
+[[nodiscard]] enum exit_status rotation_request_write(struct rotation_request *request, struct options *options,
+                                                      struct error *err);

@@ -177,8 +177,8 @@ static enum exit_status write_edit(struct pause_edit *edit)
         ev_run(kube_loop(kube), EVRUN_ONCE);
     kube_close(kube);
     if (edit->failure)
-        log_error("cannot %s: %s", edit->resuming ? "resume" : "pause", edit->failure);
-    return edit->failure ? EXIT_FAILED : EXIT_DONE;
+        return fail_saying(EXIT_FAILED, "cannot %s: %s", edit->resuming ? "resume" : "pause", edit->failure);
+    return EXIT_DONE;
 }
 
 /* The status leaves out the offerings that are not in use, so the daemon is asked about such a name. */
@@ -197,12 +197,8 @@ static bool has_group(struct options *options, const cJSON *status, const char *
 /* A pause is known by when it began, to within the rounding of a stored time. */
 static bool has_pause(const cJSON *status, const struct pause *wanted)
 {
-    struct error ignored;
-    double since;
-
     json_each (pause, json_at(status, "pauses"))
-        if (json_text(pause, "since") && timestamp_parse(json_text(pause, "since"), &since, &ignored) &&
-            fabs(since - wanted->since) < 0.01)
+        if (fabs(json_time(pause, "since") - wanted->since) < 0.01)
             return true;
     return false;
 }
@@ -250,16 +246,15 @@ static enum exit_status run_edit(struct options *options, bool resuming)
     if (!resuming)
         status = check_with_daemon(&edit);
     if (options_want_json(options)) {
-        const char *stored = pauses_write(arena, &edit.standing);
-        print_json(json_parse(arena, stored, strlen(stored), &err));
-    } else {
-        vec_each (pause, &edit.lifted)
-            print_line("Lifted:   %s", pause_describe(arena, pause));
-        vec_each (pause, &edit.standing)
-            print_line("%s %s", status == EXIT_DONE ? "In force:" : "Stored:  ", pause_describe(arena, pause));
-        if (!edit.standing.count)
-            print_line("Nothing is paused in the Namespace %s.", options->settings.namespace);
+        print_json(json_try_parse(arena, pauses_write(arena, &edit.standing)));
+        return status;
     }
+    vec_each (pause, &edit.lifted)
+        print_line("Lifted:   %s", pause_describe(arena, pause));
+    vec_each (pause, &edit.standing)
+        print_line("%s %s", status == EXIT_DONE ? "In force:" : "Stored:  ", pause_describe(arena, pause));
+    if (!edit.standing.count)
+        print_line("Nothing is paused in the Namespace %s.", options->settings.namespace);
     return status;
 }
 

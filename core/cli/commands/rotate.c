@@ -225,26 +225,11 @@ static void await_daemon(struct rotate_run *run)
         usleep((useconds_t)(1e6 * LEAST_REST));
 }
 
-static enum exit_status fail_to_edit(struct rotate_run *run, enum exit_status status, const struct error *err)
-{
-    int count = run->request.annotated.count;
-
-    log_error("cannot %s %s: %s", run->options->cancel ? "cancel the rotation of" : "rotate", run->request.name,
-              err->message);
-    if (count)
-        log_error("%d node%s had been changed by then; the same command does the rest", count, text_plural(count));
-    return status;
-}
-
-static enum exit_status cancel(struct rotate_run *run)
+static enum exit_status report_cancellation(struct rotate_run *run)
 {
     struct rotation_request *request = &run->request;
-    struct error err;
-    enum exit_status status = rotation_request_cancel(request, run->options, &err);
     int count = request->annotated.count;
 
-    if (status != EXIT_DONE)
-        return fail_to_edit(run, status, &err);
     if (count)
         say(run, "Withdrew the request from %d node%s of %s. A drain that has begun is finished.", count,
             text_plural(count), request->name);
@@ -262,16 +247,12 @@ static enum exit_status cancel(struct rotate_run *run)
     return finish(run, "cancelled", EXIT_DONE);
 }
 
-static enum exit_status ask(struct rotate_run *run)
+static enum exit_status follow_request(struct rotate_run *run)
 {
     struct rotation_request *request = &run->request;
     struct arena *arena = &run->options->arena;
-    struct error err;
-    enum exit_status status = rotation_request_make(request, run->options, &err);
     int count = request->annotated.count - request->failed.count;
 
-    if (status != EXIT_DONE)
-        return fail_to_edit(run, status, &err);
     if (request->released.count)
         say(run, "Resumed the rotation of %s.", request->name);
     else if (request->under_way)
@@ -296,6 +277,7 @@ static enum exit_status rotate(struct rotate_run *run)
 {
     struct options *options = run->options;
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
+    struct error err;
 
     look(run);
     if (run->status == 404)
@@ -307,7 +289,18 @@ static enum exit_status rotate(struct rotate_run *run)
     /* The first signal lets the writes finish, so that what is then said is true. A second one kills. */
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    return options->cancel ? cancel(run) : options->watch ? follow(run) : ask(run);
+    if (options->watch)
+        return follow(run);
+
+    enum exit_status status = rotation_request_write(&run->request, options, &err);
+    int count = run->request.annotated.count;
+    if (status == EXIT_DONE)
+        return options->cancel ? report_cancellation(run) : follow_request(run);
+    log_error("cannot %s %s: %s", options->cancel ? "cancel the rotation of" : "rotate", run->request.name,
+              err.message);
+    if (count)
+        log_error("%d node%s had been changed by then; the same command does the rest", count, text_plural(count));
+    return status;
 }
 
 enum exit_status command_rotate(struct options *options)

@@ -1,4 +1,6 @@
 
+#include <math.h>
+
 #include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
@@ -19,15 +21,12 @@ static const char *count_at(struct arena *arena, const cJSON *json, const char *
     return arena_printf(arena, "%.0f", json_number(json, path, 0));
 }
 
-/* How far an instant is from the daemon's own time, so that the two clocks need not agree. */
-static const char *distance(struct arena *arena, const cJSON *status, const char *instant)
+/* How far the time at `path` is from the daemon's own time, so that the two clocks need not agree. */
+static const char *distance(struct arena *arena, const cJSON *status, const cJSON *object, const char *path)
 {
-    struct error ignored;
-    double now, then;
+    double now = json_time(status, "time"), then = json_time(object, path);
 
-    if (!timestamp_parse(text_at(status, "time"), &now, &ignored) || !timestamp_parse(instant, &then, &ignored))
-        return "?";
-    return duration_format(arena, now > then ? now - then : then - now);
+    return now != 0 && then != 0 ? duration_format(arena, fabs(now - then)) : "?";
 }
 
 /* NULL if nothing is amiss. */
@@ -36,14 +35,12 @@ static const char *describe_health(struct arena *arena, const cJSON *status, con
     if (json_text(group, "problem"))
         return arena_printf(arena, "left alone: %s", json_text(group, "problem"));
     if (json_at(group, "backoff"))
-        return arena_printf(arena, "in backoff for another %s: %s: %s",
-                            distance(arena, status, text_at(group, "backoff.until")), text_at(group, "backoff.code"),
-                            text_at(group, "backoff.message"));
+        return arena_printf(arena, "in backoff for another %s: %s: %s", distance(arena, status, group, "backoff.until"),
+                            text_at(group, "backoff.code"), text_at(group, "backoff.message"));
     if (!json_true(group, "healthy"))
         return "too few of its nodes are ready";
     if (json_text(group, "awaitingSince"))
-        return arena_printf(arena, "has awaited nodes for %s",
-                            distance(arena, status, json_text(group, "awaitingSince")));
+        return arena_printf(arena, "has awaited nodes for %s", distance(arena, status, group, "awaitingSince"));
     return json_number(group, "size", 0) >= json_number(group, "maxSize", 0) ? "at its maximum" : NULL;
 }
 
@@ -83,7 +80,7 @@ static void print_facts(struct arena *arena, const cJSON *status)
     table_add(&facts, "Daemon:",
               arena_printf(arena, "%s (%s), version %s, up for %s", text_at(status, "identity"),
                            text_at(status, "role"), text_at(status, "version"),
-                           distance(arena, status, text_at(status, "started"))));
+                           distance(arena, status, status, "started")));
     table_add(&facts, "Leader:",
               json_true(status, "dryRun") ? "not this process: a dry run writes nothing"
                                           : json_text_or(status, "leader", "nobody"));
@@ -106,7 +103,7 @@ static void print_facts(struct arena *arena, const cJSON *status)
     if (decided)
         table_add(&facts, "Last decision:",
                   arena_printf(arena, "%s ago (it decides when something changes or is due)",
-                               distance(arena, status, decided)));
+                               distance(arena, status, status, "lastDecision.time")));
     table_add(&facts, "Nodes:", count_at(arena, status, "nodes"));
     table_add(&facts, "Pending pods:",
               json_number(status, "lastDecision.unhelpedPods", 0) > 0
