@@ -25,6 +25,14 @@ void table_add_row(struct table *table, const char *const *cells)
     vec_add(table->arena, &table->rows, row);
 }
 
+struct table table_start(struct arena *arena, const char *const *headings)
+{
+    struct table table = {.arena = arena};
+
+    table_add_row(&table, headings);
+    return table;
+}
+
 static int count_characters(const char *text)
 {
     int count = 0;

@@ -10,6 +10,9 @@ struct table {
     VEC(string_list) rows;
 };
 
+/* A table with one row, its headings. */
+#define table_new(arena, ...) table_start(arena, (const char *const[]){__VA_ARGS__, NULL})
+struct table table_start(struct arena *arena, const char *const *headings);
 #define table_add(table, ...) table_add_row(table, (const char *const[]){__VA_ARGS__, NULL})
 void table_add_row(struct table *table, const char *const *cells);
 /* Each line starts with `indent`. */

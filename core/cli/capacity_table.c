@@ -4,9 +4,8 @@
 
 void print_buffers(struct arena *arena, const struct plan_buffer *buffers, int count, const char *title)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "BUFFER", "COPIES", "ASKS", "GETS", "DETAIL");
 
-    table_add(&table, "BUFFER", "COPIES", "ASKS", "GETS", "DETAIL");
     for (int i = 0; i < count; i++) {
         const struct plan_buffer *buffer = &buffers[i];
         const struct buffer_source *source = &buffer->source;
@@ -22,9 +21,8 @@ void print_buffers(struct arena *arena, const struct plan_buffer *buffers, int c
 
 void print_quotas(struct arena *arena, const struct plan_quota *quotas, int count, const char *title)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "QUOTA", "RESOURCE", "USED", "COMING", "LIMIT");
 
-    table_add(&table, "QUOTA", "RESOURCE", "USED", "COMING", "LIMIT");
     for (int i = 0; i < count; i++) {
         const struct plan_quota *quota = &quotas[i];
 

@@ -24,9 +24,8 @@ static const char *describe_event(struct arena *arena, const cJSON *event, const
 
 void print_history_table(struct arena *arena, const cJSON *events, const char *pod)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "TIME", "ACTION", "GROUP", "OBJECT", "POLICY", "DETAIL");
 
-    table_add(&table, "TIME", "ACTION", "GROUP", "OBJECT", "POLICY", "DETAIL");
     json_each (event, events)
         table_add(&table, text_or_dash(event, "time"), text_or_dash(event, "action"), text_or_dash(event, "nodeGroup"),
                   text_or_dash(event, json_text(event, "workload") ? "workload" : "node"),

@@ -16,9 +16,8 @@ const char *const change_action_words[] = {
 
 static void print_group_settings(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "GROUP", "SETTING", "SET BY");
 
-    table_add(&table, "GROUP", "SETTING", "SET BY");
     vec_each (setting, &plan->group_settings)
         table_add(&table, setting->group, plan_setting_describe(arena, setting), setting->policy);
     table_print_section(&table, "Group settings");
@@ -26,9 +25,8 @@ static void print_group_settings(struct arena *arena, const struct plan *plan)
 
 static void print_scale_ups(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "GROUP", "NODES", "FOR", "CHOSEN BY");
 
-    table_add(&table, "GROUP", "NODES", "FOR", "CHOSEN BY");
     vec_each (scale_up, &plan->scale_ups)
         table_add(&table, scale_up->group, arena_printf(arena, "%d -> %d", scale_up->from, scale_up->to),
                   scale_up->pods.count ? describe_pods(arena, &scale_up->pods, MOST_WORKLOADS) : "-",
@@ -38,9 +36,8 @@ static void print_scale_ups(struct arena *arena, const struct plan *plan)
 
 static void print_scale_downs(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "NODE", "GROUP", "REQUESTED", "EVICTS");
 
-    table_add(&table, "NODE", "GROUP", "REQUESTED", "EVICTS");
     vec_each (node, &plan->nodes)
         if (node->fate == FATE_REMOVE && !node->swap)
             table_add(&table, node->name, node->group, describe_utilization(arena, node->utilization),
@@ -50,9 +47,9 @@ static void print_scale_downs(struct arena *arena, const struct plan *plan)
 
 static void print_rotation(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena}, stops = {.arena = arena};
+    struct table table = table_new(arena, "NODE", "GROUP", "REASON", "STEP", "DETAIL");
+    struct table stops = table_new(arena, "GROUP", "DETAIL");
 
-    table_add(&table, "NODE", "GROUP", "REASON", "STEP", "DETAIL");
     vec_each (node, &plan->nodes)
         if (node->swap && node->swap->reason)
             table_add(&table, node->name, node->group, node->swap->reason, swap_step_names[node->swap->step],
@@ -60,7 +57,6 @@ static void print_rotation(struct arena *arena, const struct plan *plan)
         else if (node->due.reason && node->unreplaced.reason)
             table_add(&table, node->name, node->group, node->due.reason, "held", node->unreplaced.detail);
     table_print_section(&table, "Rotate");
-    table_add(&stops, "GROUP", "DETAIL");
     vec_each (group, &plan->groups)
         if (group->rotation_stop.why)
             table_add(&stops, group->name, describe_rotation_stop(arena, &group->rotation_stop));
@@ -69,15 +65,14 @@ static void print_rotation(struct arena *arena, const struct plan *plan)
 
 static void print_savings(struct arena *arena, const struct plan *plan)
 {
-    struct table swaps = {.arena = arena}, headroom = {.arena = arena};
+    struct table swaps = table_new(arena, "NODES", "WITH", "SAVES AN HOUR", "STEP");
+    struct table headroom = table_new(arena, "NAME", "PODS", "READY", "COMING", "DETAIL");
 
-    table_add(&swaps, "NODES", "WITH", "SAVES AN HOUR", "STEP");
     vec_each (swap, &plan->savings.swaps)
         if (!(*swap)->reason)
             table_add(&swaps, text_join(arena, &(*swap)->remove, ", "), describe_additions(arena, &(*swap)->add),
                       arena_printf(arena, "%g", (*swap)->saving), swap_step_names[(*swap)->step]);
     table_print_section(&swaps, "Replace");
-    table_add(&headroom, "NAME", "PODS", "READY", "COMING", "DETAIL");
     vec_each (entry, &plan->savings.headroom)
         table_add(&headroom, entry->name, arena_printf(arena, "%d", entry->wanted),
                   arena_printf(arena, "%d", entry->ready), arena_printf(arena, "%d", entry->upcoming),
@@ -87,48 +82,38 @@ static void print_savings(struct arena *arena, const struct plan *plan)
     print_quotas(arena, plan->capacity.quotas.items, plan->capacity.quotas.count, "Capacity quotas");
 }
 
-/* Pods of one workload with the same reason, in order of first appearance. */
-struct pod_rows {
-    VEC(struct reason_row *) list;
-    struct map by_key;
-};
-
+/* Pods of one workload with the same reason. */
 struct reason_row {
     pod_ref_list pods;
     const char *reason;
     string_list details; /* each once */
 };
 
-static void add_to_row(struct arena *arena, struct pod_rows *rows, struct pod_ref pod, const char *reason,
+static void add_to_row(struct arena *arena, struct map *rows, struct pod_ref pod, const char *reason,
                        const char *detail)
 {
     const char *key = arena_printf(arena, "%s\n%s", pod.workload ? pod.workload : pod.key, reason);
-    struct reason_row *row = map_get(&rows->by_key, key);
+    struct reason_row *row = map_ensure(arena, rows, key, struct reason_row);
 
-    if (!row) {
-        row = arena_new(arena, struct reason_row);
-        row->reason = reason;
-        map_put(&rows->by_key, key, row);
-        vec_add(arena, &rows->list, row);
-    }
+    row->reason = reason;
     vec_add(arena, &row->pods, pod);
-    if (detail && !string_list_has(&row->details, detail))
-        vec_add(arena, &row->details, detail);
+    if (detail)
+        string_list_add_once(arena, &row->details, detail);
 }
 
-static void print_rows(struct table *table, const char *title, struct pod_rows *rows)
+static void print_rows(struct table *table, const char *title, struct map *rows)
 {
-    vec_each (row, &rows->list)
-        table_add(table, describe_pods(table->arena, &(*row)->pods, 1), (*row)->reason,
-                  describe_names(table->arena, &(*row)->details, MOST_WORKLOADS));
+    map_each_value (const struct reason_row, row, rows)
+        table_add(table, describe_pods(table->arena, &row->pods, 1), row->reason,
+                  describe_names(table->arena, &row->details, MOST_WORKLOADS));
     table_print_section(table, title);
-    map_free(&rows->by_key);
 }
 
 static void print_pods(struct arena *arena, const struct plan *plan)
 {
-    struct table unhelped_table = {.arena = arena}, waiting_table = {.arena = arena};
-    struct pod_rows unhelped = {0}, waiting = {0};
+    struct table unhelped_table = table_new(arena, "PODS", "GROUPS BY REASON");
+    struct table waiting_table = table_new(arena, "PODS", "REASON", "DETAIL");
+    SCOPED(map) unhelped = {0}, waiting = {0};
     const struct group_reason *described = NULL;
     const char *description = NULL;
 
@@ -138,25 +123,22 @@ static void print_pods(struct arena *arena, const struct plan *plan)
         described = entry->reasons.items;
         add_to_row(arena, &unhelped, entry->pod, description, NULL);
     }
-    table_add(&unhelped_table, "PODS", "GROUPS BY REASON");
     print_rows(&unhelped_table, "Pods that no group can help", &unhelped);
 
     vec_each (entry, &plan->waiting)
         add_to_row(arena, &waiting, entry->pod, entry->reason, entry->detail);
-    table_add(&waiting_table, "PODS", "REASON", "DETAIL");
     print_rows(&waiting_table, "Pods that need no new node now", &waiting);
 }
 
 static void print_kept(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "NODE", "GROUP", "REASON", "DETAIL");
     string_list reasons = {0};
 
     vec_each (node, &plan->nodes)
-        if (node->fate != FATE_REMOVE && !node->swap && !string_list_has(&reasons, node->reason))
-            vec_add(arena, &reasons, node->reason);
+        if (node->fate != FATE_REMOVE && !node->swap)
+            string_list_add_once(arena, &reasons, node->reason);
     vec_sort(&reasons, compare_leading_strings);
-    table_add(&table, "NODE", "GROUP", "REASON", "DETAIL");
     vec_each (reason, &reasons) {
         int count = 0;
         vec_each (node, &plan->nodes)
@@ -172,9 +154,8 @@ static void print_kept(struct arena *arena, const struct plan *plan)
 
 static void print_workloads(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "AUTOSCALER", "TARGET", "REPLICAS", "REASON", "DETAIL");
 
-    table_add(&table, "AUTOSCALER", "TARGET", "REPLICAS", "REASON", "DETAIL");
     vec_each (workload, &plan->workloads) {
         const struct condition *condition = plan_workload_main_condition(workload);
         const char *replicas = arena_printf(arena, workload->cause ? "%d -> %d" : "%d", workload->from, workload->to);
@@ -207,9 +188,8 @@ static const char *describe_changes(struct arena *arena, const struct plan_sizin
 
 static void print_sizings(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "AUTOSCALER", "MODE", "CONTAINER", "TARGET", "PODS");
 
-    table_add(&table, "AUTOSCALER", "MODE", "CONTAINER", "TARGET", "PODS");
     vec_each (sizing, &plan->sizings) {
         const char *mode = arena_printf(arena, sizing->ours ? "%s" : "%s (not ours)", update_mode_names[sizing->mode]);
         const struct condition *fault = &sizing->conditions[CONFIG_UNSUPPORTED];
@@ -228,9 +208,8 @@ static void print_sizings(struct arena *arena, const struct plan *plan)
 
 static void print_requests(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "REQUEST", "PODS", "STATE", "DETAIL");
 
-    table_add(&table, "REQUEST", "PODS", "STATE", "DETAIL");
     vec_each (request, &plan->requests)
         table_add(&table, request->key, arena_printf(arena, "%d", request->pods), request_state_names[request->state],
                   request->detail);
@@ -239,9 +218,8 @@ static void print_requests(struct arena *arena, const struct plan *plan)
 
 static void print_errors(struct arena *arena, const struct plan *plan)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "HOOK", "MESSAGE");
 
-    table_add(&table, "HOOK", "MESSAGE");
     vec_each (error, &plan->policies.errors)
         table_add(&table, hook_names[error->hook], error->message);
     table_print_section(&table, "Policy errors");

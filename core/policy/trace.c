@@ -22,9 +22,8 @@ void trace_add_to_json(struct arena *arena, cJSON *root, const struct policy_rep
 
 void trace_print(struct arena *arena, const struct policy_report *report)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "POLICY", "HOOK", "ABOUT", "TIME", "ANSWER");
 
-    table_add(&table, "POLICY", "HOOK", "ABOUT", "TIME", "ANSWER");
     vec_each (call, &report->trace)
         table_add(&table, call->policy, hook_names[call->hook], call->subject ? call->subject : "the cluster",
                   arena_printf(arena, "%.3f ms", call->seconds * 1000),

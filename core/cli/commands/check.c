@@ -32,11 +32,10 @@ static enum exit_status open_sample(struct source *source, struct options *optio
 static void print_success(struct options *options, const struct plan *plan, const struct policy_set *set)
 {
     struct arena *arena = &options->arena;
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "POLICY", "FROM", "HOOKS");
     cJSON *root = json_object(arena), *listed = json_ensure_array(arena, root, "policies");
     int specs = 0;
 
-    table_add(&table, "POLICY", "FROM", "HOOKS");
     vec_each (policy, &plan->policies.policies) {
         cJSON *entry = json_append(listed, json_object(arena));
         string_list hooks = {0};

@@ -28,12 +28,11 @@ static void add_differences(struct arena *arena, cJSON *root, const struct plan 
 static void print_differences(struct arena *arena, const struct plan *plan, const struct plan *other, const char *rival)
 {
     difference_list differences = plans_compare(arena, plan, other);
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "GROUP OR NODE", "THIS PLAN", "AGAINST");
 
     putchar('\n');
     print_line("Against %s (version %s)%s", rival, other->policies.version,
                differences.count ? "" : ": no difference.");
-    table_add(&table, "GROUP OR NODE", "THIS PLAN", "AGAINST");
     vec_each (difference, &differences)
         table_add(&table, difference->subject, difference->base, difference->other);
     if (differences.count)

@@ -32,10 +32,9 @@ static enum exit_status list_policies(struct options *options)
 {
     struct arena *arena = &options->arena;
     string_list names = policy_bundled_names(arena);
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "POLICY", "DEFAULT", "WHAT IT DOES");
     cJSON *root = json_object(arena), *list = json_ensure_array(arena, root, "policies");
 
-    table_add(&table, "POLICY", "DEFAULT", "WHAT IT DOES");
     vec_each (name, &names) {
         const char *summary = summary_of(arena, policy_bundled_text(*name));
         cJSON *entry = json_append(list, json_object(arena));

@@ -116,25 +116,23 @@ static void print_facts(struct arena *arena, const cJSON *status)
 
 static void print_status(struct arena *arena, const cJSON *status)
 {
-    struct table groups = {.arena = arena}, removals = {.arena = arena}, errors = {.arena = arena};
-    struct table rotations = {.arena = arena};
+    struct table groups = table_new(arena, "GROUP", "SIZE", "MIN", "MAX", "READY", "UNNEEDED", "STATE");
+    struct table removals = table_new(arena, "NODE", "GROUP", "PHASE");
+    struct table errors = table_new(arena, "POLICY", "HOOK", "MESSAGE");
+    struct table rotations = table_new(arena, "GROUP", "STATE");
 
     print_facts(arena, status);
-    table_add(&groups, "GROUP", "SIZE", "MIN", "MAX", "READY", "UNNEEDED", "STATE");
     json_each (group, json_at(status, "nodeGroups"))
         table_add(&groups, text_at(group, "name"), count_at(arena, group, "size"), count_at(arena, group, "minSize"),
                   count_at(arena, group, "maxSize"), count_at(arena, group, "ready"),
                   count_at(arena, group, "unneeded"), describe_state(arena, status, group));
     table_print_section(&groups, NULL);
-    table_add(&rotations, "GROUP", "STATE");
     json_each (rotation, json_at(status, "rotations"))
         table_add(&rotations, text_at(rotation, "nodeGroup"), text_at(rotation, "description"));
     table_print_section(&rotations, "Rotation");
-    table_add(&removals, "NODE", "GROUP", "PHASE");
     json_each (removal, json_at(status, "removals"))
         table_add(&removals, text_at(removal, "node"), text_at(removal, "nodeGroup"), text_at(removal, "phase"));
     table_print_section(&removals, "Being removed");
-    table_add(&errors, "POLICY", "HOOK", "MESSAGE");
     json_each (error, json_at(status, "policyErrors"))
         table_add(&errors, text_at(error, "policy"), text_at(error, "hook"), text_at(error, "message"));
     table_print_section(&errors, "Policy errors in the last decision");

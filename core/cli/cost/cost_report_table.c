@@ -53,9 +53,8 @@ static void print_section(struct table *table, int left_out)
 
 static void print_node_rows(struct arena *arena, const char *heading, const cost_totals_list *rows)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, heading, "NODES", "AN HOUR", "A MONTH", "REQUESTED", "USED");
 
-    table_add(&table, heading, "NODES", "AN HOUR", "A MONTH", "REQUESTED", "USED");
     for (int i = 0; i < MIN_OF(rows->count, MOST_ROWS); i++) {
         const struct cost_totals *totals = rows->items[i];
         table_add(&table, totals->name, arena_printf(arena, "%d", totals->nodes), format_spend(arena, totals->spend, 1),
@@ -73,9 +72,8 @@ static const char *format_load(struct arena *arena, const struct billed_amounts 
 
 static void print_namespaces(struct arena *arena, const struct cost_report *report)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "NAMESPACE", "PODS", "AN HOUR", "A MONTH", "REQUESTED", "USED");
 
-    table_add(&table, "NAMESPACE", "PODS", "AN HOUR", "A MONTH", "REQUESTED", "USED");
     for (int i = 0; i < MIN_OF(report->namespaces.count, MOST_ROWS); i++) {
         const struct cost_totals *totals = report->namespaces.items[i];
         table_add(&table, totals->name, arena_printf(arena, "%d", totals->pods), format_spend(arena, totals->spend, 1),
@@ -89,9 +87,8 @@ static void print_namespaces(struct arena *arena, const struct cost_report *repo
 
 static void print_resources(struct arena *arena, const struct cost_totals *total)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "RESOURCE", "PAID FOR", "REQUESTED", "", "USED");
 
-    table_add(&table, "RESOURCE", "PAID FOR", "REQUESTED", "", "USED");
     for (enum billed resource = 0; resource < BILLED_COUNT; resource++) {
         double paid = total->paid.of[resource], requested = total->requested.of[resource],
                used = total->used.of[resource];
@@ -108,9 +105,8 @@ static void print_resources(struct arena *arena, const struct cost_totals *total
 
 static void print_idle(struct arena *arena, const struct cost_report *report)
 {
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "IDLE NODE", "AN HOUR", "REQUESTED", "USED", "THE PLAN");
 
-    table_add(&table, "IDLE NODE", "AN HOUR", "REQUESTED", "USED", "THE PLAN");
     for (int i = 0; i < MIN_OF(report->idle.count, MOST_ROWS); i++) {
         const struct cost_totals *node = &report->idle.items[i].totals;
         const struct plan_node *planned = report->idle.items[i].planned;

@@ -221,34 +221,28 @@ static void check_pods(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
     const struct plan *plan = doctor->decision.plan;
-    VEC(struct stuck_pods *) stuck = {0};
     pod_ref_list expendable = {0};
-    struct map by_reasons = {0};
+    SCOPED(map) by_reasons = {0};
+    int listed = 0;
 
     if (!doctor_needs_groups(doctor)) {
         report_unschedulable(doctor);
         return;
     }
     vec_each (entry, &plan->unhelped) {
-        const char *reasons = describe_reasons(arena, &entry->reasons);
-        struct stuck_pods *same_reasons = map_get(&by_reasons, reasons);
+        struct stuck_pods *stuck =
+            map_ensure(arena, &by_reasons, describe_reasons(arena, &entry->reasons), struct stuck_pods);
 
-        if (!same_reasons) {
-            same_reasons = arena_new(arena, struct stuck_pods);
-            same_reasons->first = entry;
-            map_put(&by_reasons, reasons, same_reasons);
-            vec_add(arena, &stuck, same_reasons);
-        }
-        vec_add(arena, &same_reasons->pods, entry->pod);
+        stuck->first = stuck->first ? stuck->first : entry;
+        vec_add(arena, &stuck->pods, entry->pod);
     }
-    map_free(&by_reasons);
-    for (int i = 0; i < MIN_OF(stuck.count, MOST_FINDINGS); i++)
-        doctor_report(doctor, SEVERITY_PROBLEM, remedy_for_pod(doctor, stuck.items[i]->first),
-                      "no group can take %s: %s", describe_pods(arena, &stuck.items[i]->pods, 3),
-                      describe_reasons(arena, &stuck.items[i]->first->reasons));
-    if (stuck.count > MOST_FINDINGS)
+    map_each_value (const struct stuck_pods, stuck, &by_reasons)
+        if (listed++ < MOST_FINDINGS)
+            doctor_report(doctor, SEVERITY_PROBLEM, remedy_for_pod(doctor, stuck->first), "no group can take %s: %s",
+                          describe_pods(arena, &stuck->pods, 3), describe_reasons(arena, &stuck->first->reasons));
+    if (listed > MOST_FINDINGS)
         doctor_report(doctor, SEVERITY_PROBLEM, "`autoscaler plan` lists them all",
-                      "more pods are stuck, for %d other reasons", stuck.count - MOST_FINDINGS);
+                      "more pods are stuck, for %d other reasons", listed - MOST_FINDINGS);
     vec_each (entry, &plan->waiting)
         if (text_equal(entry->reason, "Expendable"))
             vec_add(arena, &expendable, entry->pod);

@@ -13,13 +13,6 @@
 
 enum { MOST_NAMES = 4 };
 
-/* The pods or nodes that share a reason. */
-struct reason_names {
-    const char *reason;
-    string_list names;
-};
-typedef VEC(struct reason_names) reason_names_list;
-
 struct group_account {
     const struct plan_group *group;
     const struct plan_scale_up *growth; /* or NULL */
@@ -28,17 +21,6 @@ struct group_account {
     reason_names_list kept;
     string_list removed;
 };
-
-static void add_name(struct arena *arena, reason_names_list *list, const char *reason, const char *name)
-{
-    vec_each (known, list)
-        if (text_equal(known->reason, reason)) {
-            vec_add(arena, &known->names, name);
-            return;
-        }
-    vec_add(arena, list, (struct reason_names){.reason = reason});
-    vec_add(arena, &vec_last(list)->names, name);
-}
 
 static const char *find_obstacle(struct options *options, const struct source *source, const struct plan *plan,
                                  const struct plan_group *group)
@@ -77,14 +59,14 @@ static struct group_account gather(struct options *options, const struct source 
     vec_each (unhelped, &plan->unhelped)
         vec_each (reason, &unhelped->reasons)
             if (text_equal(reason->group, group->name))
-                add_name(arena, &account.refused, reason->reason, unhelped->pod.key);
+                reason_names_add(arena, &account.refused, reason->reason, unhelped->pod.key);
     vec_each (node, &plan->nodes) {
         if (!text_equal(node->group, group->name))
             continue;
         if (node->fate == FATE_REMOVE)
             vec_add(arena, &account.removed, node->name);
         else if (node->reason)
-            add_name(arena, &account.kept, node->reason, node->name);
+            reason_names_add(arena, &account.kept, node->reason, node->name);
     }
     return account;
 }
@@ -199,9 +181,8 @@ static void explain_fleet(struct options *options, const struct cluster *cluster
     struct arena *arena = &options->arena;
     const char *prefix = arena_printf(arena, "%s/", fleet->name);
     cJSON *json = plan_fleet_to_json(arena, fleet), *sizes = json_ensure_object(arena, json, "groups");
-    struct table table = {.arena = arena};
+    struct table table = table_new(arena, "OFFERING", "SIZE", "PRICE");
 
-    table_add(&table, "OFFERING", "SIZE", "PRICE");
     vec_each (group, &plan->groups) {
         const struct plan_scale_up *growth = plan_find_scale_up(plan, group->name);
 

@@ -7,8 +7,6 @@
 
 static void print_workload(struct options *options, const struct plan_workload *workload)
 {
-    struct arena *arena = &options->arena;
-    struct table conditions = {.arena = arena};
     const char *kind = kinds[workload->kind].name;
 
     if (workload->to != workload->from)
@@ -26,15 +24,7 @@ static void print_workload(struct options *options, const struct plan_workload *
     for (int i = 0; i < workload->steps.count; i++)
         print_line("  %d. %s", i + 1, workload->steps.items[i]);
 
-    table_add(&conditions, "CONDITION", "STATUS", "REASON", "MESSAGE");
-    for (enum condition_type type = 0; type < CONDITION_COUNT; type++) {
-        const struct condition *condition = &workload->conditions[type];
-        if (condition->reason)
-            table_add(&conditions, condition_type_names[type], condition->holds ? "True" : "False", condition->reason,
-                      condition->message);
-    }
-    putchar('\n');
-    table_print(&conditions, "  ");
+    print_conditions(&options->arena, workload->conditions, condition_type_names, CONDITION_COUNT);
 }
 
 static void print_as_json(struct arena *arena, const struct plan_workload *workload)

@@ -7,62 +7,6 @@
 #include "core/cli/explain/explain.h"
 #include "core/plan/wording.h"
 
-#define ANNOTATE_SAFE "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""
-
-const char *explain_remedy(const char *reason)
-{
-    static const struct {
-        const char *reason, *remedy;
-    } remedies[] = {
-        {"NotUnderutilized", "lower its pods' requests, or raise --scale-down-utilization-threshold (for GPUs, "
-                             "--scale-down-gpu-utilization-threshold)"},
-        {"NotAutoscaled", "name its group with --nodes or --node-group-auto-discovery; in files, give a NodeGroup "
-                          "whose nodeSelector matches it"},
-        {"ScaleDownDisabledAnnotation", "remove the annotation"},
-        {"Paused", "lift the pause with `autoscaler resume`"},
-        {"DeletionBlocked", "remove the cause that is named; the provider's page in the manual lists them"},
-        {"NodeGroupMinSizeReached", "lower the group's minimum size"},
-        {"MinimalResourceLimitExceeded", "lower the minimum in --cores-total, --memory-total or --gpu-total"},
-        {"NoPlaceToMovePods", "make room for the pod on another node, or loosen its requests, selectors or affinity"},
-        {"NotEnoughPdb", "add replicas, fix the unready ones, or loosen the disruption budget"},
-        {"MultiplePdbs", "narrow one budget's selector, so that only one covers the pod"},
-        {"NotSafeToEvictAnnotation", "wait for the pod to end, or remove its annotation"},
-        {"DoNotDisruptAnnotation", "wait for the pod to end, or remove the annotation"},
-        {"CannotSurge", "remove that cause, or accept a gap by annotating the Deployment " ANNOTATION_SURGE "=false"},
-        {"PodWouldReturn", "have the pod tolerate only the taints that it names, and leave out spec.nodeName"},
-        {"LocalVolume", "delete the claim, or annotate the claim, its volume or its StorageClass "
-                        "autoscaler.lua/safe-to-lose: \"true\""},
-        {"NotReplicated", "run the pod under a Deployment or Job, or " ANNOTATE_SAFE},
-        {"ControllerNotFound", "delete the orphaned pod; with files, include its controller"},
-        {"UnmovableKubeSystemPod", "give the pod a disruption budget, or " ANNOTATE_SAFE},
-        {"LocalStorageRequested",
-         "list the volume in the pod's annotation cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"},
-        {"Headroom", "ask for less headroom"},
-        {"RotationStopped", "mend the image, then resume with `autoscaler rotate GROUP`"},
-        {"PolicyError", "fix the policy; `autoscaler check` and `autoscaler test` help"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(remedies); i++)
-        if (text_equal(remedies[i].reason, reason))
-            return remedies[i].remedy;
-    return NULL;
-}
-
-const char *explain_rotation_remedy(const char *reason)
-{
-    static const struct label remedies[] = {
-        {"NodeBudget", "wait for the budget's window to end, or edit node_budgets.params.yaml"},
-        {"MaxSizeReached", "raise the group's maximum, or the limit that is named"},
-        {"CannotGrow", "mend what keeps the group from growing; `autoscaler explain group` says more"},
-        {"TooManyUnhealthy", "find the fault that the nodes share, or replace them with `autoscaler rotate GROUP`"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(remedies); i++)
-        if (text_equal(remedies[i].key, reason))
-            return remedies[i].value;
-    return explain_remedy(reason);
-}
-
 static cJSON *node_to_json(struct arena *arena, const struct plan *plan, const struct plan_node *node)
 {
     cJSON *root = json_object(arena);
@@ -143,7 +87,8 @@ static void add_replacement_facts(struct arena *arena, struct table *facts, cons
 
 static void print_node(struct arena *arena, const struct plan *plan, const struct plan_node *node)
 {
-    struct table facts = {.arena = arena}, moves = {.arena = arena};
+    struct table facts = {.arena = arena};
+    struct table moves = table_new(arena, "POD", "WOULD MOVE TO");
 
     if (node->swap && node->swap->reason)
         print_line("Node %s goes in a rotation: %s.", node->name, node->detail);
@@ -177,14 +122,10 @@ static void print_node(struct arena *arena, const struct plan *plan, const struc
     table_print(&facts, "  ");
     print_further_obstacles(arena, node->obstacles);
 
-    if (!node->evictions.count)
-        return;
-    table_add(&moves, "POD", "WOULD MOVE TO");
     vec_each (eviction, &node->evictions)
         table_add(&moves, eviction->pod.key,
                   eviction->destination ? eviction->destination : "no node needed: it is expendable");
-    putchar('\n');
-    table_print(&moves, "  ");
+    table_print_section(&moves, NULL);
 }
 
 enum exit_status explain_node(struct options *options, const struct source *source, const char *name)

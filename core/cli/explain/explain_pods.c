@@ -9,14 +9,9 @@
 
 enum { MOST_NAMES = 8 };
 
-struct misfit_nodes {
-    const char *reason;
-    string_list nodes;
-};
-
 struct pod_fit {
     string_list fits;
-    VEC(struct misfit_nodes) misfits; /* by reason */
+    reason_names_list misfits; /* by reason */
 };
 
 static struct pod_fit fit_on_each_node(struct arena *arena, struct snapshot *snapshot, const struct pod *pod)
@@ -26,16 +21,12 @@ static struct pod_fit fit_on_each_node(struct arena *arena, struct snapshot *sna
 
     vec_each (node_info, &snapshot->node_infos) {
         const char *reason = reasons[(*node_info)->index];
-        string_list *nodes = reason ? NULL : &fit.fits;
+        const char *name = (*node_info)->node->object.name;
 
-        vec_each (known, &fit.misfits)
-            if (text_equal(known->reason, reason))
-                nodes = &known->nodes;
-        if (!nodes) {
-            vec_add(arena, &fit.misfits, (struct misfit_nodes){.reason = reason});
-            nodes = &vec_last(&fit.misfits)->nodes;
-        }
-        vec_add(arena, nodes, (*node_info)->node->object.name);
+        if (reason)
+            reason_names_add(arena, &fit.misfits, reason, name);
+        else
+            vec_add(arena, &fit.fits, name);
     }
     vec_sort(&fit.misfits, compare_leading_strings);
     return fit;
@@ -50,7 +41,7 @@ static cJSON *fit_to_json(struct arena *arena, const struct pod *pod, const stru
     cJSON *misfits = json_ensure_object(arena, entry, "misfits");
     vec_each (misfit, &fit->misfits)
         json_set(arena, misfits, misfit->reason,
-                 by_name ? json_from_texts(arena, &misfit->nodes) : json_from_number(arena, misfit->nodes.count));
+                 by_name ? json_from_texts(arena, &misfit->names) : json_from_number(arena, misfit->names.count));
     return entry;
 }
 
@@ -71,7 +62,7 @@ static void print_pod(struct arena *arena, const struct pod *pod, const struct p
     if (fit->fits.count)
         table_add(&nodes, "fits", describe_names(arena, &fit->fits, MOST_NAMES));
     vec_each (misfit, &fit->misfits)
-        table_add(&nodes, misfit->reason, describe_names(arena, &misfit->nodes, MOST_NAMES));
+        table_add(&nodes, misfit->reason, describe_names(arena, &misfit->names, MOST_NAMES));
     puts(nodes.rows.count ? "\nOn the existing nodes:" : "\nThe cluster has no nodes.");
     table_print(&nodes, "  ");
 
@@ -152,32 +143,24 @@ struct pod_row {
 static void print_all_as_table(struct arena *arena, struct snapshot *snapshot, const pod_list *pods,
                                const struct plan *plan)
 {
-    VEC(struct pod_row *) rows = {0};
-    struct map by_key = {0};
-    struct table table = {.arena = arena};
+    SCOPED(map) rows = {0};
+    struct table table = table_new(arena, "POD", "FITS", "DOES NOT FIT", "PLAN");
 
     vec_each (pod, pods) {
         struct pod_outcome outcome = find_outcome(arena, plan, (*pod)->object.key);
         const char *key = arena_printf(arena, "%p %s", (void *)snapshot_pod_class(snapshot, *pod), outcome.words);
-        struct pod_row *row = map_get(&by_key, key);
+        struct pod_row *row = map_ensure(arena, &rows, key, struct pod_row);
 
-        if (!row) {
-            row = arena_copy(arena, &(struct pod_row){*pod, describe_outcome(arena, &outcome), 0}, sizeof *row);
-            map_put(&by_key, key, row);
-            vec_add(arena, &rows, row);
-        }
-        row->count++;
+        if (!row->count++)
+            *row = (struct pod_row){*pod, describe_outcome(arena, &outcome), 1};
     }
-    map_free(&by_key);
 
-    table_add(&table, "POD", "FITS", "DOES NOT FIT", "PLAN");
-    vec_each (each, &rows) {
-        const struct pod_row *row = *each;
+    map_each_value (const struct pod_row, row, &rows) {
         struct pod_fit fit = fit_on_each_node(arena, snapshot, row->first);
         string_list misfits = {0};
 
         vec_each (misfit, &fit.misfits)
-            vec_add(arena, &misfits, arena_printf(arena, "%d %s", misfit->nodes.count, misfit->reason));
+            vec_add(arena, &misfits, arena_printf(arena, "%d %s", misfit->names.count, misfit->reason));
         table_add(&table,
                   row->count > 1 ? arena_printf(arena, "%s and %d like it", row->first->object.key, row->count - 1)
                                  : row->first->object.key,
@@ -185,11 +168,6 @@ static void print_all_as_table(struct arena *arena, struct snapshot *snapshot, c
                   misfits.count ? text_join(arena, &misfits, ", ") : "-", row->outcome);
     }
     table_print(&table, "");
-}
-
-static void keep_to_namespace(pod_list *pods, const char *namespace)
-{
-    vec_keep(pod, pods, text_equal((*pod)->object.namespace, namespace));
 }
 
 enum exit_status explain_pods(struct options *options, const struct source *source, const char *)
@@ -201,7 +179,7 @@ enum exit_status explain_pods(struct options *options, const struct source *sour
     enum exit_status status = EXIT_DONE;
 
     if (*options->object_namespace)
-        keep_to_namespace(&pods, options->object_namespace);
+        vec_keep(pod, &pods, text_equal((*pod)->object.namespace, options->object_namespace));
     /* Locally, JSON gives only the fit, which needs no decision. */
     if (pods.count && (source->daemon || !options_want_json(options)))
         status = source_decide(source, options, options->settings.policies, &decision);

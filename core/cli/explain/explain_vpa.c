@@ -7,13 +7,13 @@
 
 static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
 {
-    struct table containers = {.arena = arena}, pods = {.arena = arena}, conditions = {.arena = arena};
+    struct table containers = table_new(arena, "CONTAINER", "TARGET", "LOWER BOUND", "UPPER BOUND");
+    struct table pods = table_new(arena, "POD", "ACTION", "REASON", "DETAIL");
 
     print_line("VerticalPodAutoscaler %s sizes %s in the mode %s.", sizing->autoscaler, sizing->target,
                update_mode_names[sizing->mode]);
     if (!sizing->ours)
         puts("It is left to another recommender: name " OUR_RECOMMENDER " in spec.recommenders, or pass --own-vpas.");
-    table_add(&containers, "CONTAINER", "TARGET", "LOWER BOUND", "UPPER BOUND");
     vec_each (each, &sizing->containers)
         table_add(&containers, each->container, size_describe(arena, each->target), size_describe(arena, each->lower),
                   size_describe(arena, each->upper));
@@ -23,18 +23,11 @@ static void print_sizing(struct arena *arena, const struct plan_sizing *sizing)
     vec_each (step, &sizing->steps)
         print_line("  %s", *step);
 
-    table_add(&pods, "POD", "ACTION", "REASON", "DETAIL");
     vec_each (change, &sizing->pods)
         table_add(&pods, change->pod, change_action_words[change->action], change->reason, change->detail);
     table_print_section(&pods, NULL);
 
-    table_add(&conditions, "CONDITION", "STATUS", "REASON", "MESSAGE");
-    for (enum vpa_condition_type type = 0; type < VPA_CONDITION_COUNT; type++) {
-        const struct condition *set = &sizing->conditions[type];
-        if (set->reason)
-            table_add(&conditions, vpa_condition_names[type], set->holds ? "True" : "False", set->reason, set->message);
-    }
-    table_print_section(&conditions, NULL);
+    print_conditions(arena, sizing->conditions, vpa_condition_names, VPA_CONDITION_COUNT);
 }
 
 enum exit_status explain_vpa(struct options *options, const struct source *source, const char *name)

@@ -6,7 +6,7 @@
 
 static void print_request(struct arena *arena, const struct plan_request *request)
 {
-    struct table conditions = {.arena = arena};
+    struct table conditions = table_new(arena, "CONDITION", "STATUS", "REASON");
 
     print_line("ProvisioningRequest %s asks for %d pod%s, in the class %s.", request->key, request->pods,
                text_plural(request->pods), request->class_name);
@@ -14,7 +14,6 @@ static void print_request(struct arena *arena, const struct plan_request *reques
     print_line("Pods that have a node: %d. Pods that room is held for: %d.", request->consumed, request->held);
     if (request->to_delete)
         print_line("It has been over for a week, and is to be deleted.");
-    table_add(&conditions, "CONDITION", "STATUS", "REASON");
     for (enum request_condition type = 0; type < REQUEST_CONDITION_COUNT; type++)
         if (request->conditions[type].reason)
             table_add(&conditions, request_condition_names[type], request->conditions[type].holds ? "True" : "False",
