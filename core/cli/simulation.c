@@ -17,14 +17,6 @@ static void release_policies(const void *set)
     policy_set_free((struct policy_set *)set);
 }
 
-/* A simulation acts on every VerticalPodAutoscaler, since in a real cluster some recommender would. */
-static void adapt_settings(struct options *options)
-{
-    options->settings.gpu_labels = gpu_labels_of(&options->arena, NULL);
-    options->settings.own_vpas = true;
-    options->settings.dry_run = false;
-}
-
 /* Names a run by the policies that the user chose, or else by the first default policy. */
 static string_list name_policies(struct arena *arena, const struct policy_set *set, const string_list *paths)
 {
@@ -48,10 +40,11 @@ static enum exit_status add_run(struct simulation *simulation, const struct sett
 {
     struct arena *arena = &simulation->arena;
     struct policy_set *set;
-    enum exit_status status = gather_policies(&simulation->scenario.cluster, settings, paths, &set);
+    struct error err;
+    enum exit_status status = gather_policies(&simulation->scenario.cluster, settings, paths, &set, &err);
 
     if (status != EXIT_DONE)
-        return status;
+        return fail_with(status, &err);
     arena_defer(arena, release_policies, set);
     if (policy_set_asks(set, "grpc.lua"))
         log_warning("A simulation does not ask the gRPC expander, so the other expanders choose");
@@ -75,7 +68,7 @@ static enum exit_status add_run_with_flags(struct simulation *simulation, const 
 
     if (!other)
         return fail_with(EXIT_USAGE, &err);
-    adapt_settings(other);
+    options_adapt_to_simulation(other);
     return add_run(simulation, &other->settings, other->settings.policies, flags);
 }
 
@@ -104,7 +97,7 @@ static bool read_input(struct simulation *simulation, struct options *options, s
 {
     if (1 + options->against.count + options->against_flags.count > MOST_RUNS)
         return error_set(err, "at most %d runs can be compared; drop an --against", MOST_RUNS);
-    adapt_settings(options);
+    options_adapt_to_simulation(options);
     input.start = options_now(options, 0);
     input.settings = &options->settings;
     return scenario_read(&simulation->scenario, &input, err) &&

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <sys/random.h>
 
+#include "core/base/times.h"
+
 static void on_expiry(struct ev_loop *, ev_timer *watcher, int)
 {
     ((struct timer *)watcher)->expired(watcher->data);
@@ -28,6 +30,21 @@ void timer_start(struct timer *timer, double seconds)
 void timer_stop(struct timer *timer)
 {
     ev_timer_stop(timer->loop, &timer->watcher);
+}
+
+static void do_nothing(void *)
+{
+}
+
+bool loop_step(struct ev_loop *loop, double deadline)
+{
+    struct timer wake_up;
+
+    timer_prepare(&wake_up, loop, do_nothing, NULL);
+    timer_start(&wake_up, deadline - clock_steady());
+    ev_run(loop, EVRUN_ONCE);
+    timer_stop(&wake_up);
+    return clock_steady() < deadline;
 }
 
 double random_fraction(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ev.h>
+#include <stdbool.h>
 
 struct timer {
     ev_timer watcher;
@@ -13,6 +14,9 @@ void timer_prepare(struct timer *timer, struct ev_loop *loop, void (*expired)(vo
 /* Restarts the timer if it is running. The callback may free the timer. */
 void timer_start(struct timer *timer, double seconds);
 void timer_stop(struct timer *timer);
+/* For a command that waits: runs the loop until any event has been handled. False once the steady clock is past
+ * `deadline`. */
+bool loop_step(struct ev_loop *loop, double deadline);
 
 /* A random number in [0, 1), which differs between processes. */
 double random_fraction(void);

@@ -13,6 +13,8 @@
 static const char *const default_names[] = {"least_waste.lua", "utilization.lua", "drain_rules.lua",
                                             "hpa.lua",         "vpa.lua",         NULL};
 
+static const char *const policies_enabled_by_params[] = {"replace.lua", "headroom.lua", "rotation.lua",
+                                                         NODE_BUDGETS_POLICY, NULL};
 static const char *const policies_on_request[] = {"schedule.lua", "thresholds.lua", "queue_drain.lua", "forecast.lua",
                                                   NODE_BUDGETS_POLICY};
 
@@ -282,14 +284,11 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
         vec_add(&set->arena, &mentioned, expander_file_name(&set->arena, *expander));
     for (const char *const *name = default_names; *name && !sources->without_defaults; name++)
         vec_add(&set->arena, &mentioned, *name);
-    if (sources->replacing || policy_set_find(set, "replace" PARAMS_SUFFIX))
+    if (sources->replacing)
         vec_add(&set->arena, &mentioned, "replace.lua");
-    if (policy_set_find(set, "headroom" PARAMS_SUFFIX))
-        vec_add(&set->arena, &mentioned, "headroom.lua");
-    if (policy_set_find(set, "rotation" PARAMS_SUFFIX))
-        vec_add(&set->arena, &mentioned, "rotation.lua");
-    if (policy_set_find(set, "node_budgets" PARAMS_SUFFIX))
-        vec_add(&set->arena, &mentioned, NODE_BUDGETS_POLICY);
+    for (const char *const *name = policies_enabled_by_params; *name; name++)
+        if (policy_set_find(set, with_suffix(&set->arena, *name, PARAMS_SUFFIX)))
+            vec_add(&set->arena, &mentioned, *name);
 
     for (int i = 0; data && i < data->count; i++)
         if (policy_role_of(data->items[i].key) == ROLE_POLICY && !string_list_has(&mentioned, data->items[i].key))
@@ -306,7 +305,9 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
 struct policy_set *policy_set_gather(const struct policy_sources *sources, bool *missing, struct error *err)
 {
     struct policy_set *set = mem_zeroed(sizeof *set);
+    bool unwanted;
 
+    missing = missing ? missing : &unwanted;
     *missing = false;
     if (gather(set, sources, missing, err))
         return set;

@@ -46,7 +46,8 @@ struct policy_sources {
     struct arena *stamp_arena;
 };
 
-/* Reads the files. On failure returns NULL, and sets `missing` if the fault is a path that names nothing. */
+/* Reads the files. On failure returns NULL, and sets `missing`, unless that is NULL, if the fault is a path that
+ * names nothing. */
 [[nodiscard]] struct policy_set *policy_set_gather(const struct policy_sources *sources, bool *missing,
                                                    struct error *err);
 void policy_set_free(struct policy_set *set);

@@ -27,3 +27,19 @@ bool stored_state_find(struct arena *arena, const struct cluster *cluster, const
     return !text || stored_state_parse(arena, text, states, err) ||
            error_prefix(err, "ConfigMap %s/%s: " STORED_STATE_KEY, settings->namespace, name);
 }
+
+cJSON *stored_state_manifest(struct arena *arena, const struct settings *settings, const policy_state_list *states)
+{
+    cJSON *stored = json_object(arena), *config_map = json_object(arena);
+
+    json_put_number(arena, stored, "version", STORED_STATE_VERSION);
+    vec_each (state, states)
+        json_set(arena, json_ensure_object(arena, stored, "policies"), state->policy,
+                 json_try_parse(arena, state->json));
+    json_put_text(arena, config_map, "apiVersion", "v1");
+    json_put_text(arena, config_map, "kind", "ConfigMap");
+    json_put_text(arena, config_map, "metadata.namespace", settings->namespace);
+    json_put_text(arena, config_map, "metadata.name", settings->policy_state_configmap);
+    json_put_entry(arena, config_map, "data", STORED_STATE_KEY, json_to_text(arena, stored));
+    return config_map;
+}

@@ -16,3 +16,6 @@ enum { STORED_STATE_VERSION = 1 };
 /* Reads the ConfigMap, if the cluster has it. */
 [[nodiscard]] bool stored_state_find(struct arena *arena, const struct cluster *cluster,
                                      const struct settings *settings, policy_state_list *states, struct error *err);
+
+/* The ConfigMap that would store `states`. */
+cJSON *stored_state_manifest(struct arena *arena, const struct settings *settings, const policy_state_list *states);

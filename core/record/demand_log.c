@@ -264,25 +264,14 @@ static void sample_objects(struct demand_sample *sample, enum kind kind)
 }
 
 /* Writes the ConfigMap in which the daemon stores ctx.state. A replay works out the later states for itself. */
-static void sample_states(struct demand_sample *sample)
+static void sample_states(struct demand_sample *sample, const struct history *history)
 {
-    const struct demand_log *log = sample->log;
+    const struct settings *settings = &sample->log->options->settings;
     struct arena *arena = &sample->arena;
-    policy_state_list states = log->history ? history_policy_states(arena, log->history) : (policy_state_list){0};
-    cJSON *stored = json_object(arena), *config_map = json_object(arena);
+    policy_state_list states = history ? history_policy_states(arena, history) : (policy_state_list){0};
 
-    if (!states.count || !*log->options->settings.policy_state_configmap)
-        return;
-    json_put_number(arena, stored, "version", STORED_STATE_VERSION);
-    vec_each (state, &states)
-        json_set(arena, json_ensure_object(arena, stored, "policies"), state->policy,
-                 json_try_parse(arena, state->json));
-    json_put_text(arena, config_map, "apiVersion", "v1");
-    json_put_text(arena, config_map, "kind", "ConfigMap");
-    json_put_text(arena, config_map, "metadata.namespace", log->options->settings.namespace);
-    json_put_text(arena, config_map, "metadata.name", log->options->settings.policy_state_configmap);
-    json_put_entry(arena, config_map, "data", STORED_STATE_KEY, json_to_text(arena, stored));
-    buffer_printf(&sample->lines, "%s\n", json_to_text(arena, config_map));
+    if (states.count && *settings->policy_state_configmap)
+        buffer_printf(&sample->lines, "%s\n", json_to_text(arena, stored_state_manifest(arena, settings, &states)));
 }
 
 static void sample_pods(struct demand_sample *sample)
@@ -354,7 +343,7 @@ static struct buffer take_sample(struct demand_log *log, double now, bool is_las
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         sample_objects(&sample, kind);
     if (sample.is_opening)
-        sample_states(&sample);
+        sample_states(&sample, log->history);
     sample_pods(&sample);
     if (sample.is_opening)
         sample_placements(&sample);

@@ -52,13 +52,6 @@ void connection_recount(struct connection *connection);
 /* Runs the loop until everything has loaded or failed. Fails if no decision could be made on the result. */
 [[nodiscard]] bool connection_load(struct connection *connection, struct error *err);
 
-/* Opens, waits for everything to load, and closes. Logs its error. `hold` is set if some view was partial.
- * `observations`, on the heap, gets one for each autoscaler, in the order of hpa_list_all. Without `with_prices`,
- * prices are fetched only if the flags or the policies need them. */
-[[nodiscard]] enum exit_status connection_read_once(struct cluster *cluster, struct options *options, bool with_usage,
-                                                    bool with_prices, const char **hold,
-                                                    observation_list *observations);
-
 /* How the flags say to reach the API server. It points into `settings`. */
 struct kube_settings kube_settings_of(const struct settings *settings);
 /* The name of the Lease, which is in --namespace. */

@@ -9,6 +9,7 @@
 #include "core/net/timer.h"
 #include "core/source/price_fetcher.h"
 #include "core/source/prices.h"
+#include "core/source/single_decision.h"
 #include "providers/registry/prices.h"
 
 enum { DEMAND_LASTS = 24 * 3600, DAEMON_WAITS = 5, COMMAND_WAITS = 120 }; /* seconds */
@@ -74,40 +75,28 @@ bool prices_demand(struct connection *connection)
 static bool command_reads_prices(const struct connection *connection)
 {
     const struct settings *settings = &connection->options->settings;
-    const struct config_map *config_map =
-        cluster_find(connection->cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
-    struct policy_sources sources = {.config_map = config_map ? config_map->data : NULL, .paths = settings->policies};
+    struct policy_set *set;
     struct error ignored;
-    bool missing;
-    struct policy_set *set = policy_set_gather(&sources, &missing, &ignored);
+
+    (void)gather_policies(connection->cluster, settings, settings->policies, &set, &ignored);
     bool read = prices_are_read(connection, set);
 
     policy_set_free(set);
     return read;
 }
 
-static void give_up(void *expired)
-{
-    *(bool *)expired = true;
-}
-
 void prices_fetch_once(struct connection *connection, bool demanded)
 {
-    struct timer deadline;
     struct error ignored;
-    bool expired = false;
 
     if (!can_fetch(connection) || !(demanded || command_reads_prices(connection)))
         return;
     /* What the operator's tables hold is not fetched. The command reports a fault in them when it loads them itself. */
-    bool loaded = prices_load(connection->cluster, &connection->options->settings, &ignored);
-    (void)loaded;
-    timer_prepare(&deadline, connection->loop, give_up, &expired);
-    timer_start(&deadline, COMMAND_WAITS);
+    (void)prices_load(connection->cluster, &connection->options->settings, &ignored);
+    double deadline = clock_steady() + COMMAND_WAITS;
     price_fetcher_run(fetcher_of(connection));
-    while (!expired && !isnan(price_fetcher_busy_since(connection->prices)))
-        ev_run(connection->loop, EVRUN_ONCE);
-    timer_stop(&deadline);
+    while (!isnan(price_fetcher_busy_since(connection->prices)) && loop_step(connection->loop, deadline))
+        continue;
     /* A late answer must not change the cluster under a plan. */
     price_fetcher_close(connection->prices);
     connection->prices = NULL;

@@ -6,8 +6,8 @@
 #include "core/source/expander_relay.h"
 #include "core/source/live_inputs.h"
 
-static enum exit_status find_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
-                                      struct policy_set **set, struct error *err)
+enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
+                                 struct policy_set **set, struct error *err)
 {
     const struct config_map *config_map =
         cluster_find(cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
@@ -21,15 +21,6 @@ static enum exit_status find_policies(const struct cluster *cluster, const struc
     return *set ? EXIT_DONE : missing ? EXIT_USAGE : EXIT_FAILED;
 }
 
-enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings, string_list paths,
-                                 struct policy_set **set)
-{
-    struct error err;
-    enum exit_status status = find_policies(cluster, settings, paths, set, &err);
-
-    return status == EXIT_DONE ? status : fail_with(status, &err);
-}
-
 const struct policy_error *find_load_error(const struct plan *plan)
 {
     vec_each (error, &plan->policies.errors)
@@ -38,39 +29,23 @@ const struct policy_error *find_load_error(const struct plan *plan)
     return NULL;
 }
 
-static void log_policy_notes(const struct plan *plan)
-{
-    vec_each (note, &plan->policies.notes) {
-        if (note->kind == NOTE_WARNING)
-            log_warning("%s: %s", note->policy, note->message);
-        else if (note->kind != NOTE_METRIC)
-            log_info("%s: %s", note->policy, note->message);
-    }
-}
-
 const struct group_history *source_group_history(const struct source *source, const char *group)
 {
     return source->daemon ? map_get(&source->daemon->nodes.history->groups, group) : NULL;
 }
 
-static enum exit_status decide_as_daemon(const struct source *source, struct single_decision *decision,
-                                         struct error *err)
-{
-    struct decision_input input = *source->daemon;
-
-    input.nodes.explained_node = decision->explained_node;
-    input.nodes.explained_group = decision->explained_group;
-    decision->plan = decider_run(&decision->decider, &input, err);
-    return decision->plan ? EXIT_DONE : EXIT_FAILED;
-}
-
 enum exit_status single_decision_make(const struct source *source, const struct settings *settings, string_list paths,
                                       struct single_decision *decision, struct error *err)
 {
-    if (source->daemon)
-        return decide_as_daemon(source, decision, err);
+    if (source->daemon) {
+        struct decision_input input = *source->daemon;
 
-    enum exit_status status = find_policies(&source->cluster, settings, paths, &decision->policies, err);
+        input.nodes.explained_node = decision->explained_node;
+        input.nodes.explained_group = decision->explained_group;
+        return (decision->plan = decider_run(&decision->decider, &input, err)) ? EXIT_DONE : EXIT_FAILED;
+    }
+
+    enum exit_status status = gather_policies(&source->cluster, settings, paths, &decision->policies, err);
     if (status != EXIT_DONE)
         return status;
     if (!decision->is_trial && !expander_relay_check(settings, err))
@@ -104,7 +79,11 @@ enum exit_status source_decide(const struct source *source, const struct options
 
     if (status != EXIT_DONE)
         return fail_with(status, &err);
-    log_policy_notes(decision->plan);
+    vec_each (note, &decision->plan->policies.notes)
+        if (note->kind == NOTE_WARNING)
+            log_warning("%s: %s", note->policy, note->message);
+        else if (note->kind != NOTE_METRIC)
+            log_info("%s: %s", note->policy, note->message);
     return EXIT_DONE;
 }
 

@@ -27,8 +27,8 @@ void single_decision_free(struct single_decision *decision);
 /* What the daemon remembers of a group; NULL if nothing, or outside the daemon. */
 const struct group_history *source_group_history(const struct source *source, const char *group);
 
-/* Gathers the policies of --policy-configmap, `paths` and --expander. Logs its error. */
+/* Gathers the policies of --policy-configmap, `paths` and --expander. On failure `set` is NULL. */
 [[nodiscard]] enum exit_status gather_policies(const struct cluster *cluster, const struct settings *settings,
-                                               string_list paths, struct policy_set **set);
+                                               string_list paths, struct policy_set **set, struct error *err);
 /* The first policy that did not load, or NULL. */
 const struct policy_error *find_load_error(const struct plan *plan);

@@ -5,6 +5,7 @@
 #include "core/cluster/hpa/observation.h"
 #include "core/config/options.h"
 
+struct connection;
 struct decision_input;
 
 /* Zero it first. */
@@ -24,6 +25,9 @@ struct source {
 /* These log their own errors. */
 [[nodiscard]] enum exit_status source_open(struct source *source, struct options *options);
 void source_free(struct source *source);
+/* After connection_load: observes the autoscalers, and makes the source a live one. Fails if a flag is wrong. */
+[[nodiscard]] bool source_read_autoscalers(struct source *source, const struct connection *connection,
+                                           struct error *err);
 /* After reading files: sets the hold and the GPU labels, from the header of a snapshot file, which is zeroed if there
  * was none. */
 void source_heed_snapshot_file(struct source *source, struct options *options, const struct snapshot_file *snapshot);
@@ -31,3 +35,6 @@ void source_heed_snapshot_file(struct source *source, struct options *options, c
 /* A --policy-configmap that was named must be there. Logs its error. */
 [[nodiscard]] enum exit_status require_policy_config_map(const struct cluster *cluster, const struct options *options,
                                                          bool from_files);
+
+/* A simulation acts on every VerticalPodAutoscaler, since in a real cluster some recommender would. */
+void options_adapt_to_simulation(struct options *options);

@@ -46,7 +46,6 @@ enum exit_status library_call(struct options *options, const char *function)
     struct arena *arena = &options->arena;
     struct policy_sources sources = {0};
     struct error err;
-    bool missing;
     struct library_request call = {arena, function, input_load_value(arena, "-", &err), .reply = json_object(arena)};
 
     if (!call.arguments)
@@ -54,7 +53,7 @@ enum exit_status library_call(struct options *options, const char *function)
     const char *folder = json_text(json_first(call.arguments), "folder");
     if (folder)
         vec_add(arena, &sources.paths, folder);
-    struct policy_set *set = policy_set_gather(&sources, &missing, &err);
+    struct policy_set *set = policy_set_gather(&sources, NULL, &err);
     lua_State *lua = luaL_newstate();
     if (!lua)
         mem_exhausted();

@@ -101,18 +101,11 @@ static bool add_stored_state(cJSON *request, const struct settings *settings, st
         return error_set(err, "state must be a table, and needs a policy to give it to");
     if (strlen(json_to_text(&scratch, state)) > POLICY_STATE_MAX_BYTES)
         return error_set(err, "state is above the %d bytes that ctx.state can hold", POLICY_STATE_MAX_BYTES);
-    cJSON *stored = json_object(&scratch), *object = json_object(&scratch), *objects = json_array(&scratch);
-    json_put_number(&scratch, stored, "version", STORED_STATE_VERSION);
-    json_set(&scratch, json_ensure_object(&scratch, stored, "policies"), first_policy(request),
-             json_copy(&scratch, state));
-    json_put_text(&scratch, object, "apiVersion", "v1");
-    json_put_text(&scratch, object, "kind", "ConfigMap");
-    json_put_text(&scratch, object, "metadata.namespace", settings->namespace);
-    json_put_text(&scratch, object, "metadata.name", settings->policy_state_configmap);
-    json_put_entry(&scratch, object, "data", STORED_STATE_KEY, json_to_text(&scratch, stored));
+    struct policy_state stored = {first_policy(request), json_to_text(&scratch, state)};
+    cJSON *objects = json_array(&scratch);
     json_each (built, json_member(request, "objects"))
         json_append(objects, json_copy(&scratch, built));
-    json_append(objects, object);
+    json_append(objects, stored_state_manifest(&scratch, settings, &(policy_state_list){&stored, 1, 1}));
     json_set(&scratch, request, "objects", objects);
     return true;
 }
@@ -157,7 +150,6 @@ static bool gather_policy_set(struct plan_call *call, struct error *err)
                                      .replacing = call->options.settings.replace_nodes,
                                      .without_disk = true};
     cJSON *files = json_object(&scratch);
-    bool missing;
 
     json_each (policy, json_member(call->request, "policies")) {
         const char *stem = cJSON_IsString(policy) ? policy->valuestring : "?";
@@ -172,7 +164,7 @@ static bool gather_policy_set(struct plan_call *call, struct error *err)
     vec_each (file, &pool->files)
         add_file(files, (*file)->role == ROLE_MODULE ? *file : NULL);
     sources.config_map = labels_read_held(&(struct reader){.arena = &scratch, .root = files}, files, "");
-    call->decision.policies = policy_set_gather(&sources, &missing, err);
+    call->decision.policies = policy_set_gather(&sources, NULL, err);
     return call->decision.policies != NULL;
 }
 
@@ -256,9 +248,7 @@ static cJSON *simulate_scene(struct plan_call *call, struct error *err)
     SCOPED(sim_run) run = {.title = "the scene", .play = {.scenario = &scenario, .settings = settings}};
     cJSON *reply = NULL;
 
-    settings->gpu_labels = gpu_labels_of(&call->options.arena, NULL);
-    settings->own_vpas = true;
-    settings->dry_run = false;
+    options_adapt_to_simulation(&call->options);
     bool ready = read_scenario(call, &scenario, err) && gather_policy_set(call, err);
     run.play.policies = call->decision.policies;
     if (ready && sim_runs_play(&run, 1, NULL, err)) {

@@ -167,7 +167,7 @@ static bool time_decision(const struct cluster *cluster, const struct settings *
     int recommended = 0;
     double in_hooks = 0;
 
-    if (gather_policies(cluster, settings, settings->policies, &set) != EXIT_DONE)
+    if (gather_policies(cluster, settings, settings->policies, &set, &(struct error){0}) != EXIT_DONE)
         return false;
     struct decision_input input = {.cluster = cluster,
                                    .settings = settings,

@@ -55,12 +55,11 @@ static enum exit_status evaluate(struct options *options, const struct source *s
     SCOPED(single_decision) decision = {0};
     cJSON *files = json_object(arena);
     struct error err;
-    bool missing;
 
     json_set(arena, files, POLICY_NAME,
              json_from_text(arena, write_policy(arena, options->words.items[1], options_want_json(options))));
     sources.config_map = labels_read_held(&(struct reader){.arena = arena, .root = files}, files, "");
-    decision.policies = policy_set_gather(&sources, &missing, &err);
+    decision.policies = policy_set_gather(&sources, NULL, &err);
     options->settings.trace = true;
     strict_enable();
 

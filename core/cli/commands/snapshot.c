@@ -177,13 +177,11 @@ static void print_snapshot(struct snapshot_file_writer *writer, const struct sou
 }
 
 /* Gives the cluster a PolicyInput for each of the policies' inputs. Of other ConfigMaps a snapshot keeps nothing. */
-static enum exit_status add_inputs(struct arena *arena, struct source *source, const struct policy_set *policies,
-                                   const struct settings *settings)
+static bool add_inputs(struct arena *arena, struct source *source, const struct policy_set *policies,
+                       const struct settings *settings, struct error *err)
 {
-    struct error err;
-
     if (source->live_cluster)
-        return source_fetch_inputs(source, policies, settings, &err) ? EXIT_DONE : fail_with(EXIT_FAILED, &err);
+        return source_fetch_inputs(source, policies, settings, err);
     input_declaration_list inputs = find_declared_inputs(arena, policies, settings);
     vec_each (input, &inputs) {
         const struct config_map *config_map =
@@ -193,24 +191,25 @@ static enum exit_status add_inputs(struct arena *arena, struct source *source, c
             cluster_put(&source->cluster, KIND_POLICY_INPUT,
                         policy_input_manifest(arena, input->source, labels_to_json(arena, config_map->data)), NULL);
     }
-    return EXIT_DONE;
+    return true;
 }
 
 enum exit_status command_snapshot(struct options *options)
 {
     struct snapshot_file_writer writer = {0};
-    struct source source = {.wants_usage = true, .cluster = {.on_object = note_object, .on_object_context = &writer}};
+    SCOPED(source) source = {.wants_usage = true, .cluster = {.on_object = note_object, .on_object_context = &writer}};
     struct policy_set *policies = NULL;
+    struct error err;
     enum exit_status status = source_open(&source, options);
 
-    if (status == EXIT_DONE)
-        status = gather_policies(&source.cluster, &options->settings, options->settings.policies, &policies);
-    if (status == EXIT_DONE)
-        status = add_inputs(&writer.arena, &source, policies, &options->settings);
-    if (status == EXIT_DONE)
-        print_snapshot(&writer, &source, options, policies);
+    if (status == EXIT_DONE) {
+        status = gather_policies(&source.cluster, &options->settings, options->settings.policies, &policies, &err);
+        if (policies && add_inputs(&writer.arena, &source, policies, &options->settings, &err))
+            print_snapshot(&writer, &source, options, policies);
+        else
+            status = fail_with(policies ? EXIT_FAILED : status, &err);
+    }
     policy_set_free(policies);
-    source_free(&source);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         map_free(&writer.texts[kind]);
     map_free(&writer.printed);

@@ -162,13 +162,12 @@ static void run_spec(struct arena *arena, const struct options *options, struct 
                                      .stamps = stamps,
                                      .stamp_arena = arena};
     struct error err;
-    bool missing;
 
     vec_add(arena, &report->files, (struct spec_file_report){.path = path});
     vec_add(arena, &sources.paths, folder);
     vec_each (policy, &options->settings.policies)
         vec_add(arena, &sources.paths, *policy);
-    struct policy_set *set = policy_set_gather(&sources, &missing, &err);
+    struct policy_set *set = policy_set_gather(&sources, NULL, &err);
     struct spec_run request = {.set = set,
                                .spec = set ? policy_set_find(set, name) : NULL,
                                .settings = &options->settings,

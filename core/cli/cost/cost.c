@@ -18,11 +18,10 @@ static const struct policy_set *with_replace_policy(struct arena *arena, const s
     struct policy_sources sources = {
         .config_map = config_map ? config_map->data : NULL, .replacing = true, .without_disk = true};
     struct error ignored;
-    bool missing;
 
     if (policy_set_asks(own, "replace.lua"))
         return own;
-    if (!(*added = policy_set_gather(&sources, &missing, &ignored)))
+    if (!(*added = policy_set_gather(&sources, NULL, &ignored)))
         return NULL;
     struct policy_set *both = arena_copy(arena, own, sizeof *own);
     both->policies.capacity = both->policies.count; /* so that adding one copies the rest */

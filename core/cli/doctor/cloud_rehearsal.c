@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/base/times.h"
 #include "core/cli/doctor/doctor.h"
 #include "core/net/timer.h"
 #include "providers/common/rehearsal.h"
@@ -10,27 +11,18 @@
 
 enum { REHEARSAL_TIMEOUT = 90 }; /* seconds */
 
-static void note_timeout(void *timed_out)
-{
-    *(bool *)timed_out = true;
-}
-
 /* It uses a provider of its own, whose caches are empty. Returns false if that does not open. */
 static bool run_rehearsal(struct doctor *doctor, struct rehearsal *rehearsal, struct error *err)
 {
     const struct connection *connection = &doctor->connection;
     struct provider *provider = connection->provider_type->open(&connection->env, err);
-    struct timer timeout;
-    bool timed_out = false;
+    double deadline = clock_steady() + REHEARSAL_TIMEOUT;
 
     if (!provider)
         return false;
-    timer_prepare(&timeout, connection->loop, note_timeout, &timed_out);
-    timer_start(&timeout, REHEARSAL_TIMEOUT);
     provider->type->rehearse(provider, rehearsal);
-    while (!rehearsal->finished && !timed_out)
-        ev_run(connection->loop, EVRUN_ONCE);
-    timer_stop(&timeout);
+    while (!rehearsal->finished && loop_step(connection->loop, deadline))
+        continue;
     provider->type->close(provider);
     return true;
 }
@@ -82,18 +74,15 @@ static void rehearse_prices(struct doctor *doctor, struct rehearsal *rehearsal)
     struct error ignored;
     struct price_client *client =
         count ? price_client_open(service, connection->provider_type, &connection->env, &ignored) : NULL;
-    struct timer timeout;
-    bool quoted = false, timed_out = false;
+    double deadline = clock_steady() + REHEARSAL_TIMEOUT;
+    bool quoted = false;
 
     if (!client)
         return;
-    timer_prepare(&timeout, connection->loop, note_timeout, &timed_out);
-    timer_start(&timeout, REHEARSAL_TIMEOUT);
     price_client_rehearse(client, rehearsal);
     price_client_ask(client, offers, count, note_quoted, &quoted);
-    while (!quoted && !timed_out)
-        ev_run(connection->loop, EVRUN_ONCE);
-    timer_stop(&timeout);
+    while (!quoted && loop_step(connection->loop, deadline))
+        continue;
     price_client_close(client);
     rehearsal->finished &= quoted;
 }

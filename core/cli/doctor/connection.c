@@ -103,17 +103,11 @@ bool check_view(struct doctor *doctor)
         doctor_report(doctor, SEVERITY_PROBLEM, "try again, and look at the API server's health", "%s", err.message);
     else
         prices_fetch_once(connection, false);
-    if (!observe_once(&(struct observer_env){connection->kube, &source->cluster, connection->informer,
-                                             &doctor->given->settings, .all_hpas = true},
-                      &source->observations, &err) ||
-        !read_sizing_once(connection->kube, &source->cluster, &doctor->given->settings, &err))
+    if (!source_read_autoscalers(source, connection, &err))
         doctor_report(doctor, SEVERITY_PROBLEM, "fix the flag that is named", "%s", err.message);
-    source->hold = arena_strdup(doctor->arena, informer_stale(connection->informer));
     if (source->hold)
         doctor_report(doctor, SEVERITY_WARNING, "look at the API server's health; no node is removed meanwhile",
                       "part of the cluster cannot be read: %s", source->hold);
-    source->live_cluster = &source->cluster;
-    source->live_settings = &doctor->given->settings;
     doctor_choose_flags(doctor);
     read_config_maps(doctor);
     return true;

@@ -113,16 +113,11 @@ static void need_inputs(struct need_collector *collector)
 {
     struct doctor *doctor = collector->doctor;
     const struct settings *settings = collector->settings;
-    const struct config_map *config_map =
-        cluster_find(&doctor->source.cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
-    struct policy_sources sources = {.config_map = config_map ? config_map->data : NULL,
-                                     .paths = doctor->given->settings.policies,
-                                     .expanders = settings->expanders};
+    struct policy_set *set;
     struct error ignored;
-    bool missing;
-    struct policy_set *set = policy_set_gather(&sources, &missing, &ignored);
 
-    if (!set)
+    if (gather_policies(&doctor->source.cluster, settings, doctor->given->settings.policies, &set, &ignored) !=
+        EXIT_DONE)
         return;
     input_declaration_list inputs = find_declared_inputs(doctor->arena, set, settings);
     vec_each (input, &inputs)
