@@ -6,39 +6,24 @@
 
 const char *const purpose_names[PURPOSE_COUNT] = {"pods", "balance", "minimum", "headroom", "replace"};
 
-struct add_question {
-    const struct group_facts *group;
-    enum purchase_purpose purpose;
-    struct bound most;
-};
-
-static int push_question(lua_State *lua, void *data)
-{
-    const struct add_question *question = data;
-
-    view_push_group(lua, question->group);
-    context_push_for(lua, purpose_names[question->purpose]);
-    return 2;
-}
-
 static bool take_answer(lua_State *lua, int first, void *data)
 {
-    struct add_question *question = data;
     int count = bound_read(lua, HOOK_CAN_ADD, first, "a number, true, false or nil");
 
     if (count < INT_MAX)
-        bound_keep_lower(&question->most, (struct bound){count, bound_read_source(lua, HOOK_CAN_ADD, first)});
+        bound_keep_lower(data, (struct bound){count, bound_read_source(lua, HOOK_CAN_ADD, first)});
     return false;
 }
 
 struct bound policies_can_add(struct host *host, const struct group_facts *group, enum purchase_purpose purpose)
 {
-    struct add_question question = {group, purpose, NO_UPPER_BOUND};
+    struct bound most = NO_UPPER_BOUND;
     struct hook_subject subject = {.name = arena_printf(host->arena, "group %.253s", group->spec->object.name)};
-    struct objection failure = policies_ask_limit(
-        host, &(struct hook_call){HOOK_CAN_ADD, push_question, take_answer, &question, .subject = subject});
+    struct objection failure =
+        policies_ask_limit(host, &(struct hook_call){HOOK_CAN_ADD, NULL, take_answer, &most, subject, .group = group,
+                                                     .purpose = purpose_names[purpose]});
 
-    return failure.policy ? (struct bound){0, failure} : question.most;
+    return failure.policy ? (struct bound){0, failure} : most;
 }
 
 void try_can_add(const struct trial *trial)

@@ -13,30 +13,20 @@ const char *const group_setting_names[GROUP_SETTING_COUNT + 1] = {
     "min_size", "max_size", "unneeded_time", "utilization_threshold", "price", NULL};
 
 struct settings_question {
-    const struct group_facts *group;
     struct group_settings merged;
     bool answered;
 };
-
-static int push_group(lua_State *lua, void *data)
-{
-    view_push_group(lua, ((const struct settings_question *)data)->group);
-    context_push_for(lua, NULL);
-    return 2;
-}
 
 /* The setting that the key at index -2 names. */
 static enum group_setting read_key(lua_State *lua)
 {
     struct arena *arena = policy_of(lua)->host->arena;
     const char *key = lua_type(lua, -2) == LUA_TSTRING ? lua_tostring(lua, -2) : "?";
-    string_list names = {0};
+    string_list names = {(const char **)group_setting_names, GROUP_SETTING_COUNT, 0};
 
     for (enum group_setting setting = 0; setting < GROUP_SETTING_COUNT; setting++)
         if (text_equal(key, group_setting_names[setting]))
             return setting;
-    for (enum group_setting setting = 0; setting < GROUP_SETTING_COUNT; setting++)
-        vec_add(arena, &names, group_setting_names[setting]);
     hook_reject(lua, HOOK_GROUP_SETTINGS, lua_gettop(lua) - 2,
                 arena_printf(arena, "no key %.60s in it%s", key, text_hint(arena, key, &names)));
     return GROUP_SETTING_COUNT;
@@ -94,10 +84,10 @@ static bool take_settings(lua_State *lua, int first, void *data)
 
 const struct group_settings *policies_group_settings(struct host *host, const struct group_facts *group)
 {
-    struct settings_question question = {.group = group};
+    struct settings_question question = {0};
     struct hook_subject subject = {.name = arena_printf(host->arena, "group %.253s", group->spec->object.name)};
     struct objection failure = policies_ask(
-        host, &(struct hook_call){HOOK_GROUP_SETTINGS, push_group, take_settings, &question, .subject = subject});
+        host, &(struct hook_call){HOOK_GROUP_SETTINGS, NULL, take_settings, &question, subject, .group = group});
 
     if (failure.policy)
         question.merged = (struct group_settings){.failure = failure};

@@ -12,6 +12,7 @@
 #include "core/policy/lua_json.h"
 #include "core/policy/sandbox.h"
 #include "core/policy/strict.h"
+#include "core/policy/views.h"
 
 enum { MAX_ERRORS = 100, MAX_MESSAGE_BYTES = 500 };
 
@@ -205,28 +206,7 @@ static int line_with(const char *text, const char *word)
 
 /* Each of these reads a setting of a policy's table from the top of the stack. `place` is "file.lua:LINE: KEY". */
 
-static bool read_boolean(lua_State *lua, const char *place)
-{
-    if (!lua_isboolean(lua, -1))
-        luaL_error(lua, "%s must be true or false", place);
-    return lua_toboolean(lua, -1);
-}
-
-static void read_opt_in(lua_State *lua, struct policy *policy, const char *place)
-{
-    policy->outline.opt_in = read_boolean(lua, place);
-}
-
-static void read_split_options(lua_State *lua, struct policy *policy, const char *place)
-{
-    policy->outline.split_options = read_boolean(lua, place);
-}
-
-static void read_ranks_by_price(lua_State *lua, struct policy *policy, const char *place)
-{
-    policy->outline.ranks_by_price = read_boolean(lua, place);
-}
-
+/* Each of these reads a setting of a policy's table from the top of the stack. `place` is "file.lua:LINE: KEY". */
 static void read_on_error(lua_State *lua, struct policy *policy, const char *place)
 {
     if (lua_type(lua, -1) != LUA_TSTRING || !text_equal(lua_tostring(lua, -1), "skip"))
@@ -256,11 +236,15 @@ static void read_defaults(lua_State *lua, struct policy *policy, const char *pla
 /* What a policy's table may hold beside its hooks. */
 static const struct {
     const char *key;
-    void (*read)(lua_State *lua, struct policy *policy, const char *place);
+    void (*read)(lua_State *lua, struct policy *policy, const char *place); /* NULL for a boolean */
+    size_t boolean_at;                                                      /* its offset in struct policy_outline */
 } table_settings[] = {
-    {"opt_in", read_opt_in},     {"split_options", read_split_options},
-    {"on_error", read_on_error}, {"defaults", read_defaults},
-    {"inputs", inputs_declare},  {"ranks_by_price", read_ranks_by_price},
+    {"opt_in", .boolean_at = offsetof(struct policy_outline, opt_in)},
+    {"split_options", .boolean_at = offsetof(struct policy_outline, split_options)},
+    {"on_error", .read = read_on_error},
+    {"defaults", .read = read_defaults},
+    {"inputs", .read = inputs_declare},
+    {"ranks_by_price", .boolean_at = offsetof(struct policy_outline, ranks_by_price)},
 };
 
 string_list policy_table_keys(struct arena *arena)
@@ -283,7 +267,14 @@ static void register_entry(lua_State *lua, struct policy *policy)
 
     for (size_t i = 0; i < COUNT_OF(table_settings); i++)
         if (text_equal(key, table_settings[i].key)) {
-            table_settings[i].read(lua, policy, arena_printf(policy->host->arena, "%s:%d: %s", file, line, key));
+            const char *place = arena_printf(policy->host->arena, "%s:%d: %s", file, line, key);
+
+            if (table_settings[i].read)
+                table_settings[i].read(lua, policy, place);
+            else if (lua_isboolean(lua, -1))
+                *(bool *)((char *)&policy->outline + table_settings[i].boolean_at) = lua_toboolean(lua, -1);
+            else
+                luaL_error(lua, "%s must be true or false", place);
             return;
         }
     for (enum hook hook = HOOK_OBSERVE; hook < HOOK_COUNT; hook++) {
@@ -456,18 +447,24 @@ static void trace_results(lua_State *lua, const struct asking *asking, double st
     lua_pop(lua, 1);
 }
 
+static int push_usual_arguments(lua_State *lua, const struct hook_call *call)
+{
+    if (call->node)
+        view_push_node(lua, call->node);
+    else if (call->group)
+        view_push_group(lua, call->group);
+    context_push_for(lua, call->purpose);
+    return call->node || call->group ? 2 : 1;
+}
+
 static void call_hook(lua_State *lua, const void *data)
 {
     const struct asking *asking = data;
     struct hook_call *call = asking->call;
     const struct policy *policy = asking->policy;
-    int arguments = 1;
 
     context_refresh(lua);
-    if (call->push_arguments)
-        arguments = call->push_arguments(lua, call->data);
-    else
-        context_push_for(lua, NULL);
+    int arguments = call->push_arguments ? call->push_arguments(lua, call->data) : push_usual_arguments(lua, call);
     int base = lua_gettop(lua) - arguments;
     if (policy->strict) {
         push_strict_call(lua, policy, "call");

@@ -78,13 +78,16 @@ enum { HOOK_RESULTS = 3, MAX_DETAIL_BYTES = 500, MAX_REASON_BYTES = 63 };
 struct hook_call {
     enum hook hook;
     /* Pushes the arguments, `ctx` last, and returns how many. May leave other values below them. If it is NULL, the
-     * hook gets `ctx` alone. */
+     * hook gets `node` or `group`, if either is set, and then `ctx` with `purpose`. */
     int (*push_arguments)(lua_State *lua, void *data);
     /* Reads one policy's HOOK_RESULTS results, which start at the stack index `first`, and merges them into `data`.
      * Calls hook_reject on a bad result before it merges any. Returns whether the question is settled. May be NULL. */
     bool (*take_results)(lua_State *lua, int first, void *data);
     void *data;
     struct hook_subject subject;
+    const struct node_facts *node;
+    const struct group_facts *group;
+    const char *purpose;
     const string_list *opted_in; /* the file names of the opt-in policies that the subject asks for, or NULL */
     const policy_list *policies; /* to ask in place of the host's, or NULL */
     bool settled;                /* what take_results last returned; starts false */

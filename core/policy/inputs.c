@@ -8,6 +8,7 @@
 #include "core/base/times.h"
 #include "core/cluster/config_map.h"
 #include "core/policy/lua_json.h"
+#include "core/policy/views.h"
 
 enum { MAX_INPUTS = 32, MAX_NAME_BYTES = 253 };
 static const double QUERY_MAX_AGE = 600;
@@ -150,10 +151,7 @@ static int read_input(lua_State *lua)
         if (!value)
             return luaL_error(lua, PREFIX "%s" NO_VALUE "%s", name, text ? err.message : why);
         lua_push_json(lua, value);
-        lua_pushvalue(lua, 2);
-        lua_pushvalue(lua, -2);
-        lua_rawset(lua, 1);
-        return 1;
+        return view_keep_field(lua);
     }
     return luaL_error(lua, PREFIX "%s is not declared in the policy's inputs%s", name,
                       text_hint(&scratch, name, &names));
@@ -165,8 +163,7 @@ void inputs_push(lua_State *lua, const void *)
     lua_createtable(lua, 0, 2);
     lua_pushcfunction(lua, read_input);
     lua_setfield(lua, -2, "__index");
-    lua_pushboolean(lua, false); /* locked, so that only this table reaches read_input */
-    lua_setfield(lua, -2, "__metatable");
+    view_set_bool(lua, "__metatable", false); /* locked, so that only this table reaches read_input */
     lua_setmetatable(lua, -2);
 }
 

@@ -5,18 +5,6 @@
 #include "core/policy/trial.h"
 #include "core/policy/views.h"
 
-struct replace_question {
-    const struct node_facts *node;
-    struct objection answer;
-};
-
-static int push_node(lua_State *lua, void *data)
-{
-    view_push_node(lua, ((const struct replace_question *)data)->node);
-    context_push_for(lua, "replace");
-    return 2;
-}
-
 static bool take_answer(lua_State *lua, int first, void *data)
 {
     const struct policy *policy = policy_of(lua);
@@ -30,7 +18,7 @@ static bool take_answer(lua_State *lua, int first, void *data)
     /* Node budgets tell rotation from the other disruptions by these two reasons. */
     if (text_is_any(reason, "Cheaper", "Unneeded"))
         hook_reject(lua, HOOK_MUST_REPLACE, first + 2, "a reason other than Cheaper and Unneeded");
-    ((struct replace_question *)data)->answer = (struct objection){
+    *(struct objection *)data = (struct objection){
         policy->file->name, text_or(reason, "Policy"),
         detail ? detail : arena_printf(policy->host->arena, "%s says so", policy->file->name), false};
     return true;
@@ -38,11 +26,12 @@ static bool take_answer(lua_State *lua, int first, void *data)
 
 struct objection policies_must_replace(struct host *host, const struct node_facts *node)
 {
-    struct replace_question question = {.node = node};
+    struct objection answer = {0};
     struct hook_subject subject = {.name = arena_printf(host->arena, "node %.253s", node->node->object.name)};
 
-    policies_ask(host, &(struct hook_call){HOOK_MUST_REPLACE, push_node, take_answer, &question, .subject = subject});
-    return question.answer;
+    policies_ask(host, &(struct hook_call){HOOK_MUST_REPLACE, NULL, take_answer, &answer, subject, .node = node,
+                                           .purpose = "replace"});
+    return answer;
 }
 
 void try_must_replace(const struct trial *trial)

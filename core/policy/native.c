@@ -9,12 +9,12 @@
 #include "core/base/quantity.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/base/tzdata.h"
 #include "core/policy/grpc_expander.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/regex.h"
 #include "core/policy/set.h"
 #include "core/policy/views.h"
-#include "core/policy/zone.h"
 
 /* Static, so that nothing leaks if Lua raises while a result is being pushed. */
 static struct arena scratch;
@@ -94,13 +94,24 @@ static int parse_timestamp(lua_State *lua)
     return timestamp_parse(check_text(lua, 1), &instant, &err) ? push_number(lua, instant) : native_fail(lua, &err);
 }
 
+/* It switches libc's zone until the next tzset, which does no harm in a child. */
 static int utc_offset(lua_State *lua)
 {
-    long offset;
+    const double last_instant = 253402300799; /* the end of the year 9999 */
+    const char *zone = check_text(lua, 1);
+    double instant = luaL_checknumber(lua, 2);
+    long offset = 0;
     struct error err;
 
-    return zone_offset(check_text(lua, 1), luaL_checknumber(lua, 2), &offset, &err) ? push_number(lua, (double)offset)
-                                                                                    : native_fail(lua, &err);
+    if (!(fabs(instant) <= last_instant))
+        error_set(&err, "%g is not a time in Unix seconds", instant);
+    else if (text_equal(zone, "UTC") || tzdata_offset(zone, (int64_t)floor(instant), &offset))
+        return push_number(lua, (double)offset);
+    else
+        error_set(&err, "unknown time zone \"%s\"; %s", zone,
+                  tzdata_load() ? "expected an IANA name, such as Europe/Berlin"
+                                : "the tzdata package is not installed");
+    return native_fail(lua, &err);
 }
 
 static int search(lua_State *lua)

@@ -129,9 +129,7 @@ static void push_label_set(lua_State *lua, const struct labels *labels)
         return;
     }
     view_push_labels(lua, labels);
-    lua_pushvalue(lua, 2);
-    lua_pushvalue(lua, -2);
-    lua_rawset(lua, 1);
+    view_keep_field(lua);
 }
 
 static void build_resource_claims(lua_State *lua, const void *subject)

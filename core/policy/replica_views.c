@@ -152,10 +152,7 @@ static int find_in_context(lua_State *lua)
         return 1;
     }
     (text_equal(key, "params") ? push_params : view_push_workload)(lua, workload);
-    lua_pushvalue(lua, 2);
-    lua_pushvalue(lua, -2);
-    lua_rawset(lua, 1);
-    return 1;
+    return view_keep_field(lua);
 }
 
 /* Pushes the metatable, and then the weak table from each workload's `ctx` to that workload. */

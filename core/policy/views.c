@@ -22,6 +22,14 @@ void views_open(lua_State *lua)
     lua_setfield(lua, LUA_REGISTRYINDEX, SUBJECTS_KEY);
 }
 
+int view_keep_field(lua_State *lua)
+{
+    lua_pushvalue(lua, 2);
+    lua_pushvalue(lua, -2);
+    lua_rawset(lua, 1);
+    return 1;
+}
+
 /* __index(view, key). Its upvalue is the list of fields. The metatable is locked, so only views reach it. */
 static int build_lazy_field(lua_State *lua)
 {
@@ -36,10 +44,7 @@ static int build_lazy_field(lua_State *lua)
     lua_pushvalue(lua, 1);
     lua_rawget(lua, -2);
     field->push(lua, lua_touserdata(lua, -1));
-    lua_pushvalue(lua, 2);
-    lua_pushvalue(lua, -2);
-    lua_rawset(lua, 1);
-    return 1;
+    return view_keep_field(lua);
 }
 
 void view_name_lazy_fields(lua_State *lua, const struct lazy_field *fields)

@@ -19,6 +19,9 @@ struct lazy_field {
 void view_add_lazy_fields(lua_State *lua, const struct lazy_field *fields, const void *subject);
 /* Lists the names of `fields` in the metatable on top of the stack. */
 void view_name_lazy_fields(lua_State *lua, const struct lazy_field *fields);
+/* Ends an __index(table, key): stores the value on top of the stack in the table, so that it is made only once. */
+int view_keep_field(lua_State *lua);
+
 /* Prepares a Lua state. Call it before the first view is pushed. */
 void views_open(lua_State *lua);
 

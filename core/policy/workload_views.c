@@ -158,10 +158,7 @@ static int find_in_tenant_context(lua_State *lua)
         return 1;
     }
     view_push_workloads(lua, lua_touserdata(lua, lua_upvalueindex(1)));
-    lua_pushvalue(lua, 2);
-    lua_pushvalue(lua, -2);
-    lua_rawset(lua, 1);
-    return 1;
+    return view_keep_field(lua);
 }
 
 void view_push_tenant_context(lua_State *lua, const char *namespace)

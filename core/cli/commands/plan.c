@@ -7,7 +7,6 @@
 #include "core/cli/commands.h"
 #include "core/cli/plan_table.h"
 #include "core/plan/difference.h"
-#include "core/policy/trace.h"
 #include "core/source/single_decision.h"
 
 static void add_differences(struct arena *arena, cJSON *root, const struct plan *plan, const struct plan *other)
@@ -69,6 +68,37 @@ static enum exit_status decide_rival(struct options *options, const struct sourc
     return source_decide(source, other, options->against.count ? options->against : other->settings.policies, rival);
 }
 
+static void add_trace(struct arena *arena, cJSON *root, const struct policy_report *report)
+{
+    cJSON *list = json_ensure_array(arena, root, "trace");
+
+    vec_each (call, &report->trace) {
+        cJSON *entry = json_append(list, json_object(arena));
+
+        json_put_text(arena, entry, "policy", call->policy);
+        json_put_text(arena, entry, "hook", hook_names[call->hook]);
+        json_put_text(arena, entry, "subject", call->subject);
+        json_put_text(arena, entry, "answer", call->answer);
+        json_put_text(arena, entry, "error", call->failure);
+        json_put_number(arena, entry, "seconds", call->seconds);
+    }
+    if (report->untraced_calls)
+        json_put_number(arena, root, "untracedCalls", report->untraced_calls);
+}
+
+static void print_trace(struct arena *arena, const struct policy_report *report)
+{
+    struct table table = table_new(arena, "POLICY", "HOOK", "ABOUT", "TIME", "ANSWER");
+
+    vec_each (call, &report->trace)
+        table_add(&table, call->policy, hook_names[call->hook], call->subject ? call->subject : "the cluster",
+                  arena_printf(arena, "%.3f ms", call->seconds * 1000),
+                  call->failure ? arena_printf(arena, "failed: %s", call->failure) : call->answer);
+    table_print_section(&table, "Hook calls");
+    if (report->untraced_calls)
+        print_line("  ... and %d more", report->untraced_calls);
+}
+
 /* `other` is NULL without --against or --against-flags. */
 static enum exit_status print_plan(struct options *options, const struct plan *plan, const struct plan *other)
 {
@@ -80,11 +110,11 @@ static enum exit_status print_plan(struct options *options, const struct plan *p
         if (other)
             add_differences(arena, root, plan, other);
         if (options->settings.trace)
-            trace_add_to_json(arena, root, &plan->policies);
+            add_trace(arena, root, &plan->policies);
         print_json(root);
     } else {
         plan_print_table(arena, plan);
-        trace_print(arena, &plan->policies);
+        print_trace(arena, &plan->policies);
         if (other)
             print_differences(arena, plan, other, describe_rival(options));
     }
