@@ -1,7 +1,6 @@
 #include "core/cli/rotation_request.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/act/update.h"
 #include "core/base/text.h"

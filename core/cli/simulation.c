@@ -6,7 +6,6 @@
 #include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
-#include "core/source/connection.h"
 #include "core/source/prices.h"
 #include "core/source/single_decision.h"
 

@@ -1,8 +1,6 @@
 #include "core/policy/can_add_hook.h"
 
-#include "core/policy/context.h"
 #include "core/policy/trial.h"
-#include "core/policy/views.h"
 
 const char *const purpose_names[PURPOSE_COUNT] = {"pods", "balance", "minimum", "headroom", "replace"};
 

@@ -5,9 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/policy/context.h"
 #include "core/policy/trial.h"
-#include "core/policy/views.h"
 
 const char *const group_setting_names[GROUP_SETTING_COUNT + 1] = {
     "min_size", "max_size", "unneeded_time", "utilization_threshold", "price", NULL};

@@ -1,9 +1,7 @@
 #include "core/policy/must_replace_hook.h"
 
 #include "core/base/text.h"
-#include "core/policy/context.h"
 #include "core/policy/trial.h"
-#include "core/policy/views.h"
 
 static bool take_answer(lua_State *lua, int first, void *data)
 {

@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "core/policy/context.h"
 #include "core/policy/trial.h"
-#include "core/policy/views.h"
 
 static bool take_rank(lua_State *lua, int first, void *data)
 {

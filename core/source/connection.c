@@ -7,14 +7,9 @@
 #include "core/cluster/names.h"
 #include "core/cluster/offerings.h"
 #include "core/cluster/service.h"
-#include "core/kube/await.h"
 #include "core/kube/input_fetcher.h"
-#include "core/kube/observer.h"
-#include "core/kube/pod_usage.h"
-#include "core/policy/stored_state.h"
 #include "core/source/expander_relay.h"
 #include "core/source/price_fetcher.h"
-#include "core/source/price_needs.h"
 #include "providers/registry/registry.h"
 
 string_list gpu_labels_of(struct arena *arena, const char *provider)

@@ -5,7 +5,6 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cluster/config_map.h"
 #include "core/net/timer.h"
 #include "core/source/price_fetcher.h"
 #include "core/source/prices.h"

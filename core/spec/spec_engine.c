@@ -16,7 +16,6 @@
 #include "core/policy/stored_state.h"
 #include "core/policy/strict.h"
 #include "core/sim/report/comparison.h"
-#include "core/source/connection.h"
 #include "core/source/prices.h"
 #include "core/source/single_decision.h"
 

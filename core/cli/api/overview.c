@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "core/cli/api/status.h"
 #include "core/cli/cost/cost_report.h"
-#include "core/cli/explain/explain.h"
+#include "core/cli/explain/pod_outcome.h"
 
 enum { MOST_PENDING_ROWS = 500, MOST_POD_NAMES = 5 };
 

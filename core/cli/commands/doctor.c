@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "core/base/colour.h"
-#include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
 #include "core/base/times.h"

@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "core/base/embedded.h"
-#include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
 #include "core/cli/help/help.h"

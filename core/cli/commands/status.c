@@ -1,9 +1,7 @@
 
 #include <math.h>
 
-#include "core/base/log.h"
 #include "core/base/output.h"
-#include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cli/ask.h"
 #include "core/cli/commands.h"

@@ -2,8 +2,6 @@
 #include "core/base/text.h"
 #include "core/cli/doctor/doctor.h"
 #include "core/kube/await.h"
-#include "core/kube/observer.h"
-#include "core/kube/pod_usage.h"
 #include "core/source/price_needs.h"
 
 #define CLOUD_REMEDY \

@@ -4,11 +4,9 @@
 
 #include "core/act/action_log.h"
 #include "core/act/action_query.h"
-#include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
 #include "core/cli/history_table.h"
-#include "core/cluster/names.h"
 
 /* What can be explained, under the names that kubectl has for it. */
 static const struct explain_subject subjects[] = {

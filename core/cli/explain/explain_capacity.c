@@ -1,5 +1,4 @@
 /* What a CapacityBuffer asks for and gets, and what a CapacityQuota has left. */
-#include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
 #include "core/cli/capacity_table.h"

@@ -1,5 +1,4 @@
 /* Where one ProvisioningRequest stands, and why. */
-#include "core/base/log.h"
 #include "core/base/output.h"
 #include "core/base/text.h"
 #include "core/cli/explain/explain.h"
