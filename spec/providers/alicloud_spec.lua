@@ -77,7 +77,8 @@ describe("alicloud", function()
   it("fails an order that is over quota, without asking for a permission", function()
     local provider = start()
     cloud:mishandle("grow", function()
-      return { 403, { Code = "QuotaExceeded.PostPaidInstance", Message = "Living instances quota exceeded." } }
+      local words = "Living instances quota exceeded."
+      return { 403, { RequestId = "1", Code = "QuotaExceeded.PostPaidInstance", Message = words } }
     end)
     local result = provider:grow("web", 1)
     expect.failed(result, "ScaleWithAdjustment", "Living instances quota exceeded.")

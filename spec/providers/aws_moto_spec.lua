@@ -24,6 +24,7 @@ describe("aws on moto", function()
 
   local function scan_as(keys)
     local cloud = Moto(service)
+    cloud.garbles = "error%.ErrorResponse" -- moto's refusals mix the envelopes of two protocols
     cloud:add_group({ name = "web" })
     local env = { AWS_ACCESS_KEY_ID = keys.id, AWS_SECRET_ACCESS_KEY = keys.secret }
     return driver.start(cloud, { nodes = { "0:5:web" } }, env):scan()
@@ -40,7 +41,7 @@ describe("aws on moto", function()
 
   it("buys and terminates a Fleet's machine, with the permissions that are documented for Fleets", function()
     local cloud, keys = Moto(service), service.fleet_user
-    cloud.garbles = true -- moto gives images a rootDeviceType that botocore's model lacks
+    cloud.garbles = "rootDeviceType" -- moto gives images a rootDeviceType that botocore's model lacks
     -- moto gives an architecture only to an image that is made from an instance of an unknown image.
     local model = service:call("ec2", "RunInstances", { ImageId = "ami-12345678", MinCount = 1, MaxCount = 1 })
     local image = service:call("ec2", "CreateImage", { InstanceId = model:match("<instanceId>(.-)<"), Name = "fleet" })

@@ -20,7 +20,8 @@ describe("an Azure VM pool", function()
 
   local function vm(name, pool_name, size)
     local properties = { provisioningState = "Succeeded", hardwareProfile = { vmSize = size } }
-    return { id = VMS .. "/" .. name, tags = { ["aks-managed-poolName"] = pool_name }, properties = properties }
+    local tags = { ["aks-managed-poolName"] = pool_name }
+    return { id = VMS .. "/" .. name, location = "westeurope", tags = tags, properties = properties }
   end
 
   local function answer(request)

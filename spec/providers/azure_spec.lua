@@ -132,7 +132,10 @@ describe("azure", function()
     assert.equal("arm64", template_of({ type = "Standard_D2ps_v5" }).metadata.labels["kubernetes.io/arch"])
     assert.equal("2", template_of({ type = "Standard_E8-2s_v5" }).status.capacity.cpu)
     assert.equal("2", template_of({ type = "standard_nc12s_v3" }).status.capacity["nvidia.com/gpu"])
-    local profile = { osProfile = { windowsConfiguration = {} }, storageProfile = { osDisk = { diskSizeGB = 1 } } }
+    local profile = {
+      osProfile = { windowsConfiguration = {} },
+      storageProfile = { osDisk = { diskSizeGB = 1, createOption = "FromImage" } },
+    }
     local template = template_of({ profile = profile, no_zones = true, tags = { poolName = "win" } })
     local labels = template.metadata.labels
     assert.same({ "windows", "0" }, { labels["kubernetes.io/os"], labels["topology.kubernetes.io/zone"] })
@@ -302,7 +305,7 @@ describe("azure", function()
   it("sends nothing until Retry-After has passed", function()
     local provider = start()
     cloud:mishandle("grow", function()
-      return { 429, "", { ["Retry-After"] = 300 } }
+      return { 429, { error = { code = "SubscriptionRequestsThrottled" } }, { ["Retry-After"] = 300 } }
     end, 1)
     expect.later(provider:grow("web", 1), "calls resume in 5m")
     local before = cloud:count()
@@ -385,6 +388,7 @@ describe("azure", function()
 
     it("have the labels that a node outside zones gets", function()
       local disk = { diffDiskSettings = { option = "Local" }, managedDisk = { storageAccountType = "Standard_LRS" } }
+      disk.createOption = "FromImage"
       local group = { no_zones = true, location = "WestEurope", profile = { storageProfile = { osDisk = disk } } }
       local labels = template_of(group).metadata.labels
       assert.equal("", labels["topology.disk.csi.azure.com/zone"])
@@ -405,8 +409,9 @@ describe("azure", function()
     end)
 
     it("have AKS's pod limit and reservations", function()
-      local addresses = tablex.new(31, { properties = { privateIPAddressVersion = "IPv4" } })
-      local network = { networkInterfaceConfigurations = { { properties = { ipConfigurations = addresses } } } }
+      local addresses = tablex.new(31, { name = "ip", properties = { privateIPAddressVersion = "IPv4" } })
+      local network =
+        { networkInterfaceConfigurations = { { name = "nic", properties = { ipConfigurations = addresses } } } }
       local status = template_of({ tags = { poolName = "web" }, profile = { networkProfile = network } }).status
       assert.same({ "30", "3860m" }, { status.allocatable.pods, status.allocatable.cpu })
       assert.equal(650 + 100 + 256, (status.capacity.memory - status.allocatable.memory) / 2 ^ 20)

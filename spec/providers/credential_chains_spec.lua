@@ -186,7 +186,7 @@ describe("an AWS profile", function()
         local sent = request.headers["x-amz-sso_bearer_token"]
         cloud:insist(request.query.account_id == "123" and request.query.role_name == "scale+r", "wrong role")
         if sent ~= token then
-          return { 401, { message = "Session token not found or invalid: " .. sent } }
+          return cloud.failure("sso", 401, "UnauthorizedException", "Session token not found or invalid: " .. sent)
         end
         gave = cloud:issue()
         local keys = { accessKeyId = gave.id, secretAccessKey = gave.secret, sessionToken = gave.token }
@@ -230,7 +230,8 @@ describe("an AWS profile", function()
           refreshes = refreshes + 1
           cloud:insist(body.grantType == "refresh_token" and body.clientSecret == login.clientSecret, "wrong client")
           if body.refreshToken ~= login.refreshToken then
-            return { 400, { error = "invalid_grant", error_description = "Invalid token " .. body.refreshToken } }
+            local refusal = { error = "invalid_grant", error_description = "Invalid token " .. body.refreshToken }
+            return { 400, refusal, { ["x-amzn-ErrorType"] = "InvalidGrantException" } }
           end
           token = granted.accessToken or token
           return { 200, granted }
@@ -264,7 +265,7 @@ describe("an AWS profile", function()
       end)
 
       it("says why an expired token cannot be refreshed, and leaves the cache as it was", function()
-        login.expiresAt, granted, cloud.garbles = PAST, { expiresIn = 600 }, true
+        login.expiresAt, granted = PAST, { expiresIn = 600 }
         for cause, changes in pairs({
           ["invalid_grant"] = { refreshToken = cloud:secret("revoked") },
           ["registration has expired"] = { registrationExpiresAt = PAST },

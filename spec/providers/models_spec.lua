@@ -1,6 +1,9 @@
 -- The check that every fake's exchanges pass through (support/model.lua) finds each kind of fault.
 local Alicloud = require("spec.providers.support.alicloud")
+local Azure = require("spec.providers.support.azure")
+local Ec2 = require("spec.providers.support.ec2")
 local Gce = require("spec.providers.support.gce")
+local json = require("spec.support.json")
 local model = require("spec.providers.support.model")
 local scope = require("spec.support.scope")
 local server = require("spec.providers.support.server")
@@ -20,9 +23,35 @@ local SET = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtu
 local VMS = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines"
 local POOL = "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c/agentPools/p"
 
--- Each is { request, body of the reply, problems... }.
+local function refusal(status, body, headers)
+  return { is_whole = true, status, body, headers }
+end
+
+local function query_error(status, code)
+  return refusal(status, Ec2.failure("autoscaling", status, code, "No.")[2])
+end
+
+local GROW = aws("autoscaling", SCALING .. "SetDesiredCapacity&AutoScalingGroupName=web&DesiredCapacity=1")
+local IMAGES = aws("ec2", "Version=2016-11-15&Action=DescribeImages")
+local QUEUE = aws("sqs", '{"QueueName": "a"}', "AmazonSQS.GetQueueUrl")
+local NODE_GROUP = request("GET /clusters/a/node-groups/b", "", { authorization = "/eks/aws4_request" })
+
+-- Each is { request, the body of a 200 or a refusal, problems... }.
 local CASES = {
   alicloud = {
+    {
+      request("POST /?Version=2014-08-28&Action=ScaleWithAdjustment&AdjustmentValue=1.5&Group=web"),
+      { ActivityId = "asa-1" },
+      "ScaleWithAdjustment reply.ActivityId: unknown field",
+      "ScaleWithAdjustment request.AdjustmentValue: expected integer, got number",
+      "ScaleWithAdjustment request.Group: unknown field",
+    },
+    {
+      request("POST /?Version=2014-08-28&Action=RemoveInstances&InstanceId.1=i-1"),
+      refusal(400, { RequestId = "1", ErrorCode = "Busy", Message = "No." }),
+      "RemoveInstances error.Code: is required",
+      "RemoveInstances error.ErrorCode: unknown field",
+    },
     {
       request("POST /?Version=2016-04-28&Action=DescribePrice"),
       false,
@@ -33,7 +62,7 @@ local CASES = {
       { PriceInfo = { Price = { TradePrice = "0.2", DetailInfos = { DetailInfo = { { Part = "disk" } } } } } },
       "DescribePrice reply.PriceInfo.Price.DetailInfos.DetailInfo[].Part: unknown field",
       "DescribePrice reply.PriceInfo.Price.TradePrice: expected number, got string",
-      "DescribePrice request.Amount: expected number, got string",
+      "DescribePrice request.Amount: expected integer, got string",
       "DescribePrice request.SystemDisk.Kind: unknown field",
     },
     {
@@ -55,6 +84,33 @@ local CASES = {
     },
   },
   aws = {
+    { GROW, query_error(400, "ScalingActivityInProgress") },
+    {
+      GROW,
+      query_error(400, "ResourceContention"),
+      "SetDesiredCapacity error: ResourceContention has status 500, not 400",
+    },
+    { GROW, query_error(429, "Throttling"), "SetDesiredCapacity error: Throttling has status 400, not 429" },
+    { GROW, query_error(400, "InvalidNextToken"), 'SetDesiredCapacity error: unknown code "InvalidNextToken"' },
+    {
+      IMAGES,
+      query_error(400, "RequestLimitExceeded"),
+      "DescribeImages error.ErrorResponse: unknown field",
+      "DescribeImages error.Response: is required",
+      "DescribeImages error: RequestLimitExceeded has status 503, not 400",
+    },
+    { QUEUE, query_error(403, "AccessDenied"), "GetQueueUrl error: has no code where the json protocol puts it" },
+    {
+      QUEUE,
+      refusal(400, { __type = "com.amazonaws.sqs#QueueDoesNotExist", reason = "No." }),
+      "GetQueueUrl error.reason: unknown field",
+    },
+    { NODE_GROUP, refusal(404, {}), "DescribeNodegroup error: has no code where the rest-json protocol puts it" },
+    {
+      NODE_GROUP,
+      refusal(400, {}, { ["x-amzn-ErrorType"] = "ResourceNotFoundException:http://internal" }),
+      "DescribeNodegroup error: ResourceNotFoundException has status 404, not 400",
+    },
     { aws("autoscaling", SCALING .. "Grow"), false, "autoscaling Grow: unknown operation" },
     {
       aws("autoscaling", SCALING .. "SetDesiredCapacity&DesiredCapacity=many&Group=web"),
@@ -66,8 +122,10 @@ local CASES = {
     {
       aws("autoscaling", SCALING .. "DescribeScalingActivities&ActivityIds.1=a"),
       "<DescribeScalingActivitiesResponse><DescribeScalingActivitiesResult><Activities><member>"
+        .. "<ActivityId>a</ActivityId><AutoScalingGroupName>web</AutoScalingGroupName><StartTime>0</StartTime>"
         .. "<StatusCode>Done</StatusCode></member></Activities></DescribeScalingActivitiesResult>"
         .. "</DescribeScalingActivitiesResponse>",
+      "DescribeScalingActivities reply.Activities[].Cause: is required",
       'DescribeScalingActivities reply.Activities[].StatusCode: unknown enum value "Done"',
       "DescribeScalingActivities request.ActivityIds: expected array, got string",
     },
@@ -93,6 +151,21 @@ local CASES = {
     },
   },
   gce = {
+    {
+      request("GET " .. MANAGER),
+      refusal(403, { error = { code = 429, errors = { { cause = "quota" } } } }),
+      "compute.instanceGroupManagers.get error.error.errors[].cause: unknown field",
+      "compute.instanceGroupManagers.get error.error.errors[].reason: is required",
+      "compute.instanceGroupManagers.get error.error.message: is required",
+      "compute.instanceGroupManagers.get error: has code 429, but status 403",
+    },
+    {
+      request("POST /v1/token", "grant_type=a&token=b", { ["content-type"] = "application/x-www-form-urlencoded" }),
+      refusal(400, { message = "No." }),
+      "sts.token error.error: is required",
+      "sts.token error.message: unknown field",
+      "sts.token request.token: unknown field",
+    },
     { request("PUT " .. MANAGER .. "/grow"), false, "PUT " .. MANAGER .. "/grow: unknown operation" },
     {
       request("POST " .. MANAGER .. "/deleteInstances?force=true", '{"instances": "a", "names": []}'),
@@ -105,6 +178,18 @@ local CASES = {
   },
   azure = {
     {
+      request("POST " .. SET .. "/delete?api-version=2022-03-01", "{}"),
+      refusal(409, { code = "Conflict" }),
+      "VirtualMachineScaleSets.DeleteInstances error.code: unknown field",
+      "virtualMachineScaleSets.deleteInstances error.code: unknown field",
+      "virtualMachineScaleSets.deleteInstances request.instanceIds: is required",
+    },
+    {
+      request("GET " .. POOL .. "?api-version=2025-07-01"),
+      refusal(404, { error = { code = 404 } }),
+      "agentPools.get error.error.code: expected string, got integer",
+    },
+    {
       request("GET " .. SET .. "?api-version=2022-03-09"),
       false,
       "GET " .. SET .. " in version 2022-03-09: unknown operation",
@@ -116,12 +201,17 @@ local CASES = {
       'VirtualMachineScaleSets.Update reply.properties.orchestrationMode: unknown enum value "Loose"',
       "VirtualMachineScaleSets.Update request.sku.capacity: expected integer, got string",
       "VirtualMachineScaleSets.Update request.sku.size: unknown field",
+      "virtualMachineScaleSets.update query.force: unknown parameter",
+      "virtualMachineScaleSets.update reply.location: is required",
+      "virtualMachineScaleSets.update request.sku.capacity: expected number, got string",
+      "virtualMachineScaleSets.update request.sku.size: unknown field",
     },
     {
       request("GET " .. VMS .. "?api-version=2023-03-01&$expand=instanceView&$top=1"),
       { value = { { id = 1, properties = { instanceView = { statuses = { { level = "Loud" } } }, size = "a" } } } },
       "virtualMachines.list query.$top: unknown parameter",
       "virtualMachines.list reply.value[].id: expected string, got integer",
+      "virtualMachines.list reply.value[].location: is required",
       'virtualMachines.list reply.value[].properties.instanceView.statuses[].level: unknown enum value "Loud"',
       "virtualMachines.list reply.value[].properties.size: unknown field",
     },
@@ -149,12 +239,13 @@ describe("the API model", function()
   for provider, cases in pairs(CASES) do
     it_with_model(provider, "of " .. provider .. " names each fault in a request and a reply", function()
       for _, case in ipairs(cases) do
-        assert.same({ unpack(case, 3) }, model.problems(provider, case[1], case[2] and { 200, case[2] }))
+        local reply = case[2] and (case[2].is_whole and case[2] or { 200, case[2] })
+        assert.same({ unpack(case, 3) }, model.problems(provider, case[1], reply))
       end
     end)
   end
 
-  it_with_model("gce", "fails the test whose fake gave a wrong reply, unless that was meant", function()
+  it_with_model("gce", "fails the test whose fake gave a wrong reply, unless that fault was meant", function()
     local function ask(garbles)
       local cloud = Gce()
       cloud.garbles = garbles
@@ -164,18 +255,44 @@ describe("the API model", function()
       cloud:handle(get)
     end
     assert.error_matches(function()
-      scope.within(ask, false)
+      scope.within(ask, "reply%.other")
     end, "reply.size: unknown field")
-    scope.within(ask, true)
+    scope.within(ask, "reply%.size")
   end)
 
-  it_with_model("alicloud", "sees the calls to Alibaba Cloud's fake", function()
-    assert.error_matches(function()
-      scope.within(function()
-        local ask = request("POST /?Version=2016-04-28&Action=DescribeVSwitchAttributes&Switch=vsw-1")
-        ask.answer = function() end
-        Alicloud():handle(ask)
-      end)
-    end, "request.Switch: unknown field")
-  end)
+  -- Each is { cloud, request, the operation's name in a problem }.
+  for _, case in ipairs({
+    { Alicloud, request("POST /?Version=2014-05-26&Action=DescribePrice"), "DescribePrice" },
+    { Alicloud, request("POST /?Version=2015-04-01&Action=AssumeRoleWithOIDC"), "AssumeRoleWithOIDC" },
+    { Azure, request("GET " .. SET .. "?api-version=2022-03-01"), "VirtualMachineScaleSets.Get" },
+    { Ec2, aws("ec2", "Version=2016-11-15&Action=CreateFleet"), "CreateFleet" },
+    { Ec2, aws("pricing", "{}", "AWSPriceListService.GetProducts"), "GetProducts" },
+    { Ec2, QUEUE, "GetQueueUrl" },
+    { Ec2, request("POST /", "Version=2011-06-15&Action=AssumeRoleWithWebIdentity"), "AssumeRoleWithWebIdentity" },
+    { Gce, request("GET /v1/services/a/skus"), "cloudbilling.services.skus.list" },
+    { Gce, request("POST /v1/token", "{}"), "sts.token" },
+  }) do
+    local Cloud, sent, operation = unpack(case)
+    it_with_model(Cloud.provider, "fails the test whose fake gave a wrong error for " .. operation, function()
+      local function ask(delayed)
+        local cloud, reply = Cloud(), { 400, json.encode({ excuse = "No." }) }
+        function cloud.route()
+          return { kind = "any" }
+        end
+        cloud:mishandle("any", function()
+          return delayed and "held" or reply
+        end)
+        sent.answer = function() end
+        cloud:handle(sent)
+        if delayed then
+          sent.answer(reply)
+        end
+      end
+      for _, delayed in ipairs({ false, true }) do
+        assert.error_matches(function()
+          scope.within(ask, delayed)
+        end, operation .. " error", 1, true)
+      end
+    end)
+  end
 end)

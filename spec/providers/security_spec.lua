@@ -18,7 +18,7 @@ for _, name in ipairs({ "aws", "gce", "azure", "alicloud" }) do
       it("follows no redirect of a " .. kind, function()
         local elsewhere = server.start(error)
         cloud:mishandle(kind, function()
-          return { 307, "", { Location = elsewhere.url } }
+          return { 307, "", { Location = elsewhere.url }, garbled = true }
         end)
         expect.failed(driver.start(cloud, flags):scan(), "307")
         assert.is_false(elsewhere:serve(0))
@@ -43,7 +43,7 @@ it("a cloud's reply may not pass 64 MiB", function()
   cloud:add_group({ name = "web" })
   local provider = driver.ready(cloud, { nodes = { "0:10:web" } })
   cloud:mishandle("grow", function()
-    return { 200, (" "):rep(2 ^ 26 + 1) }
+    return { 200, (" "):rep(2 ^ 26 + 1), garbled = true }
   end)
   expect.failed(provider:grow("web", 1), "larger than the limit")
 end)

@@ -17,6 +17,7 @@ Aws.identity = "arn:aws:iam::123456789012:role/autoscaler"
 Aws.permission = "autoscaling:SetDesiredCapacity"
 Aws.out_of_capacity = "We currently do not have sufficient m5.xlarge capacity in the Availability Zone you requested"
 
+local LONG_AGO = "2020-01-01T00:00:00Z"
 local VERSIONS = { autoscaling = "2011-01-01", ec2 = "2016-11-15", sts = "2011-06-15" }
 local STATES = { creating = "Pending", running = "InService", deleting = "Terminating" }
 local TYPES = {
@@ -64,6 +65,9 @@ function Aws:add_activity(group, status, message)
   self.activities_made = self.activities_made + 1
   group.activities = group.activities or {}
   table.insert(group.activities, 1, {
+    ActivityId = self.activities_made,
+    AutoScalingGroupName = group.name,
+    Cause = "The desired capacity changed.",
     Description = "Launching a new EC2 instance." .. (message and "  Status Reason: " .. message or ""),
     StartTime = os.date("!%Y-%m-%dT%H:%M:%S", self:wall()) .. (".%03dZ"):format(self.activities_made),
     StatusCode = status,
@@ -89,24 +93,62 @@ local function xml(value, item)
   return table.concat(parts)
 end
 
+-- An error in the form of the service's protocol.
 local function failure(service, status, code, message)
-  local fault = { Error = { Code = code, Message = message } }
-  if service == "eks" then
-    return { status, { message = message } }
+  local fault = { Code = code, Message = message }
+  if service == "eks" or service == "sso" then
+    return { status, { message = message }, { ["x-amzn-ErrorType"] = code } }
+  elseif service == "sqs" or service == "pricing" then
+    return { status, { __type = code, [service == "sqs" and "message" or "Message"] = message } }
+  elseif service == "ec2" then
+    return { status, xml({ Response = { Errors = { Error = fault }, RequestID = 1 } }) }
   end
-  return { status, xml(service == "ec2" and { Response = { Errors = fault } } or { ErrorResponse = fault }) }
+  return { status, xml({ ErrorResponse = { Error = fault, RequestId = 1 } }) }
 end
 
 Aws.xml, Aws.failure = xml, failure
 
+-- The status and code with which each protocol refuses a call of any kind.
+local REFUSALS = {
+  query = {
+    throttled = { 400, "Throttling" },
+    denied = { 403, "AccessDenied" },
+    unknown_key = { 403, "InvalidClientTokenId" },
+    forged = { 403, "SignatureDoesNotMatch" },
+    busy = { 400, "ScalingActivityInProgress" },
+  },
+  ec2 = {
+    throttled = { 503, "RequestLimitExceeded" },
+    denied = { 403, "UnauthorizedOperation" },
+    unknown_key = { 401, "AuthFailure" },
+    forged = { 401, "AuthFailure" },
+  },
+  json = {
+    throttled = { 400, "ThrottlingException" },
+    denied = { 400, "AccessDeniedException" },
+    unknown_key = { 400, "UnrecognizedClientException" },
+    forged = { 400, "InvalidSignatureException" },
+  },
+  rest = {
+    denied = { 403, "AccessDeniedException" },
+    unknown_key = { 403, "UnrecognizedClientException" },
+    forged = { 403, "InvalidSignatureException" },
+  },
+}
+local PROTOCOLS = { autoscaling = "query", sts = "query", ec2 = "ec2", sqs = "json", pricing = "json", eks = "rest" }
+
+local function refusal(service, how, message)
+  local status, code = unpack(REFUSALS[PROTOCOLS[service]][how])
+  return failure(service, status, code, message)
+end
+
 function Aws:refusal(how, call)
-  if how == "throttled" then
-    local ec2 = call.service == "ec2"
-    return failure(call.service, ec2 and 503 or 400, ec2 and "RequestLimitExceeded" or "Throttling", "Rate exceeded")
-  elseif how == "busy" then
-    return failure(call.service, 400, "ScalingActivityInProgress", "Scaling activity 1 is in progress")
-  end
-  return failure(call.service, 403, "AccessDenied", ("User: %s is not authorized to do this"):format(self.identity))
+  local words = {
+    throttled = "Rate exceeded",
+    busy = "Scaling activity 1 is in progress",
+    denied = ("User: %s is not authorized to do this"):format(self.identity),
+  }
+  return refusal((call.request.headers.authorization or ""):match("/(%w+)/aws4_request") or "sts", how, words[how])
 end
 
 function Aws:accepts_date(date)
@@ -124,12 +166,12 @@ function Aws:authenticate(request, service)
   self:insist(names:find("host;x%-amz%-date") and (not token or names:find("security%-token")), "unsigned headers")
   local issued = self:credentials(id)
   if not issued or issued.token ~= token then
-    self:refuse(failure(service, 403, "InvalidClientTokenId", "The security token is invalid: " .. tostring(token)))
+    self:refuse(refusal(service, "unknown_key", "The security token is invalid: " .. tostring(token)))
   end
   local expected, canonical = sigv4(request, issued.secret, scope, names)
   if signature ~= expected then
     local words = "The signature does not match.\n\nThe Canonical String for this request should have been\n"
-    self:refuse(failure(service, 403, "SignatureDoesNotMatch", words .. canonical))
+    self:refuse(refusal(service, "forged", words .. canonical))
   end
   self.last_key = id
 end
@@ -144,10 +186,18 @@ function Aws:describe_group(group)
     MinSize = group.min,
     MaxSize = group.max,
     DesiredCapacity = group.broken and "many" or group.target,
+    DefaultCooldown = 300,
+    HealthCheckType = "EC2",
+    CreatedTime = LONG_AGO,
     AvailabilityZones = { self.zone, "us-east-1b" },
     Instances = tablex.imap(function(machine)
-      local state = STATES[machine.state] or machine.state
-      return { InstanceId = instance_id(machine), AvailabilityZone = machine.zone or self.zone, LifecycleState = state }
+      return {
+        InstanceId = instance_id(machine),
+        AvailabilityZone = machine.zone or self.zone,
+        LifecycleState = STATES[machine.state] or machine.state,
+        HealthStatus = "Healthy",
+        ProtectedFromScaleIn = false,
+      }
     end, group.machines),
     Tags = tablex.pairmap(function(key, value)
       return { Key = key, Value = value }
@@ -234,7 +284,8 @@ ACTIONS.TerminateInstanceInAutoScalingGroup = {
           end
           machine.state = "deleting"
           group.target = group.target - (form.ShouldDecrementDesiredCapacity == "true" and 1 or 0)
-          return { Activity = { StatusCode = "InProgress" } }
+          local activity = { ActivityId = form.InstanceId, AutoScalingGroupName = group.name, Cause = "A request." }
+          return { Activity = tablex.union(activity, { StartTime = LONG_AGO, StatusCode = "InProgress" }) }
         end
       end
     end
@@ -249,7 +300,15 @@ ACTIONS.DescribeLaunchConfigurations = {
   "LaunchConfigurationNames.member.N",
   function(self, form)
     local group = self.groups[form["LaunchConfigurationNames.member.1"]]
-    return { LaunchConfigurations = { group and { InstanceType = group.type, SpotPrice = group.spot and "0.1" } } }
+    local configuration = group
+      and {
+        LaunchConfigurationName = group.name,
+        ImageId = "ami-x86_64",
+        InstanceType = group.type or self.instance_type,
+        SpotPrice = group.spot and "0.1",
+        CreatedTime = LONG_AGO,
+      }
+    return { LaunchConfigurations = { configuration } }
   end,
 }
 
@@ -334,13 +393,11 @@ function Aws:route_query(request)
   if kind == "grow" and tonumber(form.DesiredCapacity) < self:target(form.AutoScalingGroupName) then
     kind = "shrink"
   end
-  local call = self:call(name, kind, form.AutoScalingGroupName, function()
+  return self:call(name, kind, form.AutoScalingGroupName, function()
     local result = run(self, form)
     local content = service == "ec2" and result or { [name .. "Result"] = result, ResponseMetadata = { RequestId = 1 } }
     return { 200, xml({ [name .. "Response"] = content }, service == "ec2" and "item" or "member") }
   end)
-  call.service = service
-  return call
 end
 
 function Aws:keys_document()
@@ -382,7 +439,8 @@ function Aws:route(request)
   self:authenticate(request, "eks")
   return self:call("DescribeNodegroup", "facts", nil, function()
     local found = self.managed[url.unescape(cluster) .. "/" .. url.unescape(name)]
-    return found and { 200, { nodegroup = found } } or failure("eks", 404, nil, "No node group found")
+    return found and { 200, { nodegroup = found } }
+      or failure("eks", 404, "ResourceNotFoundException", "No node group found")
   end)
 end
 

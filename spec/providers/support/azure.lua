@@ -149,6 +149,7 @@ function Azure:describe_machine(group, machine)
   local power = (machine.powered or machine.state == "running") and { code = "PowerState/running" } or nil
   return {
     id = machine.nameless and "" or machine_id(group, machine, "SHOP_RG"),
+    location = "westeurope",
     properties = { provisioningState = STATES[machine.state], instanceView = { statuses = { provisioning, power } } },
   }
 end

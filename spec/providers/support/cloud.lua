@@ -70,10 +70,10 @@ local MISHAPS = {
     call.run()
   end,
   garbled = function()
-    return { 200, '{"items": [<' }
+    return { 200, '{"items": [<', garbled = true }
   end,
   hollow = function()
-    return { 200, "{}" }
+    return { 200, "{}", garbled = true }
   end,
   -- Answers with the present state, but only when `release` is called.
   hold = function(self, call, request)
@@ -122,7 +122,6 @@ function Cloud:reply_to(request)
       mishap.times = mishap.times - 1
       local act = MISHAPS[mishap.how] or type(mishap.how) == "function" and mishap.how
       if act then
-        request.garbled = true
         return act(self, call, request)
       end
       return self:refusal(mishap.how, call)
@@ -132,15 +131,22 @@ function Cloud:reply_to(request)
 end
 
 function Cloud:handle(request)
+  -- A reply that is held back is checked when it is sent.
+  local answer = request.answer
+  function request.answer(reply)
+    self.check_exchange(request, reply)
+    answer(reply)
+  end
   local ok, reply = pcall(self.reply_to, self, request)
   if not ok and not (type(reply) == "table" and reply.reply) then
     local complaint = type(reply) == "table" and reply.violation or reply
     table.insert(self.violations, ("%s %s: %s"):format(request.method, request.path, complaint))
-    reply = { reply = { 400, "" } }
+    reply = { reply = { 400, "", garbled = true } }
   end
   reply = not ok and reply.reply or reply
-  self.check_exchange(request, reply)
-  if reply ~= "held" then
+  if reply == "held" then
+    self.check_exchange(request)
+  else
     request.answer(reply)
   end
 end

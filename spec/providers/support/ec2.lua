@@ -69,13 +69,6 @@ function Ec2:reject(code, message, status)
   self:refuse(self.failure("ec2", status or 400, code, message or code))
 end
 
-function Ec2:refusal(how, call)
-  if how == "denied" and call.service == "ec2" then
-    return self.failure("ec2", 403, "UnauthorizedOperation", "You are not authorized to perform this operation.")
-  end
-  return Sqs.refusal(self, how, call)
-end
-
 local function paged(self, form, name, items)
   local page, offset = self:page(items, form.NextToken, tonumber(form.MaxResults or 1000))
   return { [name] = page, nextToken = offset }
@@ -265,14 +258,12 @@ function Ec2:route_query(request)
   end
   self:authenticate(request, "ec2")
   local kind, run = unpack(ACTIONS[form.Action])
-  local call = self:call(form.Action, form.DryRun and "dry_" .. kind or kind, nil, function()
+  return self:call(form.Action, form.DryRun and "dry_" .. kind or kind, nil, function()
     if form.DryRun == "true" then
       self:reject("DryRunOperation", "Request would have succeeded, but DryRun flag is set.", 412)
     end
     return { 200, self.xml({ [form.Action .. "Response"] = run(self, form, request) }, "item") }
   end)
-  call.service = "ec2"
-  return call
 end
 
 function Ec2:route(request)

@@ -1,8 +1,8 @@
 -- Holds the providers and the fakes to the clouds' own descriptions of their APIs, which scripts/install-test-tools
 -- fetches. A fake shares its author's misreadings with the provider; these descriptions do not.
 --
--- Every request is checked, and every reply that reports success. A reply is left out if it is wrong on purpose: it
--- comes from `mishandle`, a group is `broken`, or the spec has set `cloud.garbles`.
+-- Every request and every reply is checked, errors included. A reply that is wrong on purpose has `garbled = true`. A
+-- spec whose fake gets one thing wrong on purpose sets `cloud.garbles` to a pattern for the problems to excuse.
 local files = require("spec.support.files")
 local scope = require("spec.support.scope")
 local tablex = require("pl.tablex")
@@ -17,22 +17,27 @@ local CHECKERS = {
   gce = require("spec.providers.support.model_gce"),
 }
 
--- For a model that comes in parts.
-local FETCHED_LAST = { azure = "/npm" }
+-- The folders that scripts/install-test-tools makes last.
+local PARTS =
+  { alicloud = { "go" }, aws = { "" }, azure = { "2022-03-01", "npm/2022-03-01", "npm/2025-07-01" }, gce = { "" } }
 
 local function folder_of(provider)
   return (os.getenv("XDG_CACHE_HOME") or os.getenv("HOME") .. "/.cache") .. "/autoscaler/models/" .. provider
 end
 
 function model.installed(provider)
-  return CHECKERS[provider] ~= nil and files.exists(folder_of(provider) .. (FETCHED_LAST[provider] or ""))
+  for _, part in ipairs(PARTS[provider] or {}) do
+    if not files.exists(folder_of(provider) .. "/" .. part) then
+      return false
+    end
+  end
+  return PARTS[provider] ~= nil
 end
 
 -- What the provider's model forbids in a request and its reply (see server.lua), as a sorted list.
 function model.problems(provider, request, reply)
   local found = {}
-  local succeeded = type(reply) == "table" and reply[1] < 300
-  CHECKERS[provider](folder_of(provider), request, succeeded and reply or nil, function(place, problem)
+  CHECKERS[provider](folder_of(provider), request, reply or nil, function(place, problem)
     found[place .. ": " .. problem] = true
   end)
   found = tablex.keys(found)
@@ -40,13 +45,14 @@ function model.problems(provider, request, reply)
   return found
 end
 
-local function garbles(cloud)
+-- A group that is `broken` states its size as a word.
+local function is_excused(cloud, problem)
   for _, group in pairs(cloud.groups or {}) do
-    if group.broken then
+    if group.broken and problem:find("reply.*: expected %a+, got string$") then
       return true
     end
   end
-  return cloud.garbles
+  return cloud.garbles and problem:find(cloud.garbles)
 end
 
 -- Returns a function(request, reply) for a cloud to call. The current scope fails at its end if any of them was wrong.
@@ -58,9 +64,11 @@ function model.watch(cloud)
     end
   end)
   return function(request, reply)
-    if model.installed(cloud.provider) then
-      local meant = not request.garbled and not garbles(cloud)
-      tablex.update(found, tablex.makeset(model.problems(cloud.provider, request, meant and reply or nil)))
+    if not model.installed(cloud.provider) then
+      return
+    end
+    for _, problem in ipairs(model.problems(cloud.provider, request, reply and not reply.garbled and reply)) do
+      found[problem] = found[problem] or not is_excused(cloud, problem) or nil
     end
   end
 end

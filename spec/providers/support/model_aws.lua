@@ -25,7 +25,6 @@ local function wire_name(service, direction, name, member)
   return service.metadata.protocol ~= "json" and member.locationName or name
 end
 
--- Only a request must have its required members: a fake leaves out what no provider reads.
 local function resolver(service, direction)
   return shape.once(function(reference)
     local source = service.shapes[reference.shape] or { type = "structure" }
@@ -38,7 +37,7 @@ local function resolver(service, direction)
     for name, member in pairs(source.members or {}) do
       local key = wire_name(service, direction, name, member)
       result.fields[key] = member
-      if direction == "request" and not member.location and tablex.find(source.required or {}, name) then
+      if not member.location and tablex.find(source.required or {}, name) then
         table.insert(result.required, key)
       end
     end
@@ -139,6 +138,88 @@ local function read_xml_reply(operation, body)
     or tree
 end
 
+-- The errors that any call may get, from before it reaches its service. The models leave them out.
+local COMMON_ERRORS = {
+  query = { AccessDenied = 403, InvalidClientTokenId = 403, SignatureDoesNotMatch = 403, ValidationError = 400 },
+  json = { AccessDeniedException = 400, InvalidSignatureException = 400, UnrecognizedClientException = 400 },
+  ["rest-json"] = { AccessDeniedException = 403, InvalidSignatureException = 403, UnrecognizedClientException = 403 },
+  ec2 = {},
+}
+
+-- The statuses of the errors that botocore retries, by code.
+local read_retried_errors = shape.once(function(name, folder)
+  local rules, statuses = shape.read_json(folder .. "/_retry.json"), {}
+  local own = rules.retry[name] and rules.retry[name].__default__
+  for _, rule in pairs(tablex.union(rules.definitions, own and own.policies or {})) do
+    local response = rule.applies_when and rule.applies_when.response or {}
+    statuses[response.service_error_code or ""] = response.http_status_code
+  end
+  return statuses
+end)
+
+local XML_ERROR = shape.object({ Type = "string", Code = "string", Message = "string" }, "Code")
+local ENVELOPES = {
+  query = shape.object(
+    { ErrorResponse = shape.object({ Error = XML_ERROR, RequestId = "string" }, "Error RequestId") },
+    "ErrorResponse"
+  ),
+  ec2 = shape.object({
+    Response = shape.object(
+      { Errors = shape.object({ Error = XML_ERROR }, "Error"), RequestID = "string" },
+      "Errors RequestID"
+    ),
+  }, "Response"),
+}
+
+local function as_object(tree)
+  if type(tree) ~= "table" then
+    return tree
+  end
+  local object = {}
+  for _, entry in ipairs(tree) do
+    object[entry[1]] = as_object(entry[2])
+  end
+  return object
+end
+
+-- An error's code, from where the protocol puts it, and in JSON its other members.
+local function read_error(protocol, reply, place, complain)
+  local text = type(reply[2]) == "string" and reply[2] or ""
+  if ENVELOPES[protocol] then
+    shape.check_written(ENVELOPES[protocol], as_object(parse_xml(text)), place, complain)
+    return text:match("<Code>(.-)</Code>")
+  end
+  local members = shape.decode(reply[2])
+  if type(members) ~= "table" then
+    return nil
+  end
+  local name = protocol == "rest-json" and (reply[3] or {})["x-amzn-ErrorType"] or members.__type
+  return name and name:match("^[^:]*"):match("[^#]*$"), tablex.difference(members, { __type = true })
+end
+
+local function check_error(service, operation, retried, reply, complain)
+  local protocol, place = service.metadata.protocol, operation.name .. " error"
+  local code, members = read_error(protocol, reply, place, complain)
+  if not code then
+    return complain(place, ("has no code where the %s protocol puts it"):format(protocol))
+  end
+  local status = retried[code] or COMMON_ERRORS[protocol][code]
+  for _, reference in ipairs(operation.errors or {}) do
+    local source = service.shapes[reference.shape]
+    local traits = source.error or {}
+    if code == (traits.code or reference.shape) then
+      status = traits.httpStatusCode or source.fault and 500 or 400
+      shape.checker(resolver(service, "reply"), complain)(reference, members or {}, place)
+    end
+  end
+  -- EC2's model lists no errors.
+  if not status and protocol ~= "ec2" then
+    complain(place, ("unknown code %q"):format(code))
+  elseif status and status ~= reply[1] then
+    complain(place, ("%s has status %d, not %d"):format(code, status, reply[1]))
+  end
+end
+
 return function(folder, request, reply, complain)
   local name = (request.headers.authorization or ""):match("/([%w-]+)/aws4_request")
     or request.body:find("Action=", 1, true) and "sts"
@@ -159,6 +240,9 @@ return function(folder, request, reply, complain)
     shape.checker(resolve, complain)(reference, value, operation.name .. " " .. direction)
   end
   check("request", operation.input or {}, input, name == "ec2" and "item" or nil)
+  if reply and reply[1] >= 300 then
+    return check_error(service, operation, read_retried_errors(name, folder), reply, complain)
+  end
   -- An operation with no output may answer with no body.
   if reply and (operation.output or (reply[2] or "") ~= "") then
     local output = is_json and shape.decode(reply[2]) or read_xml_reply(operation, reply[2])

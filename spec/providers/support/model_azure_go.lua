@@ -7,7 +7,7 @@ local STATUSES = { OK = 200, Created = 201, Accepted = 202, NoContent = 204 }
 -- An operation NAME is a function NAMEPreparer, which makes the request, and a NAMEResponder, which reads the reply.
 local function read_operations(source, operations)
   for client, name, arguments, code in source:gmatch("\nfunc %(client (%w+)Client%) (%w+)Preparer(%b())(.-)\n}") do
-    local operation = { name = client .. "." .. name, query = {}, replies = {} }
+    local operation = { name = client .. "." .. name, query = {}, replies = {}, error = "CloudError" }
     operation.method, operation.path = code:match("autorest%.As(%u%l+)%(%)"), code:match('WithPath%a*%("(.-)"')
     for parameter in (code:match("queryParameters := .*preparer :=") or ""):gmatch('[\t%[]"([^"]+)"[%]:]') do
       operation.query[parameter] = true

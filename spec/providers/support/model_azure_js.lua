@@ -22,12 +22,14 @@ local function type_name(written, types)
 end
 
 -- The SDK flattens objects, so a member's name on the wire may be a path, such as properties.count.
-local function add_field(types, owner, path, field_type)
+local function add_field(types, owner, path, member)
   local key, rest = path:match("^([^.]+)%.?(.*)")
-  types[owner] = types[owner] or { type = "object", fields = {} }
-  types[owner].fields[key] = rest == "" and field_type or owner .. "." .. key
+  types[owner] = types[owner] or { type = "object", fields = {}, required = {} }
+  types[owner].fields[key] = rest == "" and member.type or owner .. "." .. key
   if rest ~= "" then
-    add_field(types, owner .. "." .. key, rest, field_type)
+    add_field(types, owner .. "." .. key, rest, member)
+  elseif member.required then
+    table.insert(types[owner].required, key)
   end
 end
 
@@ -35,15 +37,16 @@ end
 local function read_types(source)
   local types, members = {}, {}
   for name, body in source:gmatch("\nexport const (%w+) = (%b{})") do
-    types[name], members[name] = { type = "object", fields = {} }, {}
+    types[name], members[name] = { type = "object", fields = {}, required = {} }, {}
     for parent in body:gmatch("(%w+)%.type%s*%.modelProperties") do
       tablex.update(members[name], members[parent])
     end
-    for path, written in (body:match("modelProperties:.*") or ""):gmatch('serializedName: "(.-)".-type: (%b{})') do
-      members[name][path] = type_name(written, types)
+    local properties = body:match("modelProperties:.*") or ""
+    for path, traits, written in properties:gmatch('serializedName: "(.-)"(.-)type: (%b{})') do
+      members[name][path] = { type = type_name(written, types), required = traits:find("required: true") }
     end
-    for path, field_type in pairs(members[name]) do
-      add_field(types, name, path, field_type)
+    for path, member in pairs(members[name]) do
+      add_field(types, name, path, member)
     end
   end
   return types
@@ -62,6 +65,7 @@ local function read_operations(client, source, parameters, operations)
   for name, body in source:gmatch("\nconst (%w+)OperationSpec = (%b{})") do
     local operation = { name = client .. "." .. name, query = {}, replies = {} }
     operation.method, operation.path = body:match('httpMethod: "(%u+)"'), body:match('path: "(.-)"')
+    operation.error = body:match("default: {%s*bodyMapper: Mappers%.(%w+)") or "CloudError"
     operation.request = parameters[body:match("requestBody: Parameters%.(%w+)")]
     for parameter in (body:match("queryParameters: (%b[])") or ""):gmatch("Parameters%.(%w+)") do
       operation.query[parameters[parameter]] = true

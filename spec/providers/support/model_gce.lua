@@ -1,4 +1,6 @@
--- Checks an exchange against Google's discovery documents. Token and metadata servers have none.
+-- Checks an exchange against Google's discovery documents. OAuth's token server and the metadata server
+-- have none.
+local server = require("spec.providers.support.server")
 local shape = require("spec.providers.support.model_shape")
 local tablex = require("pl.tablex")
 
@@ -6,7 +8,36 @@ local DOCUMENTS = {
   ["^/compute/"] = "compute.v1.json",
   ["^/v1/services"] = "cloudbilling.v1.json",
   ["/serviceAccounts/"] = "iamcredentials.v1.json",
+  ["^/v1/token$"] = "sts.v1.json",
 }
+
+-- The documents describe no error's body. These are the members that Google's client libraries read.
+local REASON = shape.object({ domain = "string", reason = "string", message = "string" }, "reason")
+local STATUS = { code = "integer", message = "string", status = "string", details = { type = "array", item = "any" } }
+STATUS.errors = { type = "array", item = REASON }
+local API_ERROR = shape.object({ error = shape.object(STATUS, "code message") }, "error")
+local OAUTH_ERROR = shape.object({ error = "string", error_description = "string", error_uri = "string" }, "error")
+
+local function check_error(document, reply, place, complain)
+  local body = shape.decode(reply[2])
+  shape.check_written(document.name == "sts" and OAUTH_ERROR or API_ERROR, body, place, complain)
+  local code = type(body) == "table" and type(body.error) == "table" and body.error.code
+  if code and code ~= reply[1] then
+    complain(place, ("has code %s, but status %d"):format(code, reply[1]))
+  end
+end
+
+-- The token exchange also takes OAuth's form, whose names are in snake case.
+local function read_body(request)
+  if not (request.headers["content-type"] or ""):find("x-www-form-urlencoded", 1, true) then
+    return shape.decode(request.body)
+  end
+  local fields = {}
+  for name, text in pairs(server.parse_form(request.body)) do
+    fields[name:gsub("_(%l)", string.upper)] = text
+  end
+  return fields
+end
 
 local function add_methods(resource, methods)
   tablex.insertvalues(methods, tablex.values(resource.methods or {}))
@@ -65,11 +96,13 @@ local function check_exchange(document, request, reply, complain)
     end
   end
   if method.request then
-    check(method.request, shape.decode(request.body), method.id .. " request")
+    check(method.request, read_body(request), method.id .. " request")
   elseif request.body ~= "" then
     complain(method.id, "takes no body")
   end
-  if reply then
+  if reply and reply[1] >= 300 then
+    check_error(document, reply, method.id .. " error", complain)
+  elseif reply then
     check(method.response, shape.decode(reply[2]), method.id .. " reply")
   end
 end

@@ -3,6 +3,7 @@
 -- Shapes refer to each other in cycles, so `fields` and `item` hold references, which a `resolve` function looks up.
 local files = require("spec.support.files")
 local json = require("spec.support.json")
+local stringx = require("pl.stringx")
 local tablex = require("pl.tablex")
 
 local shape = {}
@@ -88,6 +89,18 @@ function shape.checker(resolve, complain)
     end
   end
   return check
+end
+
+-- Like `checker`, for shapes that are written out in full. A type's name stands for a shape of that type.
+function shape.check_written(written, value, place, complain)
+  shape.checker(function(reference)
+    return type(reference) == "string" and { type = reference } or reference
+  end, complain)(written, value, place)
+end
+
+-- An object's shape, for `check_written`. `required` has names with spaces between them.
+function shape.object(fields, required)
+  return { type = "object", fields = fields, required = stringx.split(required or "") }
 end
 
 return shape
