@@ -7,25 +7,6 @@
 #include "core/cluster/readings.h"
 #include "core/cluster/workload.h"
 
-static void link_pod(struct cluster *cluster, struct pod *pod)
-{
-    pod->next = map_put(&cluster->first_pod_by_node, pod->node, pod);
-    if (pod->next)
-        pod->next->previous = pod;
-}
-
-static void unlink_pod(struct cluster *cluster, const struct pod *pod)
-{
-    if (pod->next)
-        pod->next->previous = pod->previous;
-    if (pod->previous)
-        pod->previous->next = pod->next;
-    else if (pod->next)
-        map_put(&cluster->first_pod_by_node, pod->next->node, pod->next);
-    else
-        map_remove(&cluster->first_pod_by_node, pod->node);
-}
-
 static void count_surges(struct cluster *cluster, enum kind kind, const void *object, int sign)
 {
     if (object && kind == KIND_POD)
@@ -38,7 +19,7 @@ static void discard(struct cluster *cluster, enum kind kind, void *object)
 {
     count_surges(cluster, kind, object, -1);
     if (object && kind == KIND_POD) {
-        unlink_pod(cluster, object);
+        pod_sums_remove(&cluster->pod_sums, object);
         pod_free(object);
     } else {
         object_release(object);
@@ -59,7 +40,7 @@ const struct pod *cluster_put_pod(struct cluster *cluster, struct pod *pod)
         known->object.listing = cluster->listing[KIND_POD];
         return known;
     }
-    link_pod(cluster, pod);
+    pod_sums_add(&cluster->pod_sums, pod);
     cluster_put_object(cluster, KIND_POD, &pod->object);
     return pod;
 }
@@ -167,9 +148,17 @@ object_list cluster_list(struct arena *arena, const struct cluster *cluster, enu
     return list;
 }
 
+const struct node_pods *cluster_node_pods(const struct cluster *cluster, const char *node)
+{
+    static const struct node_pods none;
+    const struct node_pods *pods = map_get(&cluster->pod_sums.by_node, node);
+
+    return pods ? pods : &none;
+}
+
 const struct pod *cluster_pods_on(const struct cluster *cluster, const char *node)
 {
-    return map_get(&cluster->first_pod_by_node, node);
+    return cluster_node_pods(cluster, node)->first;
 }
 
 enum owner_presence cluster_find_owner(const struct cluster *cluster, const struct shape *shape,

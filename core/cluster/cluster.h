@@ -4,11 +4,11 @@
 
 #include "core/base/map.h"
 #include "core/cluster/kinds.h"
-#include "core/cluster/pod.h"
+#include "core/cluster/pod_sums.h"
 
 struct cluster {
     struct map objects[KIND_COUNT]; /* by key */
-    struct map first_pod_by_node;
+    struct pod_sums pod_sums;
     uint32_t listing[KIND_COUNT];
     uint64_t revision;                    /* rises at every change */
     uint64_t kind_revision[KIND_COUNT];   /* the revision of each kind's last change */
@@ -55,6 +55,8 @@ const void *cluster_find(const struct cluster *cluster, enum kind kind, const ch
 typedef VEC(const void *) object_list;
 /* Sorted by key. */
 object_list cluster_list(struct arena *arena, const struct cluster *cluster, enum kind kind);
+/* Never NULL. */
+const struct node_pods *cluster_node_pods(const struct cluster *cluster, const char *node);
 /* The first of a node's pods, finished ones included; follow `next`. The node "" has the pods without one. */
 const struct pod *cluster_pods_on(const struct cluster *cluster, const char *node);
 

@@ -22,7 +22,6 @@ enum safe_to_evict { EVICT_UNSTATED, EVICT_SAFE, EVICT_UNSAFE, EVICT_ON_COMPLETI
 
 struct pod {
     struct object object;
-    /* Every decision reads these of every pod, so they lie together. */
     const struct shape *shape;
     struct pod *next; /* among the pods with the same `node` */
     double deleted;   /* the deletionTimestamp, which is when its grace period ends; else 0 */
@@ -35,6 +34,7 @@ struct pod {
     bool as_admitted : 1; /* its generation shows that its spec has never changed, so it was not resized in place */
     bool has_do_not_disrupt : 1; /* the annotation, whatever its value */
     bool detached : 1;           /* it has ANNOTATION_DETACHED, and a Deployment as its controller */
+    int place_in_namespace;      /* for pod_sums.c */
 
     const struct labels *labels, *annotations;
     struct pod_trouble *trouble; /* NULL for most */

@@ -10,9 +10,10 @@ struct snapshot *snapshot_as_it_stands(struct arena *arena, const struct cluster
         const struct node *node = *each;
         struct node_info *node_info =
             snapshot_add_node(snapshot, node, cluster_get(cluster, KIND_CSI_NODE, node->object.name), false);
+        const struct node_pods *pods = cluster_node_pods(cluster, node->object.name);
 
-        for (const struct pod *pod = cluster_pods_on(cluster, node->object.name); pod; pod = pod->next)
-            if (!pod_finished(pod))
+        if (!snapshot_add_sums(snapshot, node_info, pods))
+            node_pods_each (pod, pods)
                 snapshot_place(snapshot, node_info, pod, snapshot_pod_class(snapshot, pod));
     }
     for (const struct pod *pod = cluster_pods_on(cluster, ""); pod; pod = pod->next)

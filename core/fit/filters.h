@@ -31,7 +31,8 @@ struct filter {
     unsigned shortcuts;
     unsigned (*more_shortcuts)(const struct shape *shape);
 
-    /* Updates the filter's state for a pod to which it applies. The pod may be one that `check` never saw. */
+    /* Updates the filter's state for a pod to which it applies. The pod may be one that `check` never saw.
+     * A running pod for which pod_is_summed holds arrives only once it is listed; see snapshot.h. */
     void (*move_pod)(struct snapshot *snapshot, struct pod_move move);
     /* Called for each added node. Its `state` may be left over from an undone node, all of whose pods had left. */
     void (*add_node)(struct node_info *node_info);

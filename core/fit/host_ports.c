@@ -66,6 +66,7 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
         snapshot_own_map(snapshot, &node_info->state.host_ports->listeners, sizeof(struct port_key));
     }
     if (!node_info->state.host_ports->counted) {
+        snapshot_list_node(snapshot, node_info);
         node_info->state.host_ports->counted = true;
         for (const struct pod_info *pod_info = node_info->pod_infos; pod_info; pod_info = pod_info->next)
             move_pod(snapshot, (struct pod_move){.pod = pod_info, .sign = 1});

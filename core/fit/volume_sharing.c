@@ -63,6 +63,7 @@ static bool exclusive_claim_in_use(struct snapshot *snapshot, const struct pod_c
     if (!claims->count)
         return false;
     struct volumes_snapshot *state = volumes_state(snapshot);
+    snapshot_list_namespace(snapshot, pod_class->key.shape->namespace);
     index_claim_users(snapshot, state);
     state->found.count = 0;
     map_each (claim, claims)
@@ -115,6 +116,7 @@ static bool exceeds_limit(struct snapshot *snapshot, const struct volumes_class 
     SCOPED(map) ids = {0};
     uint32_t added = 0;
 
+    snapshot_list_node(snapshot, node_info);
     for (const struct pod_info *pod_info = node_info->pod_infos; pod_info; pod_info = pod_info->next)
         if (pod_info->pod_class->key.shape->volumes.count) {
             const struct volumes_class *theirs = volume_needs_of(snapshot, pod_info->pod_class);

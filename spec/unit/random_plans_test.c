@@ -383,6 +383,7 @@ TEST(undo_restores_every_count)
         build(seed, false);
         struct snapshot *snapshot = snapshot_as_it_stands(&arena, &rig.cluster);
         object_list pods = cluster_list(&arena, &rig.cluster, KIND_POD);
+        snapshot_list_namespace(snapshot, NULL);
         vec_each (pod, &pods)
             snapshot_pod_class(snapshot, *pod);
         const char *before = describe(snapshot);

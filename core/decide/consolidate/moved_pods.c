@@ -95,8 +95,8 @@ static bool is_failing(const struct decision *decision, const struct pod *pod, c
 
     if (!node || node->group != group || node->facts.due)
         return false;
-    vec_each (neighbour, &node->pods)
-        if (is_ready(*neighbour) && belongs_to(*neighbour, workload))
+    node_pods_each (neighbour, node->pods)
+        if (is_ready(neighbour) && belongs_to(neighbour, workload))
             return false;
     return true;
 }

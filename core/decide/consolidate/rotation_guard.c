@@ -15,9 +15,9 @@ static void keep_from_scale_down(struct rotation *rotation, const struct known_n
 /* By the pod's age, since a crashing container is ready for a moment at each start. */
 static bool has_failed_pod(const struct decision *decision, const struct known_node *node)
 {
-    vec_each (pod, &node->pods)
-        if (pod_is_live(*pod) && !pod_belongs_to_node(*pod) && (*pod)->readiness != READINESS_TRUE &&
-            decision_reached(decision, (*pod)->created + node->group->facts.options.provision_time))
+    node_pods_each (pod, node->pods)
+        if (pod_is_live(pod) && !pod_belongs_to_node(pod) && pod->readiness != READINESS_TRUE &&
+            decision_reached(decision, pod->created + node->group->facts.options.provision_time))
             return true;
     return false;
 }

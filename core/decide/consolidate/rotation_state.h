@@ -53,8 +53,8 @@ static inline bool share_image(const struct known_group *first, const struct kno
 
 static inline bool runs_movable_pods(const struct known_node *node)
 {
-    vec_each (pod, &node->pods)
-        if (!pod_belongs_to_node(*pod))
+    node_pods_each (pod, node->pods)
+        if (!pod_belongs_to_node(pod))
             return true;
     return false;
 }

@@ -362,6 +362,8 @@ static void choose_nodes(struct swap_batch *batch, struct swap_offer *offer)
         return;
     offer->obstacle = (struct swap_obstacle){0};
     vec_each (drain, &offer->drains)
+        snapshot_list_node(batch->placement->snapshot, node_info_of(batch->placement, (*drain)->node));
+    vec_each (drain, &offer->drains)
         for (const struct pod_info *pod_info = node_info_of(batch->placement, (*drain)->node)->pod_infos; pod_info;
              pod_info = pod_info->next)
             if (!pod_belongs_to_node(pod_info->pod))

@@ -74,13 +74,10 @@ static void place_pod_infos(struct placement *placement, const struct known_node
 
     if (draining)
         vec_add(decision->arena, &decision->env->host->planned.vacated, &node->facts);
-    vec_each (pod, &node->pods) {
-        __builtin_prefetch(&(*pod)->object.problem);
-        __builtin_prefetch(&(*pod)->labels);
-    }
-    vec_each (each, &node->pods) {
-        const struct pod *pod = *each;
-
+    else if (!node_info_of(placement, node)->imagined && decision_may_use_sums(decision, node) &&
+             snapshot_add_sums(placement->snapshot, node_info_of(placement, node), node->pods))
+        return;
+    node_pods_each (pod, node->pods) {
         if (node_info_of(placement, node)->imagined && pod_belongs_to_node(pod))
             continue;
         placement->nodes[node->index].room_unknown |= pod->object.problem != NULL;

@@ -200,10 +200,9 @@ static bool shift_sizes(const struct drainer *drainer, int sign)
 /* The node's pod whose key starts the objection's detail, as the bundled drain rules word it; or NULL. */
 static const struct pod *find_blamed_pod(const struct known_node *node, const struct objection *objection)
 {
-    vec_each (pod, &node->pods)
-        if (text_starts_with(objection->detail, (*pod)->object.key) &&
-            objection->detail[strlen((*pod)->object.key)] == ' ')
-            return *pod;
+    node_pods_each (pod, node->pods)
+        if (text_starts_with(objection->detail, pod->object.key) && objection->detail[strlen(pod->object.key)] == ' ')
+            return pod;
     return NULL;
 }
 
@@ -265,9 +264,9 @@ bool drain_is_allowed(struct drainer *drainer, const struct known_node *node, st
         !policies_allow(drainer, node, purpose, NULL))
         return false;
 
-    vec_each (pod, &node->pods)
-        if (!decision_reached(decision, pod_given_up_at(*pod)))
-            vec_add(decision->arena, &pods, *pod);
+    node_pods_each (pod, node->pods)
+        if (!decision_reached(decision, pod_given_up_at(pod)))
+            vec_add(decision->arena, &pods, pod);
     vec_sort(&pods, compare_object_keys);
     vec_each (pod, &pods)
         if (!pod_may_go(decision, drain, *pod))

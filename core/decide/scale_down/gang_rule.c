@@ -10,10 +10,10 @@ static struct map *count_lasting_pods(const struct decision *decision)
 
     map_free_with(decision->arena, counts);
     vec_each (node, &decision->nodes)
-        vec_each (pod, &(*node)->pods) {
-            if (!(*pod)->shape->pod_group.name || !(*pod)->shape->owner.kind || !pod_is_live(*pod))
+        node_pods_each (pod, (*node)->pods) {
+            if (!pod->shape->pod_group.name || !pod->shape->owner.kind || !pod_is_live(pod))
                 continue;
-            const char *key = gang_key(decision->arena, (*pod)->shape);
+            const char *key = gang_key(decision->arena, pod->shape);
             int *count = map_ensure(decision->arena, counts, key, int);
             ++*count;
         }

@@ -35,6 +35,7 @@ bool pod_hinders_replacement(const struct cluster *cluster, const struct pod *po
 
 void drain_lift_all(struct placement *placement, const struct node_info *node_info, mover_list *movers)
 {
+    snapshot_list_node(placement->snapshot, node_info);
     for (struct pod_info *pod_info = node_info->pod_infos, *next; pod_info; pod_info = next) {
         next = pod_info->next;
         if (pod_belongs_to_node(pod_info->pod))

@@ -8,9 +8,9 @@
 /* This includes the budgets of pods that keep the node for another reason too. */
 static void list_spent_budgets(const struct decision *decision, const struct known_node *node)
 {
-    vec_each (pod, &node->pods)
-        if (pod_is_live(*pod) && !pod_belongs_to_node(*pod) && !(*pod)->object.problem)
-            drain_has_budget(decision, &(struct drain){node, .evicted = {pod, 1, 1}});
+    node_pods_each (pod, node->pods)
+        if (pod_is_live(pod) && !pod_belongs_to_node(pod) && !pod->object.problem)
+            drain_has_budget(decision, &(struct drain){node, .evicted = {&pod, 1, 1}});
 }
 
 /* Names each reserve that has less room on `destinations` than it had on the ready nodes. Leaves the reserves' pods in

@@ -23,8 +23,9 @@ static struct node_info *find_favourite(struct snapshot *snapshot, struct pod_cl
     return scores_likely_choice(pod_class->key.shape, feasible, siblings);
 }
 
-static void count_siblings(const struct snapshot *snapshot, const struct pod_class *pod_class, int *siblings)
+static void count_siblings(struct snapshot *snapshot, const struct pod_class *pod_class, int *siblings)
 {
+    snapshot_list_namespace(snapshot, pod_class->key.shape->namespace);
     memset(siblings, 0, (size_t)snapshot->node_infos.count * sizeof *siblings);
     for (const struct pod_info *pod_info = pod_class->pod_infos; pod_info; pod_info = pod_info->next_in_pod_class)
         if (pod_info->node_info)

@@ -27,6 +27,11 @@ bool decision_is_expendable(const struct decision *decision, const struct pod *p
     return pod->shape->priority < decision->settings->expendable_pods_priority_cutoff;
 }
 
+bool decision_may_use_sums(const struct decision *decision, const struct known_node *node)
+{
+    return !node->pods->unsummed && decision->settings->expendable_pods_priority_cutoff <= 0;
+}
+
 const char *decision_text(const struct decision *decision, const char *text)
 {
     return arena_strdup(decision->out, text);

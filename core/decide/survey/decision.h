@@ -12,7 +12,7 @@ struct known_node {
     struct node_facts facts; /* what policies see of it */
     int index;               /* in decision->nodes, and in every array that is "by node" */
     enum node_state state;
-    pod_list pods;                        /* its pods that have not finished */
+    const struct node_pods *pods;         /* never NULL; see node_pods_each */
     const struct known_group *group;      /* NULL if it is in none */
     const struct instance *instance;      /* NULL where membership goes by labels */
     const struct removal_record *removal; /* NULL unless we are removing it */
@@ -77,6 +77,8 @@ bool decision_reached(const struct decision *decision, double instant);
 const struct remembered_template *decision_recall(const struct decision *decision, const struct known_group *group);
 double decision_stopwatch(const struct decision *decision);
 bool decision_is_expendable(const struct decision *decision, const struct pod *pod);
+/* Whether the node's sums stand for all its pods, none of which is expendable. */
+bool decision_may_use_sums(const struct decision *decision, const struct known_node *node);
 
 /* The results of these three are in the plan's arena. */
 const char *decision_text(const struct decision *decision, const char *text);

@@ -125,11 +125,11 @@ static void place_device_users(const struct decision *decision, struct snapshot 
 {
     struct node_info *node_info = snapshot_add_node(snapshot, node->facts.node, NULL, false);
 
-    vec_each (pod, &node->pods) {
-        if (!devices_needs_of(snapshot, *pod))
+    node_pods_each (pod, node->pods) {
+        if (!devices_needs_of(snapshot, pod))
             continue;
-        struct pod_info *pod_info = snapshot_place(snapshot, node_info, *pod, snapshot_pod_class(snapshot, *pod));
-        if (pod_belongs_to_node(*pod) || decision_is_expendable(decision, *pod))
+        struct pod_info *pod_info = snapshot_place(snapshot, node_info, pod, snapshot_pod_class(snapshot, pod));
+        if (pod_belongs_to_node(pod) || decision_is_expendable(decision, pod))
             snapshot_lift(snapshot, pod_info);
     }
 }

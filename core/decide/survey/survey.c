@@ -16,8 +16,6 @@
 #include "core/decide/survey/node_devices.h"
 #include "core/decide/survey/templates.h"
 
-enum { ABREAST = 16 }; /* how many nodes list_pods walks at once */
-
 /* Without a history, an older deletion taint is taken for a leftover. */
 static const double DELETION_SECONDS = 5 * 60;
 
@@ -81,6 +79,7 @@ static struct known_node *list_nodes(struct decision *decision)
 
         known->facts.node = node;
         known->index = i;
+        known->pods = cluster_node_pods(decision->cluster, node->object.name);
         known->removal = decision->history ? map_get(&decision->history->removals, node->object.name) : NULL;
         known->plan_node = &plan->nodes.items[i];
         known->plan_node->name = decision_text(decision, node->object.name);
@@ -171,30 +170,50 @@ static double share(int64_t requested, int64_t allocatable)
     return allocatable > 0 ? (double)requested / (double)allocatable : requested > 0;
 }
 
+/* What a node's pods request, apart from expendable ones and those that count as gone. */
+struct node_demand {
+    struct demand_sum {
+        int64_t cpu, memory, gpus;
+    } counted, ignored;
+};
+
+static void add_demand(struct node_demand *demand, bool ignored, const struct resources *requests, const char *gpu)
+{
+    struct demand_sum *sum = ignored ? &demand->ignored : &demand->counted;
+
+    sum->cpu += requests->cpu;
+    sum->memory += requests->memory;
+    sum->gpus += gpu ? resources_get(requests, gpu) : 0;
+}
+
+static struct node_demand add_up_pods(const struct decision *decision, const struct known_node *known, const char *gpu)
+{
+    bool ignores_mirrors = decision->settings->ignore_mirror_pods_utilization;
+    bool ignores_daemons = known->group ? known->group->facts.options.ignore_daemonsets_utilization
+                                        : decision->settings->ignore_daemonsets_utilization;
+    struct node_demand demand = {0};
+
+    if (decision_may_use_sums(decision, known)) {
+        add_demand(&demand, false, &known->pods->sums[SUM_OF_WORKLOADS], gpu);
+        add_demand(&demand, ignores_daemons, &known->pods->sums[SUM_OF_DAEMONSETS], gpu);
+        add_demand(&demand, ignores_mirrors, &known->pods->sums[SUM_OF_MIRRORS], gpu);
+        return demand;
+    }
+    node_pods_each (pod, known->pods)
+        if (!decision_is_expendable(decision, pod) && !decision_reached(decision, pod_given_up_at(pod)))
+            add_demand(&demand, (pod->daemonset && ignores_daemons) || (pod->mirror && ignores_mirrors),
+                       &pod->shape->requests, gpu);
+    return demand;
+}
+
 /* The share of the node that its pods request. Requests that the flags say to ignore come off both the sum and the
  * node's allocatable. */
 static struct utilization measure(const struct decision *decision, const struct known_node *known)
 {
     const struct node *node = known->facts.node;
     const char *gpu = resources_gpu_name(&node->allocatable);
-    bool ignores_daemons = known->group ? known->group->facts.options.ignore_daemonsets_utilization
-                                        : decision->settings->ignore_daemonsets_utilization;
-    struct {
-        int64_t cpu, memory, gpus;
-    } counted = {0}, ignored = {0};
-
-    vec_each (each, &known->pods) {
-        const struct pod *pod = *each;
-
-        if (decision_is_expendable(decision, pod) || decision_reached(decision, pod_given_up_at(pod)))
-            continue;
-        bool ignore =
-            (pod->daemonset && ignores_daemons) || (pod->mirror && decision->settings->ignore_mirror_pods_utilization);
-        __typeof__(counted) *sum = ignore ? &ignored : &counted;
-        sum->cpu += pod->shape->requests.cpu;
-        sum->memory += pod->shape->requests.memory;
-        sum->gpus += gpu ? resources_get(&pod->shape->requests, gpu) : 0;
-    }
+    struct node_demand demand = add_up_pods(decision, known, gpu);
+    struct demand_sum counted = demand.counted, ignored = demand.ignored;
     struct utilization utilization = {share(counted.cpu, node->allocatable.cpu - ignored.cpu),
                                       share(counted.memory, node->allocatable.memory - ignored.memory), NAN};
     if (gpu)
@@ -209,8 +228,9 @@ static struct utilization measure(const struct decision *decision, const struct 
 static void note_interruption(const struct decision *decision, struct known_node *known)
 {
     known->doomed = node_is_interrupted(decision->settings, known->facts.node);
-    for (int i = 0; known->doomed && i < known->pods.count; i++)
-        known->interrupted |= !pod_belongs_to_node(known->pods.items[i]);
+    if (known->doomed)
+        node_pods_each (pod, known->pods)
+            known->interrupted |= !pod_belongs_to_node(pod);
     known->plan_node->interrupted = known->interrupted;
 }
 
@@ -269,33 +289,6 @@ static void survey_node(const struct decision *decision, struct known_node *node
         count_node(&node->group->status->counts, node);
 }
 
-/* Fills in the `pods` of `count` nodes. Each step along a linked list waits for memory, so the lists are walked side
- * by side, and the waits overlap. */
-static void list_pods(const struct decision *decision, struct known_node *nodes, int count)
-{
-    const struct pod *next[ABREAST];
-    int usual = (int)decision->cluster->objects[KIND_POD].count / decision->nodes.count + 1;
-
-    for (int i = 0; i < count; i++) {
-        next[i] = cluster_pods_on(decision->cluster, nodes[i].facts.node->object.name);
-        nodes[i].pods = (pod_list){arena_array(decision->arena, const struct pod *, usual), .capacity = usual};
-    }
-    for (bool any = true; any;) {
-        any = false;
-        for (int i = 0; i < count; i++) {
-            if (!next[i])
-                continue;
-            if (!pod_finished(next[i]))
-                vec_add(decision->arena, &nodes[i].pods, next[i]);
-            __builtin_prefetch(&next[i]->shape->priority);
-            __builtin_prefetch(&next[i]->shape->requests.memory);
-            next[i] = next[i]->next;
-            __builtin_prefetch(next[i] ? &next[i]->deleted : NULL);
-            any = true;
-        }
-    }
-}
-
 static void free_indexes(const void *thing)
 {
     struct decision *decision = (struct decision *)thing;
@@ -319,8 +312,6 @@ void survey_cluster(struct decision *decision)
     for (int i = 0; i < decision->groups.count; i++)
         label_index_add_selector(selecting, NULL, &groups[i].facts.spec->members, &groups[i]);
     for (int i = 0; i < decision->nodes.count; i++) {
-        if (i % ABREAST == 0)
-            list_pods(decision, &nodes[i], MIN_OF(ABREAST, decision->nodes.count - i));
         if (!nodes[i].group)
             nodes[i].group = find_selecting_group(selecting, &found, nodes[i].facts.node);
         join_group(decision, groups, &nodes[i]);

@@ -72,11 +72,10 @@ static const struct pod *find_sample(struct daemon_catalog *catalog, const struc
             newest = node;
     }
     catalog->has_samples = true;
-    for (int i = 0; newest && i < newest->pods.count; i++) {
-        const struct pod *pod = newest->pods.items[i];
+    for (const struct pod *pod = newest ? newest->pods->first : NULL; pod; pod = pod->next) {
         const struct workload *owner = pod->daemonset ? daemon_set_of(decision->cluster, pod) : NULL;
 
-        if (owner && !pod->object.problem)
+        if (owner && !pod->object.problem && !pod_finished(pod))
             map_put(&catalog->sample_by_daemon_set, owner->object.key, (void *)pod);
     }
     return map_get(&catalog->sample_by_daemon_set, daemon_set->object.key);

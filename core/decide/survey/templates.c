@@ -183,9 +183,9 @@ static pod_list copy_member(const struct decision *decision, struct known_group 
         if (i == 0 && node_instance_type(node) == node_instance_type(peer->facts.node))
             add_slices(decision, group, peer->facts.slices);
     }
-    vec_each (pod, &model->pods)
-        if (pod_is_typical(decision->cluster, &evidence, *pod))
-            vec_add(decision->arena, &daemons, *pod);
+    node_pods_each (pod, model->pods)
+        if (pod_is_typical(decision->cluster, &evidence, pod))
+            vec_add(decision->arena, &daemons, pod);
     return daemons;
 }
 
