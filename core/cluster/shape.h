@@ -103,7 +103,6 @@ struct shape {
     const char *priority_class; /* or NULL */
     bool has_deadline, has_cross_namespace_affinity;
 
-    /* Every decision reads these two of every pod, so they lie together. */
     int32_t priority;
     struct resources requests; /* `pods` is 1 */
 

@@ -183,6 +183,10 @@ static struct pod_affinity_class *prepare(struct snapshot *snapshot, const struc
         snapshot_own_map(snapshot, &snapshot->state.pod_affinity->held_term_by_id, 0);
         snapshot_own_map(snapshot, &snapshot->state.pod_affinity->namespace_labels, 0);
     }
+    /* An unlisted pod's anti-affinity is about its own namespace alone. */
+    const struct namespace_pods *neighbours = map_get(&snapshot->cluster->pod_sums.by_namespace, shape->namespace);
+    if (neighbours && neighbours->with_anti_affinity)
+        snapshot_list_namespace(snapshot, shape->namespace);
     if (shape->affinity.count || shape->anti_affinity.count)
         rules->work = work_limit_of(snapshot, shape->namespace);
     if (shape->affinity.count)

@@ -35,6 +35,8 @@ struct snapshot *snapshot_new(struct arena *arena, const struct cluster *cluster
     snapshot->cluster = cluster;
     snapshot_own_map(snapshot, &snapshot->pod_class_by_key, sizeof(struct pod_class_key));
     snapshot_own_map(snapshot, &snapshot->profile_by_node, sizeof(const void *));
+    snapshot_own_map(snapshot, &snapshot->unlisted_by_name, sizeof(const void *));
+    snapshot_own_map(snapshot, &snapshot->listed_namespaces, sizeof(const void *));
     snapshot_own_map(snapshot, &snapshot->topology_by_key, 0);
     snapshot_own_map(snapshot, &snapshot->reach_by_id, 0);
     snapshot_own_map(snapshot, &snapshot->tally_by_id, 0);
@@ -170,7 +172,7 @@ static void deduct(struct node_info *node_info, const struct resources *requests
 
     node_info->free_cpu -= times * requests->cpu;
     node_info->free_memory -= times * requests->memory;
-    node_info->free_pods -= times;
+    node_info->free_pods -= times * requests->pods;
     vec_each (request, &requests->others)
         for (int i = 0; i < offered->count; i++)
             if (offered->items[i].name == request->name)
@@ -181,7 +183,6 @@ static inline void count_move(struct snapshot *snapshot, struct pod_move move)
 {
     struct pod_class *pod_class = move.pod->pod_class;
 
-    deduct(move.pod->node_info, &pod_class->key.shape->requests, move.sign);
     pod_class->placed += move.sign;
     vec_each (tally, &pod_class->counted_in)
         tally_count(*tally, move.pod->node_info, move.sign);
@@ -189,7 +190,7 @@ static inline void count_move(struct snapshot *snapshot, struct pod_move move)
         filters[__builtin_ctz(rows)]->move_pod(snapshot, move);
 }
 
-static void attach(struct snapshot *snapshot, struct pod_info *pod_info, struct node_info *node_info, bool undoing)
+static void link_to_node(struct pod_info *pod_info, struct node_info *node_info)
 {
     pod_info->node_info = node_info;
     pod_info->previous = NULL;
@@ -197,6 +198,12 @@ static void attach(struct snapshot *snapshot, struct pod_info *pod_info, struct 
     if (pod_info->next)
         pod_info->next->previous = pod_info;
     node_info->pod_infos = pod_info;
+}
+
+static void attach(struct snapshot *snapshot, struct pod_info *pod_info, struct node_info *node_info, bool undoing)
+{
+    link_to_node(pod_info, node_info);
+    deduct(node_info, &pod_info->pod_class->key.shape->requests, 1);
     count_move(snapshot, (struct pod_move){pod_info, 1, undoing});
 }
 
@@ -205,6 +212,7 @@ static void detach(struct snapshot *snapshot, struct pod_info *pod_info, bool un
     *(pod_info->previous ? &pod_info->previous->next : &pod_info->node_info->pod_infos) = pod_info->next;
     if (pod_info->next)
         pod_info->next->previous = pod_info->previous;
+    deduct(pod_info->node_info, &pod_info->pod_class->key.shape->requests, -1);
     count_move(snapshot, (struct pod_move){pod_info, -1, undoing});
     pod_info->node_info = NULL;
 }
@@ -219,10 +227,79 @@ struct pod_info *snapshot_place(struct snapshot *snapshot, struct node_info *nod
     else
         pod_info = arena_alloc_unzeroed(snapshot->arena, sizeof *pod_info);
     *pod_info = (struct pod_info){.pod = pod, .pod_class = pod_class, .next_in_pod_class = pod_class->pod_infos};
+    if (!pod_class->pod_infos)
+        pod_class->last_pod_info = pod_info;
     pod_class->pod_infos = pod_info;
     attach(snapshot, pod_info, node_info, false);
     record(snapshot, (struct change){.what = PLACED, .pod_info = pod_info});
     return pod_info;
+}
+
+bool snapshot_add_sums(struct snapshot *snapshot, struct node_info *node_info, const struct node_pods *pods)
+{
+    if (pods->unsummed)
+        return false;
+    /* A device class may stand behind an extended resource, and the pod then takes a device. */
+    for (int i = 0; i < POD_SUM_COUNT; i++)
+        if (pods->sums[i].others.count && snapshot->cluster->objects[KIND_DEVICE_CLASS].count)
+            return false;
+    for (int i = 0; i < POD_SUM_COUNT; i++)
+        deduct(node_info, &pods->sums[i], 1);
+    node_info->unlisted = pods;
+    snapshot->unlisted_nodes++;
+    return true;
+}
+
+/* The pod goes last in its class, because the undo log takes placed pods from the front. */
+static void list_pod(struct snapshot *snapshot, struct node_info *node_info, const struct pod *pod)
+{
+    struct pod_class *pod_class = snapshot_pod_class(snapshot, pod);
+    struct pod_info *pod_info = arena_alloc_unzeroed(snapshot->arena, sizeof *pod_info);
+
+    *pod_info = (struct pod_info){.pod = pod, .pod_class = pod_class};
+    *(pod_class->pod_infos ? &pod_class->last_pod_info->next_in_pod_class : &pod_class->pod_infos) = pod_info;
+    pod_class->last_pod_info = pod_info;
+    link_to_node(pod_info, node_info);
+    count_move(snapshot, (struct pod_move){.pod = pod_info, .sign = 1});
+}
+
+void snapshot_list_node(struct snapshot *snapshot, const struct node_info *node_info)
+{
+    if (!node_info->unlisted)
+        return;
+    struct node_info *own = snapshot->node_infos.items[node_info->index];
+
+    node_pods_each (pod, own->unlisted)
+        if (!map_get(&snapshot->listed_namespaces, &pod->object.namespace))
+            list_pod(snapshot, own, pod);
+    own->unlisted = NULL;
+    snapshot->unlisted_nodes--;
+}
+
+static void list_namespace_pods(struct snapshot *snapshot, const struct namespace_pods *in_namespace)
+{
+    if (!snapshot->unlisted_by_name.count)
+        vec_each (node_info, &snapshot->node_infos)
+            if ((*node_info)->unlisted)
+                map_put(&snapshot->unlisted_by_name, &(*node_info)->node->object.name, *node_info);
+    vec_each (pod, &in_namespace->pods) {
+        struct node_info *node_info = map_get(&snapshot->unlisted_by_name, &(*pod)->node);
+
+        if (node_info && node_info->unlisted)
+            list_pod(snapshot, node_info, *pod);
+    }
+    map_put(&snapshot->listed_namespaces, &in_namespace->pods.items[0]->object.namespace, snapshot);
+}
+
+void snapshot_list_namespace(struct snapshot *snapshot, const char *namespace)
+{
+    for (int i = 0; !namespace && snapshot->unlisted_nodes; i++)
+        snapshot_list_node(snapshot, snapshot->node_infos.items[i]);
+    if (!snapshot->unlisted_nodes || map_get(&snapshot->listed_namespaces, &namespace))
+        return;
+    const struct namespace_pods *in_namespace = map_get(&snapshot->cluster->pod_sums.by_namespace, namespace);
+    if (in_namespace)
+        list_namespace_pods(snapshot, in_namespace);
 }
 
 int snapshot_take_room(struct node_info *node_info, const struct pod_class *pod_class, int most)

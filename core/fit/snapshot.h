@@ -1,5 +1,9 @@
 /* A snapshot says which pod is on which node, existing or imagined. A trial changes it in place, and is undone from a
- * log. It lives in one decision's arena, and the cluster must not change while it does. */
+ * log. It lives in one decision's arena, and the cluster must not change while it does.
+ *
+ * Most running pods matter only by the room that they take, so a node may start with just the sum of their requests.
+ * Such a pod has no pod_info and no class until it is listed. Code that looks for running pods must therefore first
+ * call snapshot_list_node or snapshot_list_namespace. Listing changes no filter's answer, and is never undone. */
 #pragma once
 
 #include "core/cluster/cluster.h"
@@ -29,6 +33,7 @@ struct pod_class {
     } key;
     const struct resources *must_fit; /* the requests that a node must have room for: none without NodeResourcesFit */
     struct pod_info *pod_infos;       /* placed or lifted; follow `next_in_pod_class` */
+    struct pod_info *last_pod_info;   /* valid if there are `pod_infos` */
     int placed;
     int index;                      /* in snapshot->pod_classes */
     VEC(struct tally *) counted_in; /* the tallies that count its pods */
@@ -56,9 +61,10 @@ struct node_info {
     const struct node *node;      /* imagined nodes share their group's template */
     const struct csi_node *csi;   /* may be NULL */
     struct pod_info *pod_infos;
-    int index;     /* in snapshot->node_infos */
-    int profile;   /* a small number, equal wherever `node` is the same pointer */
-    bool imagined; /* has no name yet, and so is a hostname domain of its own */
+    const struct node_pods *unlisted; /* set while some of its running pods may be missing from `pod_infos` */
+    int index;                        /* in snapshot->node_infos */
+    int profile;                      /* a small number, equal wherever `node` is the same pointer */
+    bool imagined;                    /* has no name yet, and so is a hostname domain of its own */
     struct {
         EACH_FILTER(FILTER_NODE_STATE)
     } state;
@@ -84,6 +90,10 @@ struct snapshot {
     struct pod_class *recent_pod_classes[1 << RECENT_CLASS_BITS]; /* by a quick hash; it spares most pods the map */
     struct map work_by_namespace;                                 /* for work_limit.c */
 
+    int unlisted_nodes;           /* how many have `unlisted` set */
+    struct map unlisted_by_name;  /* those nodes, by the address of their names; empty until a namespace is listed */
+    struct map listed_namespaces; /* a set */
+
     /* For tally.c. */
     struct map topology_by_key, reach_by_id, tally_by_id;
     VEC(struct topology *) topologies;
@@ -107,6 +117,14 @@ struct pod_class *snapshot_pod_class(struct snapshot *snapshot, const struct pod
 /* `csi` may be NULL. A template then gets the drivers that its group states, if any. */
 struct node_info *snapshot_add_node(struct snapshot *snapshot, const struct node *node, const struct csi_node *csi,
                                     bool imagined);
+/* Deducts the requests of the node's pods, and leaves the pods unlisted. Returns false, and
+ * does nothing, if the pods have to be placed one by one. Call it before any trial, and before any listing. */
+[[nodiscard]] bool snapshot_add_sums(struct snapshot *snapshot, struct node_info *node_info,
+                                     const struct node_pods *pods);
+/* Completes the node's `pod_infos`. */
+void snapshot_list_node(struct snapshot *snapshot, const struct node_info *node_info);
+/* Makes the classes of all the namespace's running pods, with their `pod_infos`. NULL stands for every namespace. */
+void snapshot_list_namespace(struct snapshot *snapshot, const char *namespace);
 /* Taints the node for deletion. It stays a topology domain, as it does for the scheduler during a drain. */
 void snapshot_close_node(struct snapshot *snapshot, struct node_info *node_info);
 /* Runs no filter: see fit.h for that. `pod_class` must be the pod's class. */

@@ -262,6 +262,10 @@ struct tally *tally_get(struct snapshot *snapshot, const char *id, const char *t
     struct topology *topology = topology_get(snapshot, topology_key, rule->work);
     if (!topology)
         return NULL;
+    if (!rule->namespaces.count)
+        snapshot_list_namespace(snapshot, NULL);
+    vec_each (namespace, &rule->namespaces)
+        snapshot_list_namespace(snapshot, *namespace);
     tally = arena_new(snapshot->arena, struct tally);
     *tally = (struct tally){.rule = *rule, .arena = snapshot->arena, .topology = topology};
     tally->pods = (struct domain_counts){tally->first_slots, FIRST_DOMAIN_SLOTS, 0};
