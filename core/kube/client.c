@@ -29,6 +29,10 @@ enum {
     MAX_REPLY_BYTES = 64 << 20,
 };
 
+/* A new connection costs more than many calls on an old one. So a lane starts with a quarter of its limit on concurrent
+ * calls, and each further one is for a call that has waited this many seconds longer. */
+static const double WAIT_PER_CONNECTION = 0.1;
+
 TAILQ_HEAD(lane, kube_call);
 
 struct kube {
@@ -55,13 +59,13 @@ struct kube_call {
     char *method, *path, *body, *content_type;
     enum kube_lane lane;
     double timeout;
-    bool once, protobuf;
+    bool once, protobuf, multiplexed;
     http_sink *sink;
     kube_done *done;
     void *context;
 
     int attempts, credentials_generation;
-    double first_sent, last_sent;
+    double created, first_sent, last_sent; /* from clock_steady() */
     bool maybe_sent, reauthenticated;
     enum http_failure failure;
     char *unsent_cause; /* why the call could not be sent; reported from the `sleep` timer */
@@ -239,6 +243,7 @@ static void transmit(struct kube_call *call)
                                    .body = call->body,
                                    .timeout = call->timeout,
                                    .max_bytes = MAX_REPLY_BYTES,
+                                   .multiplexed = call->multiplexed,
                                    .sink = call->sink ? on_bytes : NULL};
 
     call->credentials_generation = access_apply(kube->access, &arena, &request, &headers);
@@ -270,18 +275,21 @@ static void on_sleep_over(void *context)
         enqueue(call);
 }
 
-/* Seconds until the lane may send: 0 if it may now, and infinity if it must wait for another call to end. */
-static double lane_delay(const struct kube *kube, enum kube_lane lane)
+/* Seconds until the first call of a lane may be sent: 0 if it may now, and infinity if another call must end first. */
+static double delay_of(const struct kube_call *call)
 {
-    bool background = lane == KUBE_LANE_BACKGROUND;
+    const struct kube *kube = call->kube;
+    bool background = call->lane == KUBE_LANE_BACKGROUND;
+    int most = background ? MAX_BACKGROUND_IN_FLIGHT : MAX_IN_FLIGHT, in_flight = kube->in_flight[call->lane];
 
-    if (lane == KUBE_LANE_URGENT)
+    if (call->lane == KUBE_LANE_URGENT)
         return 0;
-    if (kube->in_flight[lane] >= (background ? MAX_BACKGROUND_IN_FLIGHT : MAX_IN_FLIGHT) ||
-        (background && !TAILQ_EMPTY(&kube->lanes[KUBE_LANE_NORMAL])))
+    if (in_flight >= most || (background && !TAILQ_EMPTY(&kube->lanes[KUBE_LANE_NORMAL])))
         return INFINITY;
+    int further = in_flight + 1 - most / 4;
     double needed = 1 + (background ? floor(kube->burst / 2) : 0);
-    return kube->qps > 0 ? fmax(needed - kube->bucket.tokens, 0) / kube->qps : 0;
+    return fmax(kube->qps > 0 ? fmax(needed - kube->bucket.tokens, 0) / kube->qps : 0,
+                call->created + further * WAIT_PER_CONNECTION - clock_steady());
 }
 
 static void send_what_is_due(void *context)
@@ -299,7 +307,7 @@ static void send_what_is_due(void *context)
     token_bucket_refill(&kube->bucket, clock_steady(), kube->burst, kube->qps);
     for (size_t i = 0; i < COUNT_OF(order); i++)
         for (struct kube_call *call; (call = TAILQ_FIRST(&kube->lanes[order[i]]));) {
-            double delay = access == ACCESS_READY ? lane_delay(kube, order[i]) : 0;
+            double delay = access == ACCESS_READY ? delay_of(call) : 0;
             if (delay > 0) {
                 next = fmin(next, delay);
                 break;
@@ -374,6 +382,7 @@ struct kube_call *kube_send(struct kube *kube, const struct kube_request *reques
                                .lane = request->lane,
                                .timeout = request->timeout,
                                .once = request->once,
+                               .created = clock_steady(),
                                .done = done,
                                .context = context};
     if (request->body) {
@@ -401,6 +410,11 @@ struct kube_call *kube_stream(struct kube *kube, const char *path, double timeou
 void kube_prefer_protobuf(struct kube_call *call)
 {
     call->protobuf = true;
+}
+
+void kube_multiplex(struct kube_call *call)
+{
+    call->multiplexed = true;
 }
 
 enum http_failure kube_call_failure(const struct kube_call *call)

@@ -10,5 +10,7 @@ struct kube_call *kube_stream(struct kube *kube, const char *path, double timeou
                               void *context);
 /* Makes a call that kube_stream has just returned ask for protobuf. JSON may still come. */
 void kube_prefer_protobuf(struct kube_call *call);
+/* Lets a call that kube_stream has just returned share an HTTP/2 connection. */
+void kube_multiplex(struct kube_call *call);
 /* Why the call got no answer, or HTTP_ANSWERED. Valid only during `done`. */
 enum http_failure kube_call_failure(const struct kube_call *call);

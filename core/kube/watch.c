@@ -24,7 +24,7 @@
 #include "core/kube/stream.h"
 #include "core/net/timer.h"
 
-enum { PAGE_SIZE = 2000, SHORT_PAGE_SIZE = 500, MAX_BRIEF_WATCHES = 3 };
+enum { PAGE_SIZE = 2000, SHORT_PAGE_SIZE = 100, MAX_BRIEF_WATCHES = 3 };
 
 /* Seconds. */
 enum {
@@ -183,6 +183,9 @@ static void start_call(struct watch *watch, document_sink *sink, const char *pat
     watch->call = kube_stream(watch->kube, path, timeout, on_bytes, done, watch);
     if (watch->protobuf.fields)
         kube_prefer_protobuf(watch->call);
+    /* libcurl visits every call on a connection whenever bytes arrive, so the two busy collections keep their own. */
+    if (!text_is_any(watch->path, "/api/v1/pods", "/api/v1/nodes"))
+        kube_multiplex(watch->call);
 }
 
 /* The first byte tells the encoding, since a proxy may answer in JSON whatever was asked for. */
@@ -269,12 +272,15 @@ static const char *path_in_cache(const struct watch *watch, struct arena *arena,
                         watch->server_version, selector);
 }
 
-/* The probe selects a name that no object can have. */
+/* The probe selects a name that nothing can have. Pods are indexed by their node, which saves going through them. */
 static void send_probe(struct watch *watch, struct arena *arena)
 {
+    const char *nothing = text_equal(watch->protobuf.kind, "Pod") ? "&fieldSelector=spec.nodeName%3D-"
+                                                                  : "&fieldSelector=metadata.name%3D-";
+
     watch->cache = CACHE_PROBED;
     watch->server_version = version_number(watch->version);
-    struct kube_request request = {.path = path_in_cache(watch, arena, "&fieldSelector=metadata.name%3D-"),
+    struct kube_request request = {.path = path_in_cache(watch, arena, nothing),
                                    .lane = KUBE_LANE_URGENT,
                                    .once = true};
     watch->probe = kube_send(watch->kube, &request, on_probed, watch);

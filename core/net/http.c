@@ -1,6 +1,10 @@
 /* A call has two stages. While libcurl runs, its callbacks only collect bytes and put the call on the `ready` queue.
  * Once libcurl has returned, dispatch() empties that queue: it decompresses bodies and runs the callers' callbacks,
- * which are therefore free to send and cancel calls. */
+ * which are therefore free to send and cancel calls.
+ *
+ * libcurl keeps adding calls to an HTTP/2 connection that no longer responds, and cannot be told to avoid one. So
+ * multiplexed calls have a connection cache of their own, which is retired at any sign of trouble: later calls get a
+ * new cache, and earlier ones run on until they end or time out. */
 #include "core/net/http.h"
 
 #include <signal.h>
@@ -17,13 +21,15 @@ enum {
     DEFAULT_MAX_BYTES = 16 << 20,
     MAX_HEADER_BYTES = 256 << 10,
     GUNZIP_CHUNK = 128 << 10, /* bytes; small enough to stay in the processor's cache */
-    MAX_POOLED_CONNECTIONS = 32,
+    /* libcurl counts those in use too, and past this number closes each connection as soon as it is idle. */
+    MAX_CONNECTIONS = 256,
     MAX_IDLE_SECONDS = 45, /* below the minute after which many load balancers forget a connection */
 };
 
 struct http {
     struct ev_loop *loop;
     CURLM *multi;
+    CURLSH *cache; /* for the next multiplexed call; NULL until there is one */
     char *user_agent;
     ev_timer curl_timer, ready_timer;
     LIST_HEAD(, http_call) calls;
@@ -44,6 +50,7 @@ struct http_call {
     LIST_ENTRY(http_call) link;
     TAILQ_ENTRY(http_call) ready_link;
     CURL *easy; /* NULL once the transfer has ended */
+    CURLSH *cache; /* of a multiplexed call */
     struct http_lists lists;
     http_sink *sink;
     http_done *done;
@@ -73,6 +80,13 @@ static void unmark_ready(struct http_call *call)
     call->is_ready = false;
 }
 
+/* curl_share_cleanup does nothing to a cache that is in use, so the last call to leave it frees it. */
+static void retire_cache(struct http *http)
+{
+    curl_share_cleanup(http->cache);
+    http->cache = NULL;
+}
+
 static void end_transfer(struct http_call *call)
 {
     if (!call->easy)
@@ -80,6 +94,16 @@ static void end_transfer(struct http_call *call)
     curl_multi_remove_handle(call->http->multi, call->easy);
     curl_easy_cleanup(call->easy);
     call->easy = NULL;
+    if (call->cache != call->http->cache)
+        curl_share_cleanup(call->cache);
+    call->cache = NULL;
+}
+
+/* For a call that failed or was given up on. */
+static void distrust_connection(const struct http_call *call)
+{
+    if (call->cache == call->http->cache || call->failure == HTTP_TIMED_OUT)
+        retire_cache(call->http);
 }
 
 static void detach(struct http_call *call)
@@ -335,6 +359,19 @@ static void dispatch(struct http *http)
         free(http);
 }
 
+/* Multiplexed calls wait for the first one's connection. If that cannot be made, libcurl would let them try one after
+ * another, each for the whole connect timeout. */
+static void fail_waiting_calls(const struct http_call *failed)
+{
+    for (struct http_call *call = LIST_FIRST(&failed->http->calls); call; call = LIST_NEXT(call, link))
+        if (call != failed && call->cache == failed->cache && !call->sent) {
+            call->failure = failed->failure;
+            call->cause = failed->cause;
+            end_transfer(call);
+            mark_ready(call);
+        }
+}
+
 static void drive(struct http *http, curl_socket_t descriptor, int events)
 {
     int count;
@@ -345,6 +382,10 @@ static void drive(struct http *http, curl_socket_t descriptor, int events)
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
         struct http_call *call = (struct http_call *)private;
         note_result(call, message->data.result);
+        if (call->failure && call->cache && !call->sent)
+            fail_waiting_calls(call);
+        if (call->failure)
+            distrust_connection(call);
         end_transfer(call);
         mark_ready(call);
     }
@@ -416,7 +457,7 @@ struct http *http_open(struct ev_loop *loop, const char *user_agent)
     curl_multi_setopt(http->multi, CURLMOPT_SOCKETDATA, http);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_curl_timer);
     curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
-    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_POOLED_CONNECTIONS);
+    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_CONNECTIONS);
     return http;
 }
 
@@ -428,6 +469,7 @@ void http_close(struct http *http)
         next = LIST_NEXT(call, link);
         http_cancel(call);
     }
+    retire_cache(http);
     curl_multi_cleanup(http->multi);
     for (struct socket_watcher *watcher = LIST_FIRST(&http->sockets), *next; watcher; watcher = next) {
         next = LIST_NEXT(watcher, link);
@@ -463,6 +505,19 @@ static void attach(struct http_call *call)
         curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, MAX_OF(1L, (long)(clock_steady() - http->last_timeout)));
 }
 
+static void join_cache(struct http_call *call)
+{
+    struct http *http = call->http;
+
+    if (!http->cache &&
+        (!(http->cache = curl_share_init()) || curl_share_setopt(http->cache, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT)))
+        mem_exhausted();
+    call->cache = http->cache;
+    curl_easy_setopt(call->easy, CURLOPT_SHARE, call->cache);
+    curl_easy_setopt(call->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS);
+    curl_easy_setopt(call->easy, CURLOPT_PIPEWAIT, 1L);
+}
+
 struct http_call *http_send(struct http *http, const struct http_request *request, http_done *done, void *context)
 {
     struct http_call *call = mem_zeroed(sizeof *call);
@@ -484,9 +539,12 @@ struct http_call *http_send(struct http *http, const struct http_request *reques
         end_transfer(call);
         mark_ready(call);
         ev_timer_start(http->loop, &http->ready_timer);
-    } else if (curl_multi_add_handle(http->multi, call->easy) != CURLM_OK) {
-        mem_exhausted();
+        return call;
     }
+    if (request->multiplexed && text_starts_with(request->url, "https:"))
+        join_cache(call);
+    if (curl_multi_add_handle(http->multi, call->easy) != CURLM_OK)
+        mem_exhausted();
     return call;
 }
 
@@ -496,6 +554,7 @@ void http_cancel(struct http_call *call)
         return;
     if (call->http->in_sink == call)
         call->http->in_sink = NULL;
+    distrust_connection(call);
     detach(call);
     free_call(call);
 }

@@ -33,6 +33,7 @@ struct http_request {
     size_t max_bytes;  /* of a buffered body; 0 means 16 MiB */
     bool gzip;         /* ask for a compressed reply, and decompress it */
     bool http2;        /* in place of HTTP/1.1, on a connection of its own. Trailers count as headers */
+    bool multiplexed;  /* for a GET: share one connection with other such calls, if the server offers HTTP/2 over TLS */
     http_sink *sink;   /* NULL buffers the body. The sink's first call has no bytes: a 2xx has begun */
 };
 

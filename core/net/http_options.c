@@ -110,8 +110,8 @@ bool http_set_options(CURL *easy, const struct http_request *request, struct htt
     arena_free(&arena);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, lists->headers);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, lists->connect_to);
-    /* libcurl keeps reusing an HTTP/2 connection that no longer responds. So HTTP/2 is only for callers that need it,
-     * and its connections are never shared. */
+    /* libcurl keeps reusing an HTTP/2 connection that no longer responds. So a caller that needs HTTP/2 gets a
+     * connection of its own. http.c deals with multiplexed calls. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION,
                      (long)(request->http2 ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_1_1));
     curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)request->http2);

@@ -307,6 +307,32 @@ describe("the Kubernetes client", function()
       assert.is_true(driver:request({ path = "/version", timeout = 2 }).ok)
     end)
 
+    it("reuses a connection, however many others are busy", function()
+      local proxy, busy = relay.start(plane), 35
+      local cluster = { server = plane.url, ["certificate-authority"] = plane.ca_file, ["proxy-url"] = proxy.url }
+      local driver = kube_driver.start({ kubeconfig = plane:write_kubeconfig({ token = plane.token }, cluster) })
+      for _ = 1, busy do
+        driver:tell({ "send", path = "/api/v1/limitranges?watch=true", lane = "urgent" })
+      end
+      for _ = 1, 5 do
+        assert.is_true(driver:request({ path = "/version" }).ok)
+      end
+      assert.is_true(#proxy:requests() <= busy + 1)
+    end)
+
+    it("waits a moment for a connection, but not for as long as the calls before it take", function()
+      local driver, between = relayed({ { match = "", withhold_answer = true } })
+      local started = require("socket").gettime()
+      for _ = 1, 8 do
+        driver:tell({ "send", path = "/version" })
+      end
+      local last = driver:wait_until("eight calls at once", function()
+        return between:requests()[8]
+      end)
+      assert.is_true(last.at - started >= 0.4)
+      assert.same({}, driver:happenings("reply"))
+    end)
+
     it("is no success if the reply is not JSON", function()
       local driver = relayed({ { match = "", status = 200, body = "<html>" } })
       assert.matches("200: the reply is not JSON", driver:request({ path = "/version" }).message)

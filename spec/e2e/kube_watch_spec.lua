@@ -11,7 +11,7 @@ local SHORT_WATCHES = { AUTOSCALER_WATCH_TIMEOUT = 1 }
 local LIST, WATCH = "limit=", "watch=true"
 local FULL_LIST, VERSION = "limit=2000", "limit=1$"
 
-local PROBE, FROM_CACHE = "NotOlderThan.*metadata.name", "NotOlderThan&resourceVersion=%d+$"
+local PROBE, FROM_CACHE = "NotOlderThan.*%%3D%-$", "NotOlderThan&resourceVersion=%d+$"
 local ONE_BY_ONE = { match = LIST, replace = { "limit=%d+", "limit=1" } }
 
 describe("a watch", function()
@@ -159,6 +159,48 @@ describe("a watch", function()
       return told:find("CURRENT BROKEN %-b .*CURRENT$"), told
     end)
     assert.matches("watch", driver:await("state", 2).cause)
+  end)
+
+  describe("among others, over HTTP/2,", function()
+    local WATCHES = 8
+
+    -- The relay tunnels TLS, so it sees one request for each connection.
+    local function tunnelled(env)
+      local proxy = relay.start(plane)
+      local cluster = { server = plane.url, ["certificate-authority"] = plane.ca_file, ["proxy-url"] = proxy.url }
+      local driver = kube_driver.start({ kubeconfig = plane:write_kubeconfig({ token = plane.token }, cluster) }, env)
+      for _ = 1, WATCHES do
+        driver:tell({ "watch", path = path })
+      end
+      driver:await("state", WATCHES)
+      return driver, proxy
+    end
+
+    it("shares one connection, on which large events hold back no later one", function()
+      local driver, proxy = tunnelled()
+      for size = 1, 10 do
+        plane:patch(path .. "/a", { data = { text = ("x"):rep(size * 30000) } })
+        plane:patch(path .. "/b", { data = { text = tostring(size) } })
+        driver:await("put", WATCHES * (3 + 2 * size))
+      end
+      assert.equal(WATCHES, #driver:happenings("state"))
+      assert.equal(1, #proxy:requests())
+    end)
+
+    for _, mishap in ipairs({ "stall", "cut" }) do
+      it(("misses nothing after a %s, and moves to a new connection"):format(mishap), function()
+        local driver, proxy = tunnelled(SHORT_WATCHES)
+        proxy[mishap](proxy)
+        plane:delete(path .. "/b")
+        driver:await("removed", WATCHES)
+        local broken = select(2, story(driver):gsub("BROKEN", ""))
+        assert.is_true(mishap == "cut" or broken >= WATCHES)
+        driver:wait_until("every view to be current", function()
+          local told = story(driver)
+          return select(2, told:gsub("CURRENT", "")) == WATCHES + select(2, told:gsub("BROKEN", "")), told
+        end)
+      end)
+    end
   end)
 
   -- Cuts the watch, and applies the rule to every request until the view is broken.

@@ -19,7 +19,7 @@
 static struct arena lasting, scratch;
 static struct ev_loop *loop;
 static struct kube *kube;
-static struct watch *watch;
+static VEC(struct watch *) watches;
 static enum kind described_kind = KIND_COUNT; /* if set, what a decoder would see of each object is printed */
 static struct lease *lease;
 static struct recorder *recorder;
@@ -148,8 +148,7 @@ static void start_watch(const cJSON *command)
         add_rows(json_ensure_object(&scratch, line, "rows"), "", protobuf.fields);
         print(line);
     }
-    watch = watch_start_protobuf(kube, json_text(command, "path"), json_text(command, "selector"), &handlers, &protobuf,
-                                 NULL);
+    vec_add(&lasting, &watches, watch_start_protobuf(kube, json_text(command, "path"), json_text(command, "selector"), &handlers, &protobuf, NULL));
 }
 
 static void on_lease_changed(void *context, bool leading)
@@ -288,7 +287,8 @@ int main(int argc, char **argv)
     print(opened);
     ev_run(loop, 0);
 
-    watch_stop(watch);
+    vec_each (watch, &watches)
+        watch_stop(*watch);
     lease_free(lease);
     recorder_close(recorder);
     kube_close(kube);

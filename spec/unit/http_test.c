@@ -16,6 +16,7 @@ static struct {
     const char *url, *answer;
     size_t answer_length; /* 0 means strlen */
     bool linger;
+    int connections;
     struct buffer request;
 } peer;
 
@@ -64,6 +65,7 @@ static void on_request_bytes(struct ev_loop *loop, ev_io *connection, int events
 static void on_connection(struct ev_loop *loop, ev_io *listener, int events)
 {
     (void)events;
+    peer.connections++;
     close_watcher(&peer.connection);
     ev_io_init(&peer.connection, on_request_bytes, accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC), EV_READ);
     ev_io_start(loop, &peer.connection);
@@ -119,6 +121,20 @@ static bool collect(void *context, const char *bytes, size_t length, struct erro
     (void)context;
     buffer_add(&streamed, length ? bytes : "^", length ? length : 1);
     return !strstr(buffer_text(&streamed), "bad") || error_set(err, "a bad piece");
+}
+
+TEST(multiplexed_calls_fail_together_if_their_connection_cannot_be_made)
+{
+    answer_with("this is not TLS");
+    struct http_request request = {.url = arena_printf(test_arena, "https%s", peer.url + strlen("http")),
+                                   .tls.insecure = true,
+                                   .multiplexed = true};
+    for (int i = 0; i < 5; i++)
+        http_send(http, &request, on_reply, NULL);
+    while (replies < 5)
+        ev_run(EV_DEFAULT, EVRUN_ONCE);
+    CHECK(last.failure == HTTP_UNREACHABLE && !last.maybe_sent);
+    CHECK_INT(peer.connections, 1);
 }
 
 TEST(sends_what_it_is_given_and_reads_the_reply)
