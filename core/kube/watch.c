@@ -280,9 +280,8 @@ static void send_probe(struct watch *watch, struct arena *arena)
 
     watch->cache = CACHE_PROBED;
     watch->server_version = version_number(watch->version);
-    struct kube_request request = {.path = path_in_cache(watch, arena, nothing),
-                                   .lane = KUBE_LANE_URGENT,
-                                   .once = true};
+    struct kube_request request = {
+        .path = path_in_cache(watch, arena, nothing), .lane = KUBE_LANE_URGENT, .once = true};
     watch->probe = kube_send(watch->kube, &request, on_probed, watch);
     timer_start(&watch->next_request, PROBE_HEAD_START);
 }

@@ -42,6 +42,8 @@ struct http {
 
 struct socket_watcher {
     ev_io io;
+    ev_timer again; /* see read_again */
+    bool multiplexed;
     LIST_ENTRY(socket_watcher) link;
 };
 
@@ -49,7 +51,7 @@ struct http_call {
     struct http *http;
     LIST_ENTRY(http_call) link;
     TAILQ_ENTRY(http_call) ready_link;
-    CURL *easy; /* NULL once the transfer has ended */
+    CURL *easy;    /* NULL once the transfer has ended */
     CURLSH *cache; /* of a multiplexed call */
     struct http_lists lists;
     http_sink *sink;
@@ -80,6 +82,19 @@ static void unmark_ready(struct http_call *call)
     call->is_ready = false;
 }
 
+/* When one stream's buffer fills, libcurl 7.88 sets aside the rest of what it has read, and forgets it until more bytes
+ * arrive. So after a multiplexed call has moved, such connections are read once more, in the next turn of the loop. */
+static void read_again(const struct http_call *call)
+{
+    if (!call->cache)
+        return;
+    for (struct socket_watcher *watcher = LIST_FIRST(&call->http->sockets); watcher; watcher = LIST_NEXT(watcher, link))
+        if (watcher->multiplexed && !ev_is_active(&watcher->again)) {
+            ev_timer_set(&watcher->again, 0, 0);
+            ev_timer_start(call->http->loop, &watcher->again);
+        }
+}
+
 /* curl_share_cleanup does nothing to a cache that is in use, so the last call to leave it frees it. */
 static void retire_cache(struct http *http)
 {
@@ -94,6 +109,7 @@ static void end_transfer(struct http_call *call)
     curl_multi_remove_handle(call->http->multi, call->easy);
     curl_easy_cleanup(call->easy);
     call->easy = NULL;
+    read_again(call);
     if (call->cache != call->http->cache)
         curl_share_cleanup(call->cache);
     call->cache = NULL;
@@ -168,6 +184,7 @@ static size_t on_header(const char *line, size_t size, size_t count, void *conte
         curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
         call->status = (int)status;
         call->has_headers = status >= 200;
+        read_again(call);
         if (is_streaming(call))
             mark_ready(call);
     }
@@ -179,6 +196,7 @@ static size_t on_body(const char *bytes, size_t size, size_t count, void *contex
     struct http_call *call = context;
     size_t length = size * count;
 
+    read_again(call);
     if (call->may_be_compressed && length) {
         call->may_be_compressed = false;
         prepare_to_decompress(call);
@@ -372,15 +390,23 @@ static void fail_waiting_calls(const struct http_call *failed)
         }
 }
 
+/* NULL for a handle of libcurl's own. */
+static struct http_call *call_of(CURL *easy)
+{
+    char *private = NULL;
+
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &private);
+    return (struct http_call *)private;
+}
+
 static void drive(struct http *http, curl_socket_t descriptor, int events)
 {
     int count;
 
     curl_multi_socket_action(http->multi, descriptor, events, &count);
     for (const CURLMsg *message; (message = curl_multi_info_read(http->multi, &count));) {
-        char *private;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
-        struct http_call *call = (struct http_call *)private;
+        struct http_call *call = call_of(message->easy_handle);
+
         note_result(call, message->data.result);
         if (call->failure && call->cache && !call->sent)
             fail_waiting_calls(call);
@@ -402,21 +428,40 @@ static void on_timer(struct ev_loop *, ev_timer *timer, int)
     drive(timer->data, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static int watch_socket(CURL *, curl_socket_t descriptor, int wanted, void *context, void *assigned)
+static void on_read_again(struct ev_loop *, ev_timer *timer, int)
+{
+    const struct socket_watcher *watcher = timer->data;
+
+    drive(watcher->io.data, watcher->io.fd, CURL_CSELECT_IN);
+}
+
+static void free_watcher(const struct http *http, struct socket_watcher *watcher)
+{
+    ev_io_stop(http->loop, &watcher->io);
+    ev_timer_stop(http->loop, &watcher->again);
+    LIST_REMOVE(watcher, link);
+    free(watcher);
+}
+
+static int watch_socket(CURL *easy, curl_socket_t descriptor, int wanted, void *context, void *assigned)
 {
     struct http *http = context;
     struct socket_watcher *watcher = assigned;
 
-    if (watcher)
-        ev_io_stop(http->loop, &watcher->io);
     if (wanted == CURL_POLL_REMOVE) {
         if (watcher)
-            LIST_REMOVE(watcher, link);
-        free(watcher);
+            free_watcher(http, watcher);
         return 0;
     }
-    if (!watcher) {
+    if (watcher) {
+        ev_io_stop(http->loop, &watcher->io);
+    } else {
+        const struct http_call *call = call_of(easy);
+
         watcher = mem_zeroed(sizeof *watcher);
+        watcher->multiplexed = call && call->cache;
+        ev_timer_init(&watcher->again, on_read_again, 0, 0);
+        watcher->again.data = watcher;
         LIST_INSERT_HEAD(&http->sockets, watcher, link);
         curl_multi_assign(http->multi, descriptor, watcher);
     }
@@ -473,8 +518,7 @@ void http_close(struct http *http)
     curl_multi_cleanup(http->multi);
     for (struct socket_watcher *watcher = LIST_FIRST(&http->sockets), *next; watcher; watcher = next) {
         next = LIST_NEXT(watcher, link);
-        ev_io_stop(http->loop, &watcher->io);
-        free(watcher);
+        free_watcher(http, watcher);
     }
     ev_timer_stop(http->loop, &http->curl_timer);
     ev_timer_stop(http->loop, &http->ready_timer);

@@ -178,10 +178,12 @@ describe("a watch", function()
 
     it("shares one connection, on which large events hold back no later one", function()
       local driver, proxy = tunnelled()
-      for size = 1, 10 do
-        plane:patch(path .. "/a", { data = { text = ("x"):rep(size * 30000) } })
-        plane:patch(path .. "/b", { data = { text = tostring(size) } })
-        driver:await("put", WATCHES * (3 + 2 * size))
+      for round = 1, 100 do
+        plane:patch(path .. "/a", { data = { text = ("x"):rep(round * 7919 % 70000) } })
+        -- Now and then libcurl 7.88 would sit on an event until the watch ends.
+        driver:wait_until("every watch's event", function()
+          return select(2, driver:stdout():gsub('"put"', "")) == WATCHES * (3 + round)
+        end, 15)
       end
       assert.equal(WATCHES, #driver:happenings("state"))
       assert.equal(1, #proxy:requests())

@@ -148,7 +148,9 @@ static void start_watch(const cJSON *command)
         add_rows(json_ensure_object(&scratch, line, "rows"), "", protobuf.fields);
         print(line);
     }
-    vec_add(&lasting, &watches, watch_start_protobuf(kube, json_text(command, "path"), json_text(command, "selector"), &handlers, &protobuf, NULL));
+    vec_add(&lasting, &watches,
+            watch_start_protobuf(kube, json_text(command, "path"), json_text(command, "selector"), &handlers, &protobuf,
+                                 NULL));
 }
 
 static void on_lease_changed(void *context, bool leading)
