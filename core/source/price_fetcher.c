@@ -179,16 +179,16 @@ static void find_needs(struct price_fetcher *fetcher)
     const struct cluster *cluster = fetcher->connection->cluster;
     SCOPED(arena) scratch = {0};
     object_list tables = cluster_list(&scratch, cluster, KIND_PRICE_TABLE);
-    object_list groups = cluster_list(&scratch, cluster, KIND_NODE_GROUP);
     SCOPED(map) group_by_machine = {0};
     int kept = 0;
 
     vec_each (entry, &fetcher->entries)
         entry->needed = false;
-    vec_each (each, &groups) {
-        const struct node_group *group = *each;
+    map_each (slot, &cluster->objects[KIND_NODE_GROUP]) {
+        const struct node_group *group = slot->value;
 
-        if (group->template)
+        /* A Fleet's offerings are priced by whole lists, in its catalog. There are too many to ask about one by one. */
+        if (group->template && !group->offering)
             need(fetcher, &tables, group->template, group);
         vec_each (instance, &group->instances)
             map_put(&group_by_machine, provider_id_parse(&scratch, instance->provider_id).path, (void *)group);

@@ -1,4 +1,5 @@
 -- Fetched prices, with a real API server and each cloud's fake.
+local Ec2 = require("spec.providers.support.ec2")
 local api = require("spec.support.api")
 local autoscaler = require("spec.support.autoscaler")
 local control_plane = require("spec.support.control_plane")
@@ -243,6 +244,28 @@ describe("fetched prices", function()
       return running:metric("autoscaler_spend_per_hour", { node_group = "batch" }) == 0.08
         and running:metric("autoscaler_fetched_price_age_seconds", { source = "AWS Price List" })
     end)
+  end)
+
+  it("are asked for a Fleet's nodes, but not for each offering, when the whole list cannot be read", function()
+    local path = "/apis/autoscaler.lua/v1/fleets"
+    plane:kubectl({ "apply", "-f", "deploy/crds/fleet.yaml" })
+    wait_for("Fleets to be served", function()
+      return plane:find(path)
+    end)
+    cloud = Ec2()
+    assert.equal(201, (plane:try("POST", path, cloud:fleet())))
+    finally(function()
+      plane:delete(path)
+    end)
+    add_node("lone", "lone")
+    local asked = {}
+    cloud:mishandle("price", function(_, call, request)
+      local type = request.body:match('"instanceType","Value":"(.-)"')
+      asked[type or "list"] = true
+      return type and call.run() or cloud:refusal("denied", call)
+    end)
+    assert.equal(0.2, (cost("--cluster-name=shop")))
+    assert.same({ list = true, [cloud.instance_type] = true }, asked)
   end)
 
   it("do not hold back a scale-up while their service throttles", function()

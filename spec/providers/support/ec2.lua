@@ -282,6 +282,7 @@ function Ec2:route(request)
       local terms = { OnDemand = { A = { priceDimensions = { B = rate } } }, Reserved = ("x"):rep(10000) }
       return json.encode({ product = { attributes = { instanceType = type.name } }, terms = terms })
     end, page)
+    products = products[1] and products or json.empty_array
     return { 200, { PriceList = products, NextToken = offset and tostring(offset) } }
   end)
 end
