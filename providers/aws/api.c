@@ -94,6 +94,8 @@ bool aws_locate(struct cloud_job *job)
 
     if (aws->region)
         return true;
+    if (!region && !aws_profile_region(job, &region))
+        return false;
     if (!region) {
         const cJSON *document = instance_metadata_get(job, &aws->metadata, "dynamic/instance-identity/document", false);
         region = json_text(document, "region");
@@ -195,11 +197,11 @@ void aws_sign(struct cloud_job *job, const struct credentials *credentials, stru
 void aws_read_error(const cJSON *body, struct fault *fault)
 {
     const cJSON *error = json_at(body, "Error") ? json_at(body, "Error") : json_at(body, "Errors.Error");
-    /* SQS speaks JSON, and writes a code as NAMESPACE#CODE. */
-    const char *type = json_text(body, "__type"), *mark = type ? strrchr(type, '#') : NULL;
-    const char *code = fault->code = mark ? mark + 1 : json_text(error, "Code");
+    /* In JSON, a code may be written as NAMESPACE#CODE. */
+    const char *type = json_text_or(body, "__type", fault->code), *mark = type ? strrchr(type, '#') : NULL;
+    const char *code = fault->code = mark ? mark + 1 : json_text_or(error, "Code", type);
 
-    fault->message = error ? json_text(error, "Message") : json_text(body, "message");
+    fault->message = json_text_or(error ? error : body, "Message", json_text(body, "message"));
     fault_drop_echo(fault, "The Canonical String");
     if (aws_code_is_throttling(code))
         fault->kind = FAULT_THROTTLED;

@@ -314,6 +314,7 @@ static const struct cloud_ops OPS = {
     .release = release,
     .sign_in = aws_sign_in,
     .sign = aws_sign,
+    .error_header = "x-amzn-ErrorType",
     .read_error = aws_read_error,
     .measure = measure,
     .list = list,

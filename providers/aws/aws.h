@@ -52,6 +52,8 @@ void aws_read_error(const cJSON *body, struct fault *fault);
 
 /* credentials.c */
 bool aws_sign_in(struct cloud_job *job, struct credentials *credentials);
+/* Sets `region` to the profile's in the config file, or to NULL. */
+[[nodiscard]] bool aws_profile_region(struct cloud_job *job, const char **region);
 
 /* template.c */
 bool aws_build_template(struct cloud_job *job, const struct cloud_group *group, struct template *template);

@@ -9,8 +9,8 @@
 
 static bool from_environment(struct cloud_job *job, struct credentials *credentials)
 {
-    credentials->key_id = setting("AWS_ACCESS_KEY_ID");
-    credentials->secret = setting("AWS_SECRET_ACCESS_KEY");
+    credentials->key_id = setting("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY");
+    credentials->secret = setting("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY");
     credentials->token = setting("AWS_SESSION_TOKEN");
     return credentials_check_keys(job, "AWS_ACCESS_KEY_ID", credentials);
 }
@@ -238,16 +238,35 @@ static bool from_profile(struct cloud_job *job, const struct shared_files *files
     return assume_role(job, form, credentials);
 }
 
+static const char *named_profile(void)
+{
+    return setting("AWS_PROFILE", "AWS_DEFAULT_PROFILE");
+}
+
+bool aws_profile_region(struct cloud_job *job, const char **region)
+{
+    const char *path = shared_path(job, "AWS_CONFIG_FILE", "config");
+    struct shared_files files = {0};
+    struct error err;
+
+    if (access(path, F_OK) == 0 && !(files.config = ini_load(job->arena, path, &err)))
+        return job_fail(job, FAULT_REFUSED, "the region is unknown (%s); set AWS_REGION", err.message);
+    *region = text_or(profile_value(job, &files, text_or(named_profile(), "default"), "region"), NULL);
+    return !*region || is_host_label(*region) ||
+           job_fail(job, FAULT_REFUSED, "%s: \"%s\" is not a region such as us-east-1", path, job_quote(job, *region));
+}
+
 bool aws_sign_in(struct cloud_job *job, struct credentials *credentials)
 {
     const char *web_token = setting("AWS_WEB_IDENTITY_TOKEN_FILE");
-    const char *name = setting("AWS_PROFILE") ? setting("AWS_PROFILE") : "default";
+    const char *name = text_or(named_profile(), "default");
     const char *config_path = shared_path(job, "AWS_CONFIG_FILE", "config");
     struct shared_files files = {.credentials_path = shared_path(job, "AWS_SHARED_CREDENTIALS_FILE", "credentials")};
     bool has_file = setting("AWS_SHARED_CREDENTIALS_FILE") || access(files.credentials_path, F_OK) == 0;
     struct error err;
 
-    if (setting("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
+    if (setting("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY") ||
+        (setting("AWS_ACCESS_KEY") && setting("AWS_SECRET_KEY")))
         return from_environment(job, credentials);
     if (web_token)
         return from_web_identity(job, web_token, setting("AWS_ROLE_ARN"), setting("AWS_ROLE_SESSION_NAME"),
@@ -260,8 +279,8 @@ bool aws_sign_in(struct cloud_job *job, struct credentials *credentials)
         (access(config_path, F_OK) == 0 && !(files.config = ini_load(job->arena, config_path, &err))))
         return job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
     /* A config file that only sets a region is no source of credentials. */
-    if (has_file || setting("AWS_PROFILE") || profile_value(job, &files, name, "role_arn") ||
-        has_own_keys(job, &files, name))
+    if (has_file || (named_profile() && !config_profile(job, &files, name)) ||
+        profile_value(job, &files, name, "role_arn") || has_own_keys(job, &files, name))
         return from_profile(job, &files, name, 0, credentials);
     credentials->identity = "the instance's role";
     return container_agent(job) ? from_pod_identity(job, container_agent(job), credentials)

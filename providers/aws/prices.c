@@ -228,41 +228,11 @@ static bool quote_offer(struct price_round *round, struct price_quote *quote)
                        : read_products(round, offer, strstr(offer->instance_type, ".metal"), take_quote, &quoting);
 }
 
-/* The Price List API speaks JSON, and refuses everything with a 400. Its errors are put in the query APIs' form. */
-static void read_error(const cJSON *body, struct fault *fault)
-{
-    const char *type = json_text(body, "__type");
-    SCOPED(arena) scratch = {0};
-
-    if (!type) {
-        aws_read_error(body, fault);
-        return;
-    }
-    const char *code = strchr(type, '#') ? strchr(type, '#') + 1 : type;
-    cJSON *as_query = json_object(&scratch);
-    json_put_text(&scratch, as_query, "Error.Code", code);
-    aws_read_error(as_query, fault);
-
-    fault->code = code;
-    fault->message = json_text(body, json_text(body, "Message") ? "Message" : "message");
-    fault_drop_echo(fault, "The Canonical String");
-    if (text_equal(code, "AccessDeniedException"))
-        fault->kind = FAULT_DENIED;
-    else if (text_is_any(code, "UnrecognizedClientException", "InvalidSignatureException"))
-        fault->kind = FAULT_CREDENTIALS;
-}
-
-static void adapt(struct cloud *, struct cloud_ops *ops)
-{
-    ops->read_error = read_error;
-}
-
 const struct price_service aws_prices = {
     .provider = "aws",
     .on_demand_source = "AWS Price List",
     .spot_source = "EC2 spot price history",
     .spot_lifetime = 3600,
     .spot_by_zone = true,
-    .adapt = adapt,
     .quote = quote_offer,
 };

@@ -236,7 +236,9 @@ static bool follow(struct cloud_job *job, const char *url, enum progress *progre
 {
     struct call call = {
         .name = "the operation's status", .permission = "Microsoft.Compute/locations/operations/read", .url = url};
-    const cJSON *operation = call_may_follow(job, azure_of(job)->management_url, url) ? call_send(job, &call) : NULL;
+    bool is_ours =
+        call_may_follow(job, azure_of(job)->aks_url, url) || call_may_follow(job, azure_of(job)->management_url, url);
+    const cJSON *operation = is_ours ? call_send(job, &call) : NULL;
     const char *status = json_text(operation, "status");
     struct fault fault = {0};
 

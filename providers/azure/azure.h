@@ -6,10 +6,14 @@
 struct azure {
     struct cloud cloud;
     const char *management_url, *login_url, *metadata_url;
+    const char *aks_url;  /* for the cluster and its pools */
     const char *audience; /* what a token must be for */
     const char *api_version;
-    const char *subscription; /* NULL until the metadata service has said, if it is not configured */
+    /* Of the machines, and of the AKS cluster. They differ only where AKS hosts the machines. Each is NULL until the
+     * metadata service has said, if it is not configured. */
+    const char *subscription, *cluster_subscription;
     const char *resource_group;
+    bool hosted_group; /* the pools' machines are in `resource_group` too, whatever the cluster says */
     bool force_delete;
     const char *cluster, *cluster_resource_group; /* of the AKS cluster; needed only for pools */
     bool writing_pool;                            /* a lock */

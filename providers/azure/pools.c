@@ -40,8 +40,8 @@ static const char *cluster_url(struct cloud_job *job)
 {
     const struct azure *azure = azure_of(job);
 
-    return call_url(job, azure->management_url, "/subscriptions/%s/resourceGroups/%s/providers/" CLUSTERS "/%s",
-                    azure->subscription, azure->cluster_resource_group, azure->cluster);
+    return call_url(job, azure->aks_url, "/subscriptions/%s/resourceGroups/%s/providers/" CLUSTERS "/%s",
+                    azure->cluster_subscription, azure->cluster_resource_group, azure->cluster);
 }
 
 /* `action` is empty, or starts with a slash. */
@@ -61,7 +61,9 @@ static cJSON *load_cluster(struct cloud_job *job, const void *)
     cJSON *facts = json_object(job->arena);
 
     json_put_text(job->arena, facts, "location", json_text(cluster, "location"));
-    json_put_text(job->arena, facts, "nodes", json_text(cluster, "properties.nodeResourceGroup"));
+    json_put_text(job->arena, facts, "nodes",
+                  azure_of(job)->hosted_group ? azure_of(job)->resource_group
+                                              : json_text(cluster, "properties.nodeResourceGroup"));
     if (json_text(facts, "location") && json_text(facts, "nodes"))
         return facts;
     if (cluster)

@@ -11,15 +11,16 @@ enum { LARGEST_CONFIG = 1 << 20 };
 
 struct config {
     const char *cloud, *subscription, *resource_group, *vm_type, *cluster, *cluster_resource_group;
+    const char *hosted_subscription, *hosted_group, *management_url, *aks_url;
     const char *tenant, *client, *secret, *token_file, *assigned_identity, *certificate, *password;
-    bool managed_identity, federated;
+    bool managed_identity, federated, force_delete;
 };
 
 /* Go, in which these files are usually read, matches keys in any case. */
 static const char *value_of(const cJSON *file, const char *key, const char *from_environment)
 {
     const cJSON *member = cJSON_GetObjectItem(file, key);
-    const char *text = cJSON_IsTrue(member) ? "true" : cJSON_GetStringValue(member);
+    const char *text = cJSON_IsTrue(member) ? "true" : cJSON_IsFalse(member) ? "false" : cJSON_GetStringValue(member);
 
     return from_environment ? from_environment : text_or(text, NULL);
 }
@@ -37,6 +38,9 @@ static const cJSON *load_json(struct arena *arena, const char *path, struct erro
 static bool read_config(struct arena *arena, const char *path, struct config *config, struct error *err)
 {
     const cJSON *file = text_empty(path) ? json_object(arena) : load_json(arena, path, err);
+    const char *federated =
+        value_of(file, "useWorkloadIdentityExtension",
+                 setting("ARM_USE_WORKLOAD_IDENTITY_EXTENSION", "ARM_USE_FEDERATED_WORKLOAD_IDENTITY_EXTENSION"));
 
     *config = (struct config){
         .cloud = value_of(file, "cloud", setting("ARM_CLOUD")),
@@ -44,6 +48,10 @@ static bool read_config(struct arena *arena, const char *path, struct config *co
         .resource_group = value_of(file, "resourceGroup", setting("ARM_RESOURCE_GROUP")),
         .cluster = value_of(file, "clusterName", setting("CLUSTER_NAME")),
         .cluster_resource_group = value_of(file, "clusterResourceGroup", setting("ARM_CLUSTER_RESOURCE_GROUP")),
+        .hosted_subscription = value_of(file, "hostedSubscriptionID", setting("HOSTED_SUBSCRIPTION_ID")),
+        .hosted_group = value_of(file, "hostedResourceGroup", setting("HOSTED_RESOURCE_GROUP")),
+        .management_url = value_of(file, "hostedResourceProxyURL", setting("HOSTED_RESOURCE_PROXY_URL")),
+        .aks_url = value_of(file, "armBaseURLForAPClient", setting("ARM_BASE_URL_FOR_AP_CLIENT")),
         .vm_type = value_of(file, "vmType", setting("ARM_VM_TYPE")),
         .tenant = value_of(file, "tenantId", setting("AZURE_TENANT_ID", "ARM_TENANT_ID")),
         .client = value_of(file, "aadClientId", setting("AZURE_CLIENT_ID", "ARM_CLIENT_ID")),
@@ -54,9 +62,8 @@ static bool read_config(struct arena *arena, const char *path, struct config *co
         .password = value_of(file, "aadClientCertPassword", setting("ARM_CLIENT_CERT_PASSWORD")),
         .managed_identity = setting_is_true(
             value_of(file, "useManagedIdentityExtension", setting("ARM_USE_MANAGED_IDENTITY_EXTENSION"))),
-        .federated = setting_is_true(
-            value_of(file, "useFederatedWorkloadIdentityExtension",
-                     setting("ARM_USE_WORKLOAD_IDENTITY_EXTENSION", "ARM_USE_FEDERATED_WORKLOAD_IDENTITY_EXTENSION"))),
+        .federated = setting_is_true(value_of(file, "useFederatedWorkloadIdentityExtension", federated)),
+        .force_delete = setting_is_true(value_of(file, "enableForceDelete", setting("AZURE_ENABLE_FORCE_DELETE"))),
     };
     if (!file)
         return false;
@@ -73,7 +80,7 @@ static bool read_config(struct arena *arena, const char *path, struct config *co
     return (config->tenant && config->client) || error_set(err, "ARM_TENANT_ID and ARM_CLIENT_ID are both needed");
 }
 
-static bool choose_endpoints(struct azure *azure, const char *name, struct error *err)
+static bool choose_endpoints(struct azure *azure, const struct config *config, struct error *err)
 {
     static const char *const CLOUDS[][3] = {
         {"AzurePublicCloud", "https://management.azure.com/", "https://login.microsoftonline.com"},
@@ -81,6 +88,7 @@ static bool choose_endpoints(struct azure *azure, const char *name, struct error
         {"AzureUSGovernmentCloud", "https://management.usgovcloudapi.net/", "https://login.microsoftonline.us"},
     };
     struct arena *arena = &azure->cloud.arena;
+    const char *name = text_or(config->cloud, "AzurePublicCloud");
     const char *management = NULL, *login = NULL, *stack_file = setting("AZURE_ENVIRONMENT_FILEPATH");
 
     azure->api_version = "2022-03-01";
@@ -103,8 +111,11 @@ static bool choose_endpoints(struct azure *azure, const char *name, struct error
                          "ARM_CLOUD: \"%s\" is not AzurePublicCloud, AzureChinaCloud or AzureUSGovernmentCloud, nor "
                          "AzureStackCloud with its three endpoints in AZURE_ENVIRONMENT_FILEPATH",
                          name);
+    management = text_or(config->management_url, management);
     return (azure->management_url =
-                endpoint_setting(arena, "HOSTED_RESOURCE_PROXY_URL", management, ENDPOINT_SECURE, err)) &&
+                endpoint_parse(arena, "HOSTED_RESOURCE_PROXY_URL", management, ENDPOINT_SECURE, err)) &&
+           (azure->aks_url = endpoint_parse(arena, "ARM_BASE_URL_FOR_AP_CLIENT", text_or(config->aks_url, management),
+                                            ENDPOINT_SECURE, err)) &&
            (azure->login_url = endpoint_setting(arena, "AZURE_AUTHORITY_HOST", login, ENDPOINT_SECURE, err)) &&
            (azure->metadata_url = endpoint_setting(arena, "AZURE_POD_IDENTITY_AUTHORITY_HOST", "169.254.169.254",
                                                    ENDPOINT_METADATA, err));
@@ -146,15 +157,15 @@ bool azure_configure(struct cloud *cloud, struct error *err)
         return false;
     if (config.vm_type && strcasecmp(config.vm_type, "vmss") != 0)
         return error_set(err, "ARM_VM_TYPE: \"%s\" is not supported; only scale sets (vmss) are", config.vm_type);
-    if (!config.resource_group)
+    if (!(azure->resource_group = text_or(config.hosted_group, config.resource_group)))
         return error_set(err, "set ARM_RESOURCE_GROUP, or resourceGroup in --cloud-config, to the scale sets' group");
-    azure->subscription = config.subscription;
-    azure->resource_group = config.resource_group;
-    azure->force_delete = setting_is_true(setting("AZURE_ENABLE_FORCE_DELETE"));
+    azure->hosted_group = config.hosted_group;
+    azure->subscription = text_or(config.hosted_subscription, config.subscription);
+    azure->cluster_subscription = config.subscription;
+    azure->force_delete = config.force_delete;
     azure->cluster = config.cluster;
     azure->cluster_resource_group = config.cluster_resource_group;
-    return azure_configure_pools(azure, err) &&
-           choose_endpoints(azure, config.cloud ? config.cloud : "AzurePublicCloud", err);
+    return azure_configure_pools(azure, err) && choose_endpoints(azure, &config, err);
 }
 
 static cJSON *ask_metadata(struct cloud_job *job, const char *path, const char *query)
@@ -173,11 +184,12 @@ bool azure_locate(struct cloud_job *job)
 {
     struct azure *azure = azure_of(job);
 
-    if (azure->subscription)
+    if (azure->subscription && (azure->cluster_subscription || !azure->cluster))
         return true;
     const cJSON *reply = ask_metadata(job, "instance/compute", "api-version=2021-02-01");
-    azure->subscription = arena_strdup(&azure->cloud.arena, json_text(reply, "subscriptionId"));
-    return azure->subscription ||
+    azure->cluster_subscription = arena_strdup(&azure->cloud.arena, json_text(reply, "subscriptionId"));
+    azure->subscription = text_or(azure->subscription, azure->cluster_subscription);
+    return azure->cluster_subscription ||
            job_fail(job, FAULT_REFUSED, "the subscription is unknown (%s); set ARM_SUBSCRIPTION_ID",
                     reply ? "the instance metadata service names none" : job->fault.message);
 }

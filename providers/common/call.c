@@ -40,15 +40,21 @@ const char *call_content_type(const struct call *call)
     return call->form ? "application/x-www-form-urlencoded; charset=utf-8" : call->json ? "application/json" : NULL;
 }
 
-static void explain_refusal(struct cloud_job *job, int status, const cJSON *body)
+static void explain_refusal(struct cloud_job *job, const struct http_reply *reply, const cJSON *body)
 {
+    const struct cloud_ops *ops = job->cloud->ops;
+    int status = reply->status;
     struct fault fault = {.kind = fault_kind_of_status(status),
                           .code = json_text(body, "error"),
                           .message = json_text(body, "error_description")};
 
     /* OAuth's token endpoints share one form of error. Any other error has the cloud's own form. */
-    if (!fault.code)
-        job->cloud->ops->read_error(body, &fault);
+    if (!fault.code) {
+        const char *header = ops->error_header ? http_header(reply, ops->error_header) : NULL;
+
+        fault.code = header ? arena_strndup(job->arena, header, strcspn(header, ":")) : NULL;
+        ops->read_error(body, &fault);
+    }
     const char *code = job_quote(job, fault.code), *words = job_quote(job, fault.message);
     job_fail(job, fault.kind, "%s%s%s", code ? code : arena_printf(job->arena, "HTTP %d", status), words ? ": " : "",
              words ? words : "");
@@ -81,7 +87,7 @@ static bool read_reply(struct call_exchange *exchange, const struct http_reply *
         exchange->body = json_parse(job->arena, reply->body, reply->length, &err);
 
     if (!accepted)
-        explain_refusal(job, reply->status, exchange->body);
+        explain_refusal(job, reply, exchange->body);
     else if (!exchange->body)
         job_fail(job, FAULT_UNANSWERED, "the reply is garbled: %s", err.message);
     return accepted && exchange->body;

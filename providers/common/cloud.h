@@ -77,6 +77,7 @@ struct cloud_ops {
     /* For call_send. `sign_in` sets the identity and the remedy even when it fails. */
     bool (*sign_in)(struct cloud_job *job, struct credentials *credentials);
     void (*sign)(struct cloud_job *job, const struct credentials *credentials, struct call *call);
+    const char *error_header; /* optional: holds a refusal's code, which `read_error` then finds in the fault */
     /* Takes the code and message from a refusal's body, which may be NULL, and corrects the kind. */
     void (*read_error)(const cJSON *body, struct fault *fault);
     /* Optional. Called after each attempt at a call, for metrics. `code` is NULL if the attempt succeeded. */

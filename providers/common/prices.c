@@ -171,7 +171,7 @@ struct price_client *price_client_open(const struct price_service *service, cons
     client->ops.measure = NULL; /* the provider's metrics are about the calls that scale */
     cloud->ops = &client->ops;
     if (service->adapt)
-        service->adapt(cloud, &client->ops);
+        service->adapt(cloud);
     return client;
 }
 

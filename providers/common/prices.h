@@ -31,8 +31,8 @@ struct price_service {
     const char *on_demand_source, *spot_source; /* the names that users see */
     double spot_lifetime;                       /* seconds until a spot price is asked for again */
     bool spot_by_zone;
-    /* Optional. Adjusts the client's own instance of the provider, and its copy of the provider's steps. */
-    void (*adapt)(struct cloud *cloud, struct cloud_ops *ops);
+    /* Optional. Adjusts the client's own instance of the provider. */
+    void (*adapt)(struct cloud *cloud);
     /* Sets the price, and the currency unless it is USD. The offer's strings hold only letters, digits and "._-". */
     bool (*quote)(struct price_round *round, struct price_quote *quote);
 };

@@ -233,7 +233,7 @@ static bool quote_offer(struct price_round *round, struct price_quote *quote)
     return type && add_cores_and_memory(round, quote, type) && add_gpus(round, quote, type);
 }
 
-static void adapt(struct cloud *cloud, struct cloud_ops *)
+static void adapt(struct cloud *cloud)
 {
     ((struct gce *)cloud)->reads_prices = true;
 }

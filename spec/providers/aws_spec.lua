@@ -301,6 +301,15 @@ describe("aws", function()
       expect.words(provider:log(), "InvalidInstanceType")
     end)
 
+    it("sign in again when EKS refuses the credentials, which it says in a header", function()
+      cloud = Aws()
+      cloud.managed["prod/blue"] = { labels = { team = "eks" } }
+      cloud:add_group({ name = "web", tags = { ["eks:cluster-name"] = "prod", ["eks:nodegroup-name"] = "blue" } })
+      cloud:mishandle("facts", "unknown_key", 1)
+      assert.equal("eks", driver.ready(cloud, WEB):group("web").spec.template.metadata.labels.team)
+      assert.equal(2, cloud:count("sign_in"))
+    end)
+
     it("take a managed node group's labels and taints", function()
       cloud = Aws()
       cloud.managed["prod one/blue"] = {

@@ -3,6 +3,7 @@ local Azure = require("spec.providers.support.azure")
 local driver = require("spec.providers.support.driver")
 local expect = require("spec.providers.support.expect")
 local json = require("spec.support.json")
+local tablex = require("pl.tablex")
 
 local CLUSTER = "/subscriptions/sub-1/resourceGroups/aks/providers/Microsoft.ContainerService/managedClusters/shop"
 local VMS = "/subscriptions/sub-1/resourceGroups/MC_shop/providers/Microsoft.Compute/virtualMachines"
@@ -81,6 +82,36 @@ describe("an Azure VM pool", function()
     pool.provisioningState = "Succeeded"
     expect.ok(provider:grow(waiting, 2))
     assert.same({ { 3, 3 }, "vision" }, { counts(), pool.nodeLabels.team })
+  end)
+
+  it("has its machines where AKS hosts them, and its own calls at their own server", function()
+    local hosted_vms = "/subscriptions/hosted/resourceGroups/inside/providers/Microsoft.Compute/virtualMachines"
+    local hosted, route = Azure(), cloud.route
+    hosted.issued = cloud.issued
+    function hosted.route(self, request)
+      self:insist(request.path:find("^/subscriptions/hosted/"), "not the hosted subscription")
+      return self:call(request.path, "list", nil, function()
+        return {
+          200,
+          { value = request.path == hosted_vms and { vm("z", "mixed", Azure.instance_type) } or json.empty_array },
+        }
+      end)
+    end
+    function cloud.route(self, request)
+      self:insist(not request.path:find("Microsoft.Compute"), "a call for the hosted subscription")
+      return route(self, request)
+    end
+    -- The driver serves one cloud, so this one answers in its turn.
+    local serve = cloud.server.serve
+    function cloud.server.serve(self, seconds)
+      return hosted.server:serve(0) or serve(self, seconds)
+    end
+    local env =
+      { HOSTED_SUBSCRIPTION_ID = "hosted", HOSTED_RESOURCE_GROUP = "inside", HOSTED_RESOURCE_PROXY_URL = hosted.url }
+    local provider = driver.ready(cloud, FLAGS, tablex.union(ENV, env))
+    assert.matches("/z$", provider:machines(USUAL, "Running")[1])
+    expect.ok(provider:grow(USUAL, 1))
+    assert.same({ { 2, 1 }, {} }, { counts(), hosted.violations })
   end)
 
   it("deletes a machine by name", function()

@@ -284,6 +284,22 @@ describe("an AWS profile", function()
     expect.ok(scan_with("[default]\nregion = us-east-1\n"))
     assert.equal("metadata", cloud.calls[1].name)
   end)
+
+  it("gives the region, unless a variable does, also when it is named and has no keys", function()
+    local config = "[default]\nregion = us-west-2\n[profile shop]\nregion = eu-west-3\n"
+    expect.ok(scan_with(config))
+    cloud.region = "eu-west-3"
+    expect.ok(scan_with(config, { AWS_REGION = false, AWS_DEFAULT_PROFILE = "shop" }))
+    for _, call in ipairs(cloud.calls) do
+      assert.is_nil(call.request.path:find("instance-identity", 1, true))
+    end
+    expect.failed(scan_with("[default]\nregion = a.b\n", { AWS_REGION = false }), "is not a region")
+  end)
+
+  it("gives way to keys in the SDKs' older variables", function()
+    expect.ok(scan_with("", { AWS_ACCESS_KEY = "AKIA1", AWS_SECRET_KEY = cloud:add_key("AKIA1").secret }))
+    assert.equal("AKIA1", cloud.last_key)
+  end)
 end)
 
 describe("a Google user's login", function()
@@ -301,6 +317,53 @@ describe("a Google user's login", function()
       return cloud:insist(form.refresh_token == token, "wrong token") and cloud:access_token()
     end)
     expect.ok(scan(cloud))
+  end)
+end)
+
+describe("a Google workforce login", function()
+  it("is traded for an access token, with the client's secret in a header", function()
+    local cloud = Gce()
+    local token, secret = cloud:secret("refresh"), cloud:secret("client")
+    local login =
+      { client_id = "id", client_secret = secret, refresh_token = token, token_url = cloud.url .. "/v1/oauthtoken" }
+    cloud:rotate(tablex.union(login, { type = "external_account_authorized_user" }))
+    serve_path(cloud, "/v1/oauthtoken", function(request)
+      assert.same({ grant_type = "refresh_token", refresh_token = token }, server.parse_form(request.body))
+      assert.equal("Basic " .. mime.b64("id:" .. secret), request.headers.authorization)
+      return cloud:access_token()
+    end)
+    expect.ok(scan(cloud))
+  end)
+end)
+
+describe("an impersonated Google account", function()
+  local PATH = "/v1/projects/-/serviceAccounts/target@shop.iam.gserviceaccount.com:generateAccessToken"
+  local DELEGATES = { "projects/-/serviceAccounts/middle@shop.iam.gserviceaccount.com" }
+  local cloud
+
+  local function scan_with(source)
+    local file = { type = "impersonated_service_account", source_credentials = source, delegates = DELEGATES }
+    cloud:rotate(tablex.union(file, { service_account_impersonation_url = cloud.url .. PATH }))
+    return scan(cloud)
+  end
+
+  before_each(function()
+    cloud = Gce()
+  end)
+
+  it("gets its token with that of its source, through its delegates", function()
+    local key = json.decode(files.read(cloud.env.GOOGLE_APPLICATION_CREDENTIALS))
+    serve(cloud, "assertion=", function(form)
+      local claims = form.assertion:match("%.(.*)%."):gsub("%-", "+"):gsub("_", "/")
+      assert.matches("auth/cloud%-platform$", json.decode((mime.unb64(claims .. ("="):rep(-#claims % 4)))).scope)
+      return cloud:access_token(true)
+    end)
+    expect.ok(scan_with(key))
+    assert.same({ PATH, DELEGATES }, { cloud.calls[2].name, json.decode(cloud.calls[2].request.body).delegates })
+  end)
+
+  it("names that account when its source is of no use", function()
+    expect.failed(scan_with({ type = "impersonated_service_account" }), "source_credentials", "target@shop")
   end)
 end)
 
@@ -326,6 +389,17 @@ describe("a Google external account", function()
 
   before_each(function()
     cloud = Gce()
+  end)
+
+  it("of a workforce pool names the project that is billed", function()
+    local file = { type = "external_account", audience = cloud.audience, workforce_pool_user_project = "shop" }
+    file.credential_source, file.token_url = { file = files.temp_file("token", "a") }, cloud.url .. "/v1/token"
+    cloud:rotate(file)
+    serve(cloud, "subject_token=", function(form)
+      assert.same({ userProject = "shop" }, json.decode(form.options))
+      return cloud:access_token()
+    end)
+    expect.ok(scan(cloud))
   end)
 
   it("runs its executable only if that is allowed", function()
@@ -409,6 +483,38 @@ describe("a Google external account", function()
       }))
       expect_signed_in("us-east-2")
     end)
+  end)
+end)
+
+describe("Azure's settings", function()
+  it("find the scale sets in a hosted subscription and resource group", function()
+    local cloud = Azure()
+    cloud:rotate({ subscriptionId = "customer", resourceGroup = "MC_customer" })
+    expect.ok(scan(cloud, { HOSTED_SUBSCRIPTION_ID = "sub-1", HOSTED_RESOURCE_GROUP = "Shop_RG" }))
+    local hosted =
+      { hostedSubscriptionID = "sub-1", hostedResourceGroup = "Shop_RG", hostedResourceProxyURL = cloud.url }
+    cloud:rotate(tablex.union(hosted, { subscriptionId = "", resourceGroup = "", cloud = "AzureStackCloud" }))
+    -- Should the file's URL be ignored, these endpoints keep the calls on loopback.
+    local stack = { resourceManagerEndpoint = "http://127.0.0.1:1", activeDirectoryEndpoint = cloud.url }
+    stack.serviceManagementEndpoint, cloud.api_version = cloud.audience, "2019-07-01"
+    local path = files.temp_file("stack.json", json.encode(stack))
+    expect.ok(scan(cloud, { HOSTED_RESOURCE_PROXY_URL = false, AZURE_ENVIRONMENT_FILEPATH = path }))
+  end)
+
+  it("choose the federated token by its older key, and force deletions by the file", function()
+    local cloud = Azure()
+    cloud.federated_token = cloud:secret("federated")
+    cloud:rotate({
+      aadFederatedTokenFile = files.temp_file("token", cloud.federated_token),
+      useWorkloadIdentityExtension = true,
+      enableForceDelete = true,
+    })
+    cloud:add_group({ name = "web", size = 1 })
+    expect.ok(driver.ready(cloud, { nodes = { "0:10:web" } }):remove("web", cloud:running("web")[1]))
+    local sent = table.concat(tablex.imap(function(call)
+      return call.request.target .. call.request.body
+    end, cloud.calls))
+    expect.words(sent, "client_assertion=", "forceDeletion=true")
   end)
 end)
 

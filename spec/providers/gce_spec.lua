@@ -99,7 +99,7 @@ describe("gce", function()
     for words, fields in pairs({
       ["invalid_grant"] = { private_key_id = "deleted" },
       ["private_key is not an RSA key"] = { private_key = "mislaid" },
-      ["its type must be authorized_user, service_account or external_account"] = { type = "other" },
+      ["its type must be service_account, external_account, authorized_user"] = { type = "other" },
       ["credential_source needs a file"] = { type = "external_account", audience = "pool" },
     }) do
       it("that are wrong give: " .. words, function()

@@ -52,7 +52,12 @@ describe("plain http to a host that is not known to be local is refused at the s
   for name, variables in pairs({
     aws = { "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_STS", "AWS_EC2_METADATA_SERVICE_ENDPOINT" },
     gce = { "CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE", "GCE_METADATA_HOST" },
-    azure = { "HOSTED_RESOURCE_PROXY_URL", "AZURE_AUTHORITY_HOST", "AZURE_POD_IDENTITY_AUTHORITY_HOST" },
+    azure = {
+      "HOSTED_RESOURCE_PROXY_URL",
+      "ARM_BASE_URL_FOR_AP_CLIENT",
+      "AZURE_AUTHORITY_HOST",
+      "AZURE_POD_IDENTITY_AUTHORITY_HOST",
+    },
     alicloud = { "ALIBABA_CLOUD_ESS_ENDPOINT", "ALIBABA_CLOUD_STS_ENDPOINT", "METADATA_ENDPOINT" },
   }) do
     for _, variable in ipairs(variables) do

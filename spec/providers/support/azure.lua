@@ -37,7 +37,7 @@ function Azure:_init()
   Fake._init(self)
   self.operations = {}
   self.env = { HOSTED_RESOURCE_PROXY_URL = self.url, AZURE_AUTHORITY_HOST = self.url }
-  self.env.AZURE_POD_IDENTITY_AUTHORITY_HOST = self.url
+  self.env.AZURE_POD_IDENTITY_AUTHORITY_HOST, self.env.ARM_BASE_URL_FOR_AP_CLIENT = self.url, self.url
   self.flags = { cloud_config = files.temp_dir() .. "/azure.json" }
   self:rotate()
 end
