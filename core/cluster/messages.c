@@ -95,16 +95,16 @@ static void add_placement(struct arena *arena, cJSON *spec, const struct shape *
 {
     static const char *const OPERATORS[] = {"Equal", "Exists", "Gt", "Lt"};
 
-    vec_each (requirement, &shape->node_selector.requirements)
+    vec_each (requirement, &shape->family->node_selector.requirements)
         if (requirement->values.count)
             json_put_entry(arena, spec, "nodeSelector", requirement->key, requirement->values.items[0]);
-    vec_each (term, &shape->node_affinity.terms) {
+    vec_each (term, &shape->family->node_affinity.terms) {
         cJSON *entry = json_add_object(
             arena, spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
         add_requirements(arena, entry, "matchExpressions", &term->labels);
         add_requirements(arena, entry, "matchFields", &term->name);
     }
-    vec_each (toleration, &shape->tolerations) {
+    vec_each (toleration, &shape->family->tolerations) {
         cJSON *entry = json_add_object(arena, spec, "tolerations");
         json_put_text(arena, entry, "key", toleration->key);
         json_put_text(arena, entry, "operator", OPERATORS[toleration->op]);
@@ -124,8 +124,8 @@ cJSON *pod_spec_to_message(struct arena *arena, const struct shape *shape)
     vec_each (container, &shape->init_containers)
         add_container(arena, spec, "initContainers", &container->requests, &container->limits);
     json_put(arena, spec, "overhead", amount_list(arena, &shape->overhead));
-    json_put_text(arena, spec, "schedulerName", shape->scheduler);
-    json_put_text(arena, spec, "priorityClassName", shape->priority_class);
+    json_put_text(arena, spec, "schedulerName", shape->family->scheduler);
+    json_put_text(arena, spec, "priorityClassName", shape->family->priority_class);
     json_put_number(arena, spec, "priority", shape->priority);
     add_placement(arena, spec, shape);
     return message;

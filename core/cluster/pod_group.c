@@ -20,35 +20,37 @@ void pod_group_set_decode(struct reader *reader, const cJSON *json, void *into)
 /* The PodGroup or the Workload that the shape names, or NULL. */
 static const struct object *find_object(const struct cluster *cluster, const struct shape *shape)
 {
-    if (shape->pod_group.workload)
-        return cluster_find(cluster, KIND_POD_GROUP_SET, shape->namespace, shape->pod_group.workload);
-    const struct object *object = cluster_find(cluster, KIND_POD_GROUP, shape->namespace, shape->pod_group.name);
-    return object ? object : cluster_find(cluster, KIND_ALPHA_POD_GROUP, shape->namespace, shape->pod_group.name);
+    if (shape->family->pod_group.workload)
+        return cluster_find(cluster, KIND_POD_GROUP_SET, shape->namespace, shape->family->pod_group.workload);
+    const struct object *object =
+        cluster_find(cluster, KIND_POD_GROUP, shape->namespace, shape->family->pod_group.name);
+    return object ? object
+                  : cluster_find(cluster, KIND_ALPHA_POD_GROUP, shape->namespace, shape->family->pod_group.name);
 }
 
 int pod_group_min_count(const struct cluster *cluster, const struct shape *shape)
 {
-    const struct object *object = shape->pod_group.name ? find_object(cluster, shape) : NULL;
+    const struct object *object = shape->family->pod_group.name ? find_object(cluster, shape) : NULL;
 
     if (!object || object->problem)
         return 0;
-    if (!shape->pod_group.workload)
+    if (!shape->family->pod_group.workload)
         return ((const struct pod_group *)object)->min_count;
     vec_each (listed, &((const struct pod_group_set *)object)->pod_groups)
-        if (listed->name == shape->pod_group.name)
+        if (listed->name == shape->family->pod_group.name)
             return listed->min_count;
     return 0;
 }
 
 bool pod_group_is_unreadable(const struct cluster *cluster, const struct shape *shape)
 {
-    if (!shape->pod_group.name)
+    if (!shape->family->pod_group.name)
         return false;
     const struct object *object = find_object(cluster, shape);
 
     if (object)
         return object->problem != NULL;
-    return shape->pod_group.workload
+    return shape->family->pod_group.workload
                ? cluster->unavailable[KIND_POD_GROUP_SET] != NULL
                : cluster->unavailable[KIND_POD_GROUP] || cluster->unavailable[KIND_ALPHA_POD_GROUP];
 }

@@ -30,7 +30,7 @@ bool pod_is_summed(const struct pod *pod)
 
     return *pod->node && pod_is_live(pod) && !pod->object.problem && !(pod->daemonset && pod->mirror) &&
            shape->priority >= 0 && is_modest(&shape->requests) && !shape->resource_claims.count &&
-           !(shape->anti_affinity.count && shape->has_cross_namespace_affinity) && !holds_storage(pod);
+           !(shape->family->anti_affinity.count && shape->family->has_cross_namespace_affinity) && !holds_storage(pod);
 }
 
 static struct resources *sum_for(struct node_pods *on_node, const struct pod *pod)
@@ -65,7 +65,7 @@ void pod_sums_add(struct pod_sums *sums, struct pod *pod)
     struct namespace_pods *in_namespace = entry_for(&sums->by_namespace, pod->object.namespace, sizeof *in_namespace);
     pod->place_in_namespace = in_namespace->pods.count;
     vec_push(&in_namespace->pods, pod);
-    in_namespace->with_anti_affinity += pod->shape->anti_affinity.count > 0;
+    in_namespace->with_anti_affinity += pod->shape->family->anti_affinity.count > 0;
 }
 
 static void subtract(struct resources *sum, const struct resources *requests)
@@ -88,7 +88,7 @@ static void leave_namespace(struct pod_sums *sums, const struct pod *pod)
 
     last->place_in_namespace = pod->place_in_namespace;
     in_namespace->pods.items[last->place_in_namespace] = last;
-    in_namespace->with_anti_affinity -= pod->shape->anti_affinity.count > 0;
+    in_namespace->with_anti_affinity -= pod->shape->family->anti_affinity.count > 0;
     if (in_namespace->pods.count)
         return;
     vec_free(&in_namespace->pods);

@@ -2,8 +2,8 @@
  * the outline's digest names the shape. A new shape is decoded from the outline alone, so it cannot depend on a
  * field that the digest missed.
  *
- * Replicas often differ only in their requests or their volumes. Such shapes form a family. The first is decoded whole,
- * and each later one is a copy of it, which holds a reference to it and decodes only those two parts. */
+ * The first shape of a family is decoded whole. Each later one is a copy of it, which holds a reference to it and
+ * decodes only its requests and volumes. */
 #include "core/cluster/shape.h"
 
 #include <string.h>
@@ -60,12 +60,6 @@ static const struct field *const varying_fields =
     FIELDS({"spec", FIELDS({"containers", FIELDS(WHOLE("resources"))}, {"initContainers", FIELDS(WHOLE("resources"))},
                            WHOLE("volumes"))},
            WHOLE("status"));
-
-struct shape_family {
-    struct digest digest;
-    const struct shape *first; /* its arena holds this struct */
-    size_t own_bytes;          /* how much the latest copy took for its own parts; 0 if there is none yet */
-};
 
 static struct map shapes = {.key_size = sizeof(struct digest)}, families = {.key_size = sizeof(struct digest)};
 
@@ -162,33 +156,36 @@ static struct shape *decode_copy(const cJSON *cut, struct shape_family *family)
     enum { FIRST_GUESS = 1024 };
     size_t room = family->own_bytes ? family->own_bytes : FIRST_GUESS;
     struct shape *shape = mem_resize(NULL, sizeof *shape + room);
-    struct reader reader = {.arena = &shape->arena, .root = cut};
     char *own = (char *)(shape + 1);
+    struct arena arena = {.next = own, .end = own + room};
+    struct reader reader = {.arena = &arena, .root = cut};
 
     *shape = *family->first;
     shape->references = 0;
-    shape->arena = (struct arena){.next = own, .end = own + room};
-    shape_decode_requests(&reader, cut, shape,
-                          shape->containers.count ? &shape->containers.items[0].requests : &(amounts){0});
+    shape_decode_requests(&reader, cut, shape, family->first);
     shape_decode_volumes(&reader, cut, shape);
-    family->own_bytes = shape->arena.blocks ? 0 : (size_t)(shape->arena.next - own);
-    if (!reader.failed) {
-        shape_retain(family->first);
-        return shape;
+    family->own_bytes = arena.blocks ? 0 : (size_t)(arena.next - own);
+    if (reader.failed) {
+        arena_free(&arena);
+        free(shape);
+        return NULL;
     }
-    arena_free(&shape->arena);
-    free(shape);
-    return NULL;
+    shape->arena = arena.blocks || arena.cleanups ? memcpy(mem_zeroed(sizeof arena), &arena, sizeof arena) : NULL;
+    shape_retain(family->first);
+    return shape;
 }
 
 static struct shape *decode_whole(const cJSON *cut, int *fault_line)
 {
     struct shape *shape = mem_zeroed(sizeof *shape);
-    struct reader reader = {.arena = &shape->arena, .root = cut};
+    struct reader reader = {.arena = mem_zeroed(sizeof(struct arena)), .root = cut};
 
+    shape->arena = reader.arena;
+    shape->family = arena_new(shape->arena, struct shape_family);
+    shape->family->first = shape;
     shape_decode(&reader, cut, shape);
     if (reader.failed)
-        shape->problem = intern_in(&shape->arena, reader.error.message);
+        shape->problem = intern_in(shape->arena, reader.error.message);
     *fault_line = reader.line;
     return shape;
 }
@@ -202,7 +199,7 @@ static struct shape *decode_new(const cJSON *cut, struct digest digest, int *fau
     if (!shape)
         shape = decode_whole(cut, fault_line);
     if (!family && !shape->problem) {
-        shape->family = arena_copy(&shape->arena, &(struct shape_family){family_digest, shape, 0}, sizeof *family);
+        shape->family->digest = family_digest;
         map_put(&families, &shape->family->digest, shape->family);
     }
     shape->digest = digest;
@@ -240,13 +237,14 @@ void shape_release(const struct shape *shape)
 
     if (!owned || --owned->references)
         return;
-    const struct shape *first = owned->family ? owned->family->first : NULL;
-    if (first == owned) {
+    const struct shape *first = owned->family->first != owned ? owned->family->first : NULL;
+
+    if (!first && map_get(&families, &owned->family->digest) == owned->family)
         map_remove(&families, &owned->family->digest);
-        first = NULL;
-    }
     map_remove(&shapes, &owned->digest);
-    arena_free(&owned->arena);
+    if (owned->arena)
+        arena_free(owned->arena);
+    free(owned->arena);
     free(owned);
     shape_release(first);
 }

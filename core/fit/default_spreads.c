@@ -70,7 +70,7 @@ spread_list default_spreads_of(struct snapshot *snapshot, const struct pod_class
 
 const char *default_spreads_cannot_judge(struct arena *arena, const struct cluster *cluster, const struct shape *shape)
 {
-    if (!scheduler_config.default_spreads.count || shape->states_spreads)
+    if (!scheduler_config.default_spreads.count || shape->family->states_spreads)
         return NULL;
     enum kind owner = selecting_owner(shape);
     return filter_needs_kind(arena, cluster, owner != KIND_COUNT && cluster->unavailable[owner] ? owner : KIND_SERVICE);

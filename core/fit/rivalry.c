@@ -29,7 +29,7 @@ static bool share_storage(struct snapshot *snapshot, struct pod_class *one, stru
 /* Whether the class's anti-affinity keeps it out of the other's zone or the like. With NULL: out of some pod's. */
 static bool avoids_domain_of(const struct pod_class *pod_class, const struct pod_class *other)
 {
-    vec_each (term, &pod_class->key.shape->anti_affinity)
+    vec_each (term, &pod_class->key.shape->family->anti_affinity)
         if (!text_equal(term->topology_key, LABEL_HOSTNAME) &&
             (!other || selector_matches(&term->pods, other->key.labels)))
             return true;

@@ -11,7 +11,7 @@ enum { TAINT_WEIGHT = 3, AFFINITY_WEIGHT = 2, SPREAD_WEIGHT = 2, HOSTNAME_MAX_SK
 
 static bool spreads_by_default(const struct shape *shape)
 {
-    return !shape->spreads.count &&
+    return !shape->family->spreads.count &&
            text_is_any(shape->owner.kind, "Deployment", "ReplicaSet", "StatefulSet", "ReplicationController");
 }
 

@@ -83,8 +83,8 @@ static void prepare_rule(struct snapshot *snapshot, const struct pod_class *pod_
     }
     rule->counts_itself = selector_matches(&rule->pods, pod_class->key.labels);
 
-    buffer_printf(&id, "spread %s %s %d %d %p ", spread->topology_key, shape->placement_id, spread->honors_affinity,
-                  spread->honors_taints, (const void *)all_keys);
+    buffer_printf(&id, "spread %s %s %d %d %p ", spread->topology_key, shape->family->placement_id,
+                  spread->honors_affinity, spread->honors_taints, (const void *)all_keys);
     /* A reach that the work limit can cut short is not shared with other namespaces. */
     buffer_add_text(&id, rule->node_steps ? shape->namespace : "");
     const struct reach *reach = reach_get(snapshot, buffer_text(&id), spread->topology_key,
@@ -104,7 +104,7 @@ static void prepare(struct snapshot *snapshot, struct pod_class *pod_class)
     struct spread_class *state = pod_class->state.spread = arena_new(snapshot->arena, struct spread_class);
     SCOPED(buffer) keys = {0};
 
-    state->spreads = shape->states_spreads ? shape->spreads : default_spreads_of(snapshot, pod_class);
+    state->spreads = shape->family->states_spreads ? shape->family->spreads : default_spreads_of(snapshot, pod_class);
     state->rules = arena_array(snapshot->arena, struct spread_rule, state->spreads.count);
     vec_each (spread, &state->spreads)
         buffer_printf(&keys, "%s ", spread->topology_key);
@@ -133,7 +133,8 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
 
 bool fit_is_spread(const struct shape *shape)
 {
-    const spread_list *spreads = shape->states_spreads ? &shape->spreads : &scheduler_config.default_spreads;
+    const spread_list *spreads =
+        shape->family->states_spreads ? &shape->family->spreads : &scheduler_config.default_spreads;
 
     return spreads->count > 0 && !scheduler_config.disabled[PLUGIN_POD_TOPOLOGY_SPREAD];
 }

@@ -34,7 +34,7 @@ bool interruption_is_over(const struct node *node, double deadline, double now)
 
 static bool tolerates_the_taint(const struct pod *pod)
 {
-    vec_each (toleration, &pod->shape->tolerations)
+    vec_each (toleration, &pod->shape->family->tolerations)
         if ((!toleration->key || text_equal(toleration->key, TAINT_INTERRUPTED)) &&
             (toleration->effect == EFFECT_ANY || toleration->effect == EFFECT_NO_SCHEDULE))
             return true;

@@ -73,13 +73,13 @@ TEST(shapes_that_differ_in_requests_and_volumes_share_the_rest_and_outlive_one_a
     const struct shape *second = put_replica("web-1", "status: a", "cpu: 2, example.com/new: 3", "data-1");
     const struct shape *other = put_replica("web-2", "status: b", "cpu: 2", "data-2");
 
-    CHECK(second->node_selector.requirements.items == first->node_selector.requirements.items);
-    CHECK_TEXT(other->node_selector.requirements.items[0].values.items[0], "b");
+    CHECK(second->family->node_selector.requirements.items == first->family->node_selector.requirements.items);
+    CHECK_TEXT(other->family->node_selector.requirements.items[0].values.items[0], "b");
     CHECK(put_replica("web-3", "status: a", "cpu: lots", "data-3")->problem);
     CHECK(!put_replica("web-3", "status: a", "cpu: 3", "data-3")->problem);
 
     cluster_remove(&rig.cluster, KIND_POD, "default/web-0");
-    CHECK_TEXT(second->node_selector.requirements.items[0].values.items[0], "a");
+    CHECK_TEXT(second->family->node_selector.requirements.items[0].values.items[0], "a");
     CHECK_INT(second->requests.cpu, 2000);
     CHECK_INT(second->requests.others.count, 1);
     CHECK_INT(resources_get(&second->requests, "example.com/new"), 3);

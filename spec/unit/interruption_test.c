@@ -8,9 +8,11 @@ enum { NOW = 1000000, DAY = 86400 };
 
 static double evicts_at(struct shape shape, double created, double deadline, bool paused)
 {
+    struct shape_family plain = {0};
     struct pod pod = {.shape = &shape, .phase = POD_RUNNING, .created = created};
     struct interruption interruption = {&(struct node){.ready = true}, deadline, NOW, paused};
 
+    shape.family = shape.family ? shape.family : &plain;
     shape.grace_seconds = 30;
     return interruption_evicts_at(&interruption, &pod, NOW);
 }
@@ -26,9 +28,10 @@ TEST(evictions_wait_for_new_nodes_or_a_pause_only_while_the_deadline_allows)
 
 TEST(a_pod_that_nothing_replaces_or_that_would_return_is_not_evicted)
 {
-    struct shape tolerant = {.owner.kind = "ReplicaSet"};
+    struct shape tolerant = {.family = &(struct shape_family){0}, .owner.kind = "ReplicaSet"};
 
-    vec_add(test_arena, &tolerant.tolerations, (struct toleration){.op = TOLERATION_EXISTS, .effect = EFFECT_ANY});
+    vec_add(test_arena, &tolerant.family->tolerations,
+            (struct toleration){.op = TOLERATION_EXISTS, .effect = EFFECT_ANY});
     CHECK(isinf(evicts_at((struct shape){0}, 0, NOW + 120, false)));
     CHECK(evicts_at(tolerant, NOW - 60, NOW + 120, false) <= NOW);
     CHECK(isinf(evicts_at(tolerant, NOW + 2, NOW + 120, false)));

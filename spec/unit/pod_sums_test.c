@@ -119,7 +119,7 @@ static void recount_namespace(const char *name)
         if (!text_equal(pod->object.namespace, name) || !pod_is_summed(pod))
             continue;
         pods++;
-        with_anti_affinity += pod->shape->anti_affinity.count > 0;
+        with_anti_affinity += pod->shape->family->anti_affinity.count > 0;
         CHECK(kept && pod->place_in_namespace < kept->pods.count && kept->pods.items[pod->place_in_namespace] == pod);
     }
     CHECK(kept ? pods && kept->pods.count == pods && kept->with_anti_affinity == with_anti_affinity : !pods);

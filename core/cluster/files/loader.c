@@ -57,7 +57,7 @@ static bool has_too_many_terms(enum kind kind, const struct object *object)
     const struct shape *shape = kind == KIND_POD          ? ((const struct pod *)object)->shape
                                 : kind == KIND_DAEMON_SET ? ((const struct workload *)object)->shape
                                                           : NULL;
-    return shape && shape->has_too_many_terms;
+    return shape && shape->family->has_too_many_terms;
 }
 
 static bool put(struct loader *loader, enum kind kind, const cJSON *json, int line, struct error *err)

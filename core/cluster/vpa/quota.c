@@ -145,10 +145,10 @@ bool pod_counts_in_quotas(const struct pod *pod, double now)
 bool quota_selects(const struct quota *quota, const struct shape *shape, bool best_effort)
 {
     unsigned scopes = (shape->has_deadline ? SCOPE_TERMINATING : 0) | (best_effort ? SCOPE_BEST_EFFORT : 0) |
-                      (shape->priority_class ? SCOPE_PRIORITY_CLASS : 0) |
-                      (shape->has_cross_namespace_affinity ? SCOPE_CROSS_NAMESPACE_AFFINITY : 0);
+                      (shape->family->priority_class ? SCOPE_PRIORITY_CLASS : 0) |
+                      (shape->family->has_cross_namespace_affinity ? SCOPE_CROSS_NAMESPACE_AFFINITY : 0);
 
     return !quota->selects_no_pod && !(quota->scopes_required & ~scopes) && !(quota->scopes_excluded & scopes) &&
-           (!quota->lists_classes || is_among(&quota->classes, shape->priority_class)) &&
-           !is_among(&quota->classes_excluded, shape->priority_class);
+           (!quota->lists_classes || is_among(&quota->classes, shape->family->priority_class)) &&
+           !is_among(&quota->classes_excluded, shape->family->priority_class);
 }

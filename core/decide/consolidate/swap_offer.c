@@ -77,7 +77,7 @@ static void add_demand(struct arena *arena, demand_list *demands, const struct p
 static bool strands_follower(const mover_list *movers)
 {
     vec_each (mover, movers)
-        if (!mover->node_info && mover->pod_class->key.shape->affinity.count)
+        if (!mover->node_info && mover->pod_class->key.shape->family->affinity.count)
             return true;
     return false;
 }

@@ -51,9 +51,9 @@ void imagine_new_replicas(struct decision_env *env, const struct scaler *scaler,
         return;
     /* A pod that the scheduler has not tried buys nothing itself, so its stand-in stays. */
     vec_each (pod, &scaler->pods)
-        arrived +=
-            pod_is_live(*pod) && (*(*pod)->node || (*pod)->attempt != ATTEMPT_NONE ||
-                                  string_list_has(&env->settings->bypassed_scheduler_names, (*pod)->shape->scheduler));
+        arrived += pod_is_live(*pod) &&
+                   (*(*pod)->node || (*pod)->attempt != ATTEMPT_NONE ||
+                    string_list_has(&env->settings->bypassed_scheduler_names, (*pod)->shape->family->scheduler));
     if (assigned_groups)
         inherit_groups(env, scaler, arrived, assigned_groups, ahead);
     /* Replicas that were lacking before this change are not new, and may never come. */

@@ -154,11 +154,11 @@ static bool set_aside(struct placement *placement, const struct pod *pod)
     const struct shape *shape = pod->shape;
     const struct known_node *nominated = map_get(&decision->node_by_name, pod->nominated_node);
     const string_list *schedulers = &decision->settings->allowed_scheduler_names;
-    bool allowed = !schedulers->count || string_list_has(schedulers, shape->scheduler);
+    bool allowed = !schedulers->count || string_list_has(schedulers, shape->family->scheduler);
     bool unschedulable = allowed && pod->attempt == ATTEMPT_UNSCHEDULABLE && !shape->gated;
     const char *request = decision->settings->provisioning_requests ? provisioning_request_of_pod(pod) : NULL;
     bool bypassed = pod->attempt == ATTEMPT_NONE && !shape->gated &&
-                    string_list_has(&decision->settings->bypassed_scheduler_names, shape->scheduler);
+                    string_list_has(&decision->settings->bypassed_scheduler_names, shape->family->scheduler);
 
     decision->plan->unschedulable_pods += unschedulable;
     decision->plan->unprocessed_pods += bypassed;
@@ -178,12 +178,13 @@ static bool set_aside(struct placement *placement, const struct pod *pod)
         if (nominated && !decision_is_expendable(decision, pod))
             placement->nodes[nominated->index].claimed_by = pod;
         if (allowed)
-            report_waiting(decision, pod, "NotYetTried",
-                           arena_printf(decision->arena, "%s has not found it unschedulable", shape->scheduler));
+            report_waiting(
+                decision, pod, "NotYetTried",
+                arena_printf(decision->arena, "%s has not found it unschedulable", shape->family->scheduler));
         else
             report_waiting(
                 decision, pod, "SchedulerNotAllowed",
-                arena_printf(decision->arena, "%s is not among --allowed-scheduler-names", shape->scheduler));
+                arena_printf(decision->arena, "%s is not among --allowed-scheduler-names", shape->family->scheduler));
     } else if (decision_is_expendable(decision, pod)) {
         report_waiting(decision, pod, "Expendable",
                        arena_printf(decision->arena, "its priority, %d, is below --expendable-pods-priority-cutoff",

@@ -16,7 +16,7 @@ typedef VEC(struct controller_pods *) controller_list;
 static bool is_accounted_for(const struct settings *settings, const struct pod *pod)
 {
     return pod_is_live(pod) && (*pod->node || pod->attempt != ATTEMPT_NONE || pod->shape->gated ||
-                                string_list_has(&settings->bypassed_scheduler_names, pod->shape->scheduler));
+                                string_list_has(&settings->bypassed_scheduler_names, pod->shape->family->scheduler));
 }
 
 static int compare_controllers(const void *left, const void *right)

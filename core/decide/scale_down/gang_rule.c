@@ -11,7 +11,7 @@ static struct map *count_lasting_pods(const struct decision *decision)
     map_free_with(decision->arena, counts);
     vec_each (node, &decision->nodes)
         node_pods_each (pod, (*node)->pods) {
-            if (!pod->shape->pod_group.name || !pod->shape->owner.kind || !pod_is_live(pod))
+            if (!pod->shape->family->pod_group.name || !pod->shape->owner.kind || !pod_is_live(pod))
                 continue;
             const char *key = gang_key(decision->arena, pod->shape);
             int *count = map_ensure(decision->arena, counts, key, int);
@@ -30,7 +30,7 @@ bool gangs_can_recover(struct drainer *drainer, const struct drain *drain)
 
         if (pod_group_is_unreadable(decision->cluster, pod->shape))
             return keep_node(decision, drain->node, "NotUnderstood", "%s is in the pod group %s, which cannot be read",
-                             pod->object.key, pod->shape->pod_group.name);
+                             pod->object.key, pod->shape->family->pod_group.name);
         if (min_count <= 1)
             continue;
         if (!drainer->lasting_gang_pods)
@@ -40,7 +40,7 @@ bool gangs_can_recover(struct drainer *drainer, const struct drain *drain)
             return keep_node(
                 decision, drain->node, "NoPlaceToMovePods",
                 "%s could not start again: its gang %s needs %d pods, and has %d running under a controller",
-                pod->object.key, pod->shape->pod_group.name, min_count, lasting ? *lasting : 0);
+                pod->object.key, pod->shape->family->pod_group.name, min_count, lasting ? *lasting : 0);
     }
     return true;
 }

@@ -30,7 +30,7 @@ static void add_mover(struct placement *placement, mover_list *movers, struct po
 
 bool pod_hinders_replacement(const struct cluster *cluster, const struct pod *pod)
 {
-    return (pod->shape->anti_affinity.count || pod->shape->spreads.count) && pod_surges(cluster, pod);
+    return (pod->shape->family->anti_affinity.count || pod->shape->family->spreads.count) && pod_surges(cluster, pod);
 }
 
 void drain_lift_all(struct placement *placement, const struct node_info *node_info, mover_list *movers)
@@ -51,14 +51,14 @@ void drain_lift_all(struct placement *placement, const struct node_info *node_in
 bool movers_have_affinity(const mover_list *movers)
 {
     vec_each (mover, movers)
-        if (mover->pod_class->key.shape->affinity.count)
+        if (mover->pod_class->key.shape->family->affinity.count)
             return true;
     return false;
 }
 
 bool mover_awaits_partner(struct snapshot *snapshot, const mover_list *movers, const struct pod_info *mover)
 {
-    for (int i = 0; mover->pod_class->key.shape->affinity.count && i < movers->count; i++) {
+    for (int i = 0; mover->pod_class->key.shape->family->affinity.count && i < movers->count; i++) {
         const struct pod_info *other = &movers->items[i];
 
         if (!other->node_info && other->pod_class != mover->pod_class &&

@@ -65,7 +65,7 @@ static bool sits_out(const struct rounds *rounds, const struct pending_group *pe
 
 static bool spreads_over_zones(const struct shape *shape)
 {
-    vec_each (spread, &shape->spreads)
+    vec_each (spread, &shape->family->spreads)
         if (text_equal(spread->topology_key, LABEL_ZONE))
             return true;
     return false;

@@ -24,8 +24,9 @@ static void add_pending_group(struct splitter *splitter, struct hook_subject sub
     struct arena *arena = splitter->decision->arena;
     const struct shape *shape = pending_group->pod_class->key.shape;
     /* Each of a workload's pod groups gets nodes by itself. */
-    const char *name =
-        shape->pod_group.name ? arena_printf(arena, "%s %s", subject.name, gang_key(arena, shape)) : subject.name;
+    const char *name = shape->family->pod_group.name
+                           ? arena_printf(arena, "%s %s", subject.name, gang_key(arena, shape))
+                           : subject.name;
     struct workload_pods *workload = map_get(&splitter->by_name, name);
 
     if (!workload) {

@@ -6,14 +6,15 @@
 const char *gang_key(struct arena *arena, const struct shape *shape)
 {
     return arena_printf(arena, "%s/%s/%s/%s", shape->namespace,
-                        shape->pod_group.workload ? shape->pod_group.workload : "", shape->pod_group.name,
-                        shape->pod_group.replica_key ? shape->pod_group.replica_key : "");
+                        shape->family->pod_group.workload ? shape->family->pod_group.workload : "",
+                        shape->family->pod_group.name,
+                        shape->family->pod_group.replica_key ? shape->family->pod_group.replica_key : "");
 }
 
 static void count_pods(const struct decision *decision, const struct map *gang_by_key)
 {
     map_each_value (const struct pod, pod, &decision->cluster->objects[KIND_POD]) {
-        if (!pod->shape->pod_group.name || !pod_is_live(pod) || pod->shape->gated)
+        if (!pod->shape->family->pod_group.name || !pod_is_live(pod) || pod->shape->gated)
             continue;
         struct gang *gang = map_get(gang_by_key, gang_key(decision->arena, pod->shape));
         if (gang)
@@ -30,7 +31,7 @@ static struct gang *find_or_add_gang(struct rounds *rounds, const struct shape *
 
     if (min_count && !gang) {
         gang = arena_new(decision->arena, struct gang);
-        *gang = (struct gang){.name = shape->pod_group.name, .min_count = min_count};
+        *gang = (struct gang){.name = shape->family->pod_group.name, .min_count = min_count};
         map_put(&rounds->gang_by_key, gang_key(decision->arena, shape), gang);
     }
     return gang;
@@ -64,7 +65,8 @@ void gangs_free(struct rounds *rounds)
 
 struct gang *gang_of_shape(const struct rounds *rounds, const struct shape *shape)
 {
-    return shape->pod_group.name ? map_get(&rounds->gang_by_key, gang_key(rounds->decision->arena, shape)) : NULL;
+    return shape->family->pod_group.name ? map_get(&rounds->gang_by_key, gang_key(rounds->decision->arena, shape))
+                                         : NULL;
 }
 
 struct gang *gang_of(const struct rounds *rounds, const struct pending_group *pending_group)

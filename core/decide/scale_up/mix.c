@@ -184,7 +184,7 @@ static void sort_ranking(struct mixer *mixer, struct ranking *ranking)
         const struct pod_class *pod_class = mixer->demands->items[ranking->entries.items[i].demand].pod_class;
 
         ranking->needs[i] = (struct least_room){pod_class->must_fit->cpu, pod_class->must_fit->memory};
-        ranking->has_affinity |= pod_class->key.shape->affinity.count > 0;
+        ranking->has_affinity |= pod_class->key.shape->family->affinity.count > 0;
     }
 }
 

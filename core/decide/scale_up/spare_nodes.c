@@ -145,7 +145,7 @@ static bool rules_still_hold(struct pruner *pruner)
     vec_each (pending_group, &pruner->rounds->pending_groups) {
         struct pod_class *pod_class = (*pending_group)->pod_class;
 
-        if (!fit_is_spread(pod_class->key.shape) && !pod_class->key.shape->affinity.count)
+        if (!fit_is_spread(pod_class->key.shape) && !pod_class->key.shape->family->affinity.count)
             continue;
         for (struct pod_info *each = pod_class->pod_infos; hold && each; each = each->next_in_pod_class) {
             const struct node_info *node_info = each->node_info;

@@ -336,7 +336,7 @@ static void link_follower(struct rounds *rounds, struct tie_link *links, int ind
         if (fit_follows(rounds->placement->snapshot, pod_class, rounds->wanting.items[i]->pod_class) &&
             gang_of(rounds, follower->pending_group) == gang_of(rounds, rounds->wanting.items[i]))
             link_pair(links, index, i);
-    vec_each (term, &pod_class->key.shape->affinity)
+    vec_each (term, &pod_class->key.shape->family->affinity)
         follower->by_hostname |= follower->follows && text_equal(term->topology_key, "kubernetes.io/hostname");
 }
 
@@ -350,7 +350,7 @@ void ties_find(struct rounds *rounds)
     rounds->tie_by_pending_group = (struct map){.key_size = sizeof(struct pending_group *)};
     rounds->ties_held_back = false;
     vec_each (pending_group, &rounds->wanting)
-        any |= (*pending_group)->pod_class->key.shape->affinity.count > 0 || open_claim(rounds, *pending_group);
+        any |= (*pending_group)->pod_class->key.shape->family->affinity.count > 0 || open_claim(rounds, *pending_group);
     if (!any || rounds->ignores_ties)
         return;
 
@@ -359,7 +359,7 @@ void ties_find(struct rounds *rounds)
         links[i] = (struct tie_link){.member.pending_group = rounds->wanting.items[i], .parent = i};
     link_by_claims(rounds, links);
     for (int i = 0; i < count && rounds->tie_steps < STEPS_PER_DECISION; i++)
-        if (rounds->wanting.items[i]->pod_class->key.shape->affinity.count)
+        if (rounds->wanting.items[i]->pod_class->key.shape->family->affinity.count)
             link_follower(rounds, links, i);
     for (int i = 0; i < count; i++) {
         struct tie_link *root = &links[find_root(links, i)];
