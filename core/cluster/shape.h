@@ -81,51 +81,58 @@ struct pod_claim {
     const char *claim_name, *template_name; /* at most one is set */
 };
 
-struct shape {
-    struct arena arena;
-    struct digest digest;
-    uint32_t references;
-    struct shape_family *family; /* see shape.c; NULL if it has a `problem` */
-    const char *problem;         /* a field that did not parse, or NULL */
-
-    const char *namespace;
-    struct owner owner;
+/* Replicas often differ only in their requests or their volumes. Their shapes form a family, and share this part. */
+struct shape_family {
     const char *scheduler;
     struct {
         const char *name;                   /* NULL if the pod is in none */
         const char *workload, *replica_key; /* from spec.workloadRef; NULL if `name` is that of a PodGroup */
     } pod_group;
-    int32_t grace_seconds;
-    bool gated, never_preempts;
-    bool node_critical; /* system-node-critical, and may preempt */
-
-    /* What the scopes of a ResourceQuota select by. */
     const char *priority_class; /* or NULL */
-    bool has_deadline, has_cross_namespace_affinity;
 
-    int32_t priority;
-    struct resources requests; /* `pods` is 1 */
-
-    VEC(struct container) containers; /* those that keep running: the main ones and the sidecars */
-    VEC(struct init_container) init_containers;
-    amounts pod_level_requests, overhead;
-
-    const char
-        *placement_id; /* equal for shapes with the same node selector, node affinity, tolerations and features */
+    /* Equal for shapes with the same node selector, node affinity, tolerations and features. */
+    const char *placement_id;
     unsigned needed_features; /* enum node_feature */
     struct selector node_selector;
     struct node_selector node_affinity;
     VEC(struct toleration) tolerations;
 
-    VEC(struct pod_claim) resource_claims;
-    VEC(struct host_port) host_ports;
     pod_term_list affinity, anti_affinity;
     spread_list spreads;
     bool has_too_many_terms; /* one of those three lists was cut at its limit, which is also a `problem` */
     bool states_spreads; /* even if only with ScheduleAnyway; the scheduler's default constraints then do not apply */
+    bool has_cross_namespace_affinity;
+
+    /* For shape.c. */
+    struct digest digest;
+    const struct shape *first; /* its arena holds this struct */
+    size_t own_bytes;          /* how much the latest copy took for its own parts; 0 if there is none yet */
+};
+
+/* A cluster may have one for each pod, so a field belongs in the family unless a decision changes it in a copy. */
+struct shape {
+    struct shape_family *family;
+    struct resources requests; /* `pods` is 1 */
     VEC(struct volume) volumes;
-    bool has_ephemeral_volume;
-    bool is_replacement; /* a decision's copy, for a pod that is yet to be recreated and gets new ephemeral claims */
+    int32_t priority, grace_seconds;
+    uint32_t references;
+    bool gated : 1, never_preempts : 1;
+    bool node_critical : 1; /* system-node-critical, and may preempt */
+    bool has_deadline : 1, has_ephemeral_volume : 1;
+    bool
+        is_replacement : 1; /* a decision's copy, for a pod that is yet to be recreated and gets new ephemeral claims */
+
+    const char *namespace;
+    struct owner owner;
+    VEC(struct container) containers; /* those that keep running: the main ones and the sidecars */
+    VEC(struct init_container) init_containers;
+    amounts pod_level_requests, overhead;
+    VEC(struct pod_claim) resource_claims;
+    VEC(struct host_port) host_ports;
+
+    const char *problem; /* a field that did not parse, or NULL */
+    struct digest digest;
+    struct arena *arena; /* on the heap; NULL if the shape's block of the heap holds all that it owns */
 };
 
 /* The owner reference that is marked as the object's controller. */

@@ -58,8 +58,8 @@ static void read_placement(struct reader *reader, const cJSON *spec, struct shap
     static const char *const operators[] = {"Equal", "Exists", "Gt", "Lt", NULL};
     struct buffer text = {0};
 
-    shape->node_selector = selector_read_map(reader, spec, "nodeSelector");
-    shape->node_affinity = node_selector_read(reader, spec, "affinity.nodeAffinity." REQUIRED);
+    shape->family->node_selector = selector_read_map(reader, spec, "nodeSelector");
+    shape->family->node_affinity = node_selector_read(reader, spec, "affinity.nodeAffinity." REQUIRED);
     json_each (entry, read_objects(reader, spec, "tolerations")) {
         struct toleration toleration = {
             .key = read_name(reader, entry, "key", NULL),
@@ -67,14 +67,14 @@ static void read_placement(struct reader *reader, const cJSON *spec, struct shap
             .op = read_choice(reader, entry, "operator", operators, TOLERATION_EQUAL),
             .effect = (enum taint_effect)read_choice(reader, entry, "effect", taint_effect_names, EFFECT_ANY),
         };
-        vec_add(reader->arena, &shape->tolerations, toleration);
+        vec_add(reader->arena, &shape->family->tolerations, toleration);
     }
-    shape->needed_features = read_needed_features(reader, spec);
-    buffer_printf(&text, "%u ", shape->needed_features);
+    shape->family->needed_features = read_needed_features(reader, spec);
+    buffer_printf(&text, "%u ", shape->family->needed_features);
     json_print(&text, json_at(spec, "nodeSelector"));
     json_print(&text, json_at(spec, "affinity.nodeAffinity"));
     json_print(&text, json_at(spec, "tolerations"));
-    shape->placement_id = intern_digest(reader->arena, &text);
+    shape->family->placement_id = intern_digest(reader->arena, &text);
 }
 
 bool container_is_sidecar(const cJSON *container)
@@ -123,7 +123,7 @@ static bool has_room(struct reader *reader, const cJSON *spec, const char *path,
 {
     if (count < MAX_TERMS)
         return true;
-    shape->has_too_many_terms = true;
+    shape->family->has_too_many_terms = true;
     reader_fail(reader, spec, path, "has more than the limit of %d entries", MAX_TERMS);
     return false;
 }
@@ -177,12 +177,12 @@ static void read_spreads(struct reader *reader, const cJSON *spec, struct shape 
     json_each (entry, read_objects(reader, spec, "topologySpreadConstraints")) {
         struct spread spread;
 
-        shape->states_spreads = true;
+        shape->family->states_spreads = true;
         if (!spread_read(reader, entry, &spread))
             continue;
-        if (!has_room(reader, spec, "topologySpreadConstraints", shape->spreads.count, shape))
+        if (!has_room(reader, spec, "topologySpreadConstraints", shape->family->spreads.count, shape))
             return;
-        vec_add(reader->arena, &shape->spreads, spread);
+        vec_add(reader->arena, &shape->family->spreads, spread);
     }
 }
 
@@ -194,11 +194,12 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
 
     shape->namespace = read_name(reader, pod, "namespace", "default");
     shape->owner = owner_read(reader, pod);
-    shape->scheduler = read_name(reader, spec, "schedulerName", "default-scheduler");
-    shape->pod_group.workload = read_name(reader, spec, "workloadRef.name", NULL);
-    shape->pod_group.replica_key = read_name(reader, spec, "workloadRef.podGroupReplicaKey", NULL);
-    shape->pod_group.name = read_name(
-        reader, spec, shape->pod_group.workload ? "workloadRef.podGroup" : "schedulingGroup.podGroupName", NULL);
+    shape->family->scheduler = read_name(reader, spec, "schedulerName", "default-scheduler");
+    shape->family->pod_group.workload = read_name(reader, spec, "workloadRef.name", NULL);
+    shape->family->pod_group.replica_key = read_name(reader, spec, "workloadRef.podGroupReplicaKey", NULL);
+    shape->family->pod_group.name =
+        read_name(reader, spec,
+                  shape->family->pod_group.workload ? "workloadRef.podGroup" : "schedulingGroup.podGroupName", NULL);
     shape->priority = read_int(reader, spec, "priority", 0);
     shape->grace_seconds = (int32_t)MAX_OF(0, MIN_OF(grace, INT32_MAX));
     shape->gated = json_first(read_objects(reader, spec, "schedulingGates")) != NULL;
@@ -208,13 +209,13 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
                                    read_name(reader, entry, "resourceClaimName", NULL),
                                    read_name(reader, entry, "resourceClaimTemplateName", NULL)});
     shape->never_preempts = text_equal(read_borrowed(reader, spec, "preemptionPolicy"), "Never");
-    shape->priority_class = read_name(reader, spec, "priorityClassName", NULL);
+    shape->family->priority_class = read_name(reader, spec, "priorityClassName", NULL);
     shape->has_deadline = json_at(spec, "activeDeadlineSeconds") != NULL;
-    shape->has_cross_namespace_affinity = names_namespaces(json_at(spec, "affinity.podAffinity")) ||
-                                          names_namespaces(json_at(spec, "affinity.podAntiAffinity"));
-    shape->node_critical = text_equal(shape->priority_class, "system-node-critical") && !shape->never_preempts;
+    shape->family->has_cross_namespace_affinity = names_namespaces(json_at(spec, "affinity.podAffinity")) ||
+                                                  names_namespaces(json_at(spec, "affinity.podAntiAffinity"));
+    shape->node_critical = text_equal(shape->family->priority_class, "system-node-critical") && !shape->never_preempts;
 
-    shape_decode_requests(reader, pod, shape, &(amounts){0});
+    shape_decode_requests(reader, pod, shape, NULL);
     shape_decode_volumes(reader, pod, shape);
     read_placement(reader, spec, shape);
     json_each (container, read_objects(reader, spec, "containers"))
@@ -222,7 +223,7 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
     json_each (container, read_objects(reader, spec, "initContainers"))
         if (container_is_sidecar(container))
             read_host_ports(reader, container, host_network, shape);
-    shape->affinity = read_pod_terms(reader, spec, "affinity.podAffinity." REQUIRED, shape);
-    shape->anti_affinity = read_pod_terms(reader, spec, "affinity.podAntiAffinity." REQUIRED, shape);
+    shape->family->affinity = read_pod_terms(reader, spec, "affinity.podAffinity." REQUIRED, shape);
+    shape->family->anti_affinity = read_pod_terms(reader, spec, "affinity.podAntiAffinity." REQUIRED, shape);
     read_spreads(reader, spec, shape);
 }

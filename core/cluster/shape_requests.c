@@ -171,36 +171,41 @@ static void apply_pod_level(struct reader *reader, const cJSON *pod, amounts *to
 }
 
 /* Moves the list to the shape's arena, and keeps its names alive. */
-static void keep(struct shape *shape, amounts *list, const amounts *held)
+static void keep(struct arena *arena, amounts *list, const amounts *held)
 {
-    vec_move(&shape->arena, list);
+    vec_move(arena, list);
     vec_each (amount, list)
         if (!amounts_find(held, amount->name))
-            amount->name = intern_in(&shape->arena, amount->name);
+            amount->name = intern_in(arena, amount->name);
 }
 
 /* A cluster may have a shape for each pod, so what was worked out in scratch space is kept without spare room. */
-static void keep_all(struct shape *shape, const amounts *held)
+static void keep_all(struct arena *arena, struct shape *shape, const struct shape *original)
 {
-    vec_move(&shape->arena, &shape->containers);
+    static const amounts none;
+    const amounts *held = original && original->containers.count ? &original->containers.items[0].requests : &none;
+
+    vec_move(arena, &shape->containers);
     vec_each (container, &shape->containers) {
-        container->name = intern_in(&shape->arena, container->name);
-        keep(shape, &container->requests, held);
-        keep(shape, &container->limits, held);
+        if (!original)
+            container->name = intern_in(arena, container->name);
+        keep(arena, &container->requests, held);
+        keep(arena, &container->limits, held);
     }
-    vec_move(&shape->arena, &shape->init_containers);
+    vec_move(arena, &shape->init_containers);
     vec_each (container, &shape->init_containers) {
-        keep(shape, &container->requests, held);
-        keep(shape, &container->limits, held);
+        keep(arena, &container->requests, held);
+        keep(arena, &container->limits, held);
     }
-    keep(shape, &shape->pod_level_requests, held);
-    keep(shape, &shape->overhead, held);
-    keep(shape, &shape->requests.others, held);
+    keep(arena, &shape->pod_level_requests, held);
+    keep(arena, &shape->overhead, held);
+    keep(arena, &shape->requests.others, held);
 }
 
-void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape *shape, const amounts *held)
+void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape *shape, const struct shape *original)
 {
     SCOPED(arena) scratch = {0};
+    struct arena *arena = reader->arena;
 
     shape->containers = (__typeof__(shape->containers)){0};
     shape->init_containers = (__typeof__(shape->init_containers)){0};
@@ -214,6 +219,6 @@ void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape
     amounts_add(&scratch, &total, &shape->overhead);
     shape->requests = resources_from(&scratch, &total);
     shape->requests.pods = 1;
-    keep_all(shape, held);
-    reader->arena = &shape->arena;
+    keep_all(arena, shape, original);
+    reader->arena = arena;
 }

@@ -66,7 +66,7 @@ static struct taint_hints ask_pods(const struct cluster *cluster, const struct n
 
         if (pod_belongs_to_node(pod) || pod->object.problem)
             continue;
-        vec_each (toleration, &pod->shape->tolerations) {
+        vec_each (toleration, &pod->shape->family->tolerations) {
             tolerated |= text_empty(toleration->key) || toleration->key == taint->key;
             hints.expected |= toleration->key == taint->key;
         }

@@ -14,7 +14,7 @@ static bool asks_for_node(const struct settings *settings, const struct pod *pod
         return false;
     return pod->attempt == ATTEMPT_UNSCHEDULABLE ||
            (pod->attempt == ATTEMPT_NONE &&
-            string_list_has(&settings->bypassed_scheduler_names, pod->shape->scheduler));
+            string_list_has(&settings->bypassed_scheduler_names, pod->shape->family->scheduler));
 }
 
 static const struct workload *find_owner(const struct batcher *batcher)

@@ -52,7 +52,7 @@ static bool tolerates_value(const struct toleration *toleration, const char *val
 
 bool placement_tolerates(const struct shape *shape, const struct taint *taint)
 {
-    vec_each (toleration, &shape->tolerations)
+    vec_each (toleration, &shape->family->tolerations)
         if ((toleration->effect == EFFECT_ANY || toleration->effect == taint->effect) &&
             (!toleration->key || text_equal(toleration->key, taint->key)) && tolerates_value(toleration, taint->value))
             return true;
@@ -69,16 +69,16 @@ const struct taint *placement_untolerated(const struct shape *shape, const struc
 
 bool placement_selects(const struct shape *shape, const struct node *node)
 {
-    return selector_matches(&shape->node_selector, node->labels) &&
-           node_selector_matches(&shape->node_affinity, node->object.name, node->labels);
+    return selector_matches(&shape->family->node_selector, node->labels) &&
+           node_selector_matches(&shape->family->node_affinity, node->object.name, node->labels);
 }
 
 int placement_steps(const struct shape *shape)
 {
     enum { FREE_ENTRIES = 64, STEPS_AN_ENTRY = 2 };
-    int entries = shape->tolerations.count + shape->node_selector.requirements.count;
+    int entries = shape->family->tolerations.count + shape->family->node_selector.requirements.count;
 
-    vec_each (term, &shape->node_affinity.terms)
+    vec_each (term, &shape->family->node_affinity.terms)
         entries += term->labels.requirements.count + term->name.requirements.count;
     return entries > FREE_ENTRIES ? entries * STEPS_AN_ENTRY : 0;
 }
@@ -128,7 +128,9 @@ static enum answer judge(const struct cluster *cluster, const struct shape *shap
     }
     if (disabled[PLUGIN_NODE_DECLARED_FEATURES] || scheduler_gate_is_off[GATE_DECLARED_FEATURES])
         return ACCEPTED;
-    return shape->needed_features && (shape->needed_features & ~features_of(cluster, node)) ? LACKS_FEATURE : ACCEPTED;
+    return shape->family->needed_features && (shape->family->needed_features & ~features_of(cluster, node))
+               ? LACKS_FEATURE
+               : ACCEPTED;
 }
 
 static struct placement_class *prepare(struct snapshot *snapshot, const struct shape *shape)
@@ -139,10 +141,10 @@ static struct placement_class *prepare(struct snapshot *snapshot, const struct s
         snapshot->state.placement = arena_new(snapshot->arena, struct placement_snapshot);
         snapshot_own_map(snapshot, &snapshot->state.placement->by_id, 0);
     }
-    rules->answers = map_get(&snapshot->state.placement->by_id, shape->placement_id);
+    rules->answers = map_get(&snapshot->state.placement->by_id, shape->family->placement_id);
     if (!rules->answers) {
         rules->answers = arena_new(snapshot->arena, answer_list);
-        map_put(&snapshot->state.placement->by_id, shape->placement_id, rules->answers);
+        map_put(&snapshot->state.placement->by_id, shape->family->placement_id, rules->answers);
     }
     rules->steps = placement_steps(shape);
     rules->work = rules->steps ? work_limit_of(snapshot, shape->namespace) : NULL;

@@ -73,7 +73,7 @@ static void find_held_terms(struct snapshot *snapshot)
     while (state->pod_classes_seen < snapshot->pod_classes.count) {
         const struct shape *shape = snapshot->pod_classes.items[state->pod_classes_seen++]->key.shape;
 
-        vec_each (term, &shape->anti_affinity)
+        vec_each (term, &shape->family->anti_affinity)
             if (!map_get(&state->held_term_by_id, term->id))
                 list_held_term(snapshot, term, shape);
     }
@@ -111,7 +111,7 @@ static bool term_matches(struct snapshot *snapshot, const struct pod_term *term,
 
 static bool matches_all_terms(struct snapshot *snapshot, const struct shape *shape, const struct pod_class *pod_class)
 {
-    vec_each (term, &shape->affinity)
+    vec_each (term, &shape->family->affinity)
         if (!term_matches(snapshot, term, pod_class, true))
             return false;
     return true;
@@ -129,7 +129,7 @@ static bool is_avoided(struct snapshot *snapshot, const void *term, const struct
 
 static bool holds_term(struct snapshot *, const void *term, const struct pod_class *pod_class)
 {
-    vec_each (held, &pod_class->key.shape->anti_affinity)
+    vec_each (held, &pod_class->key.shape->family->anti_affinity)
         if (held->id == ((const struct pod_term *)term)->id)
             return true;
     return false;
@@ -158,14 +158,14 @@ static void add_wanted_tallies(struct snapshot *snapshot, const struct pod_class
     struct tally_rule rule = {.subject = shape, .counts_pod_class = is_wanted, .work = rules->work};
     SCOPED(buffer) ids = {0};
 
-    vec_each (term, &shape->affinity) {
+    vec_each (term, &shape->family->affinity) {
         buffer_printf(&ids, "%s ", term->id);
         rule.steps += 1 + term_steps(term);
     }
     /* The interned address is a short name for the whole list of terms. */
     const char *role =
         arena_printf(snapshot->arena, "wanted %p", (void *)intern_in(snapshot->arena, buffer_text(&ids)));
-    vec_each (term, &shape->affinity) {
+    vec_each (term, &shape->family->affinity) {
         rule.namespaces = namespaces_of(term);
         rule.pods = &term->pods;
         add_tally(snapshot, pod_class, &rules->wanted, term_tally(snapshot, role, term, rule));
@@ -187,11 +187,11 @@ static struct pod_affinity_class *prepare(struct snapshot *snapshot, const struc
     const struct namespace_pods *neighbours = map_get(&snapshot->cluster->pod_sums.by_namespace, shape->namespace);
     if (neighbours && neighbours->with_anti_affinity)
         snapshot_list_namespace(snapshot, shape->namespace);
-    if (shape->affinity.count || shape->anti_affinity.count)
+    if (shape->family->affinity.count || shape->family->anti_affinity.count)
         rules->work = work_limit_of(snapshot, shape->namespace);
-    if (shape->affinity.count)
+    if (shape->family->affinity.count)
         add_wanted_tallies(snapshot, pod_class, rules);
-    vec_each (term, &shape->anti_affinity) {
+    vec_each (term, &shape->family->anti_affinity) {
         struct tally_rule rule = {.subject = term,
                                   .counts_pod_class = is_avoided,
                                   .namespaces = namespaces_of(term),
@@ -296,10 +296,10 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
 
 static const char *cannot_judge(struct arena *arena, const struct cluster *cluster, const struct shape *shape)
 {
-    vec_each (term, &shape->affinity)
+    vec_each (term, &shape->family->affinity)
         if (term->namespace_selector.requirements.count)
             return filter_needs_kind(arena, cluster, KIND_NAMESPACE);
-    vec_each (term, &shape->anti_affinity)
+    vec_each (term, &shape->family->anti_affinity)
         if (term->namespace_selector.requirements.count)
             return filter_needs_kind(arena, cluster, KIND_NAMESPACE);
     return NULL;
@@ -307,7 +307,8 @@ static const char *cannot_judge(struct arena *arena, const struct cluster *clust
 
 static unsigned more_shortcuts(const struct shape *shape)
 {
-    return (shape->anti_affinity.count ? 0 : SHORTCUT_FILL_NODE) | (shape->affinity.count ? 0 : SHORTCUT_SKIP_PLACING);
+    return (shape->family->anti_affinity.count ? 0 : SHORTCUT_FILL_NODE) |
+           (shape->family->affinity.count ? 0 : SHORTCUT_SKIP_PLACING);
 }
 
 /* It applies to every pod, since any pod can be the target of another's anti-affinity. */
@@ -347,7 +348,7 @@ const struct tally *fit_first_avoided(const struct pod_class *pod_class)
 
 bool fit_follows(struct snapshot *snapshot, struct pod_class *pod_class, const struct pod_class *partner)
 {
-    if (!pod_class->key.shape->affinity.count || !applies(pod_class->key.shape))
+    if (!pod_class->key.shape->family->affinity.count || !applies(pod_class->key.shape))
         return false;
     if (!pod_class->state.pod_affinity)
         pod_class->state.pod_affinity = prepare(snapshot, pod_class);

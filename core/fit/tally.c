@@ -213,7 +213,7 @@ static struct namespace_scope *scope_of(struct snapshot *snapshot, const char *n
 
 static bool repeats_a_term(const struct shape *shape, const struct pod_term *term)
 {
-    for (const struct pod_term *earlier = shape->anti_affinity.items; earlier < term; earlier++)
+    for (const struct pod_term *earlier = shape->family->anti_affinity.items; earlier < term; earlier++)
         if (earlier->id == term->id)
             return true;
     return false;
@@ -226,7 +226,7 @@ static void index_pod_classes(struct snapshot *snapshot, const char *namespace)
 
     vec_each (pod_class, &scope->unindexed) {
         label_index_add_labels(pod_classes, namespace, (*pod_class)->key.labels, *pod_class);
-        vec_each (term, &(*pod_class)->key.shape->anti_affinity)
+        vec_each (term, &(*pod_class)->key.shape->family->anti_affinity)
             if (!repeats_a_term((*pod_class)->key.shape, term))
                 label_index_add_named(pod_classes, namespace, term->id, *pod_class);
     }
@@ -292,7 +292,7 @@ void tallies_meet_pod_class(struct snapshot *snapshot, struct pod_class *pod_cla
     index->found.count = 0;
     label_index_find_selectors(index->tallies, shape->namespace, pod_class->key.labels, &index->found);
     label_index_find_selectors(index->tallies, NULL, pod_class->key.labels, &index->found);
-    vec_each (term, &shape->anti_affinity)
+    vec_each (term, &shape->family->anti_affinity)
         if (!repeats_a_term(shape, term))
             label_index_find_named(index->tallies, shape->namespace, term->id, &index->found);
     vec_each (bucket, &index->found) {

@@ -56,7 +56,8 @@ static bool any_pod_has_group(const struct cluster *cluster, enum kind kind)
 {
     map_each_value (const struct pod, pod, &cluster->objects[KIND_POD]) {
         const struct shape *shape = pod->shape;
-        if (shape->pod_group.name && (shape->pod_group.workload != NULL) == (kind == KIND_POD_GROUP_SET))
+        if (shape->family->pod_group.name &&
+            (shape->family->pod_group.workload != NULL) == (kind == KIND_POD_GROUP_SET))
             return true;
     }
     return false;

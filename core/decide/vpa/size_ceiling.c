@@ -54,11 +54,11 @@ static void add_nodes(struct decision_env *env, const struct inventory *inventor
 static const room_list *find_rooms(struct decision_env *env, struct sizing *sizing, const struct shape *shape)
 {
     const struct inventory *inventory = sizing->inventory;
-    room_list *rooms = map_get(&sizing->rooms, shape->placement_id);
+    room_list *rooms = map_get(&sizing->rooms, shape->family->placement_id);
 
     if (rooms)
         return rooms;
-    map_put(&sizing->rooms, shape->placement_id, rooms = arena_new(env->arena, room_list));
+    map_put(&sizing->rooms, shape->family->placement_id, rooms = arena_new(env->arena, room_list));
 
     int64_t steps = (int64_t)placement_steps(shape) * (inventory->groups.count + inventory->nodes.count);
     /* With no rooms, the targets are not raised above their last cut, and no pod is evicted. */

@@ -191,9 +191,9 @@ static void place_gang(struct pass *pass, const struct controller *controller)
 
 static bool share_pod_group(const struct shape *one, const struct shape *other)
 {
-    return one->pod_group.name == other->pod_group.name && one->namespace == other->namespace &&
-           one->pod_group.workload == other->pod_group.workload &&
-           one->pod_group.replica_key == other->pod_group.replica_key;
+    return one->family->pod_group.name == other->family->pod_group.name && one->namespace == other->namespace &&
+           one->family->pod_group.workload == other->family->pod_group.workload &&
+           one->family->pod_group.replica_key == other->family->pod_group.replica_key;
 }
 
 /* Places the pending pods of the shape's pod group, and takes them back unless `min_count` of its pods then have
