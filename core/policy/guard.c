@@ -104,6 +104,11 @@ EXITS_FROM_HANDLER static void on_crash(int signal_number)
     _exit(EXIT_OVERRUN);
 }
 
+double guard_shortened_limit(double cpu_seconds_limit)
+{
+    return fmin(cpu_seconds_limit, fmax(cpu_seconds_limit / 10, SHORTEST_LIMIT_SECONDS));
+}
+
 void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
 {
     static char crash_stack[256 * 1024];
@@ -113,7 +118,7 @@ void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit)
 
     charged = NULL; /* a child of a running spec inherits its account */
     cpu_limit = cpu_seconds_limit;
-    shortened_limit = fmin(cpu_limit, fmax(cpu_limit / 10, SHORTEST_LIMIT_SECONDS));
+    shortened_limit = guard_shortened_limit(cpu_limit);
     memory_limit = memory_bytes_limit;
     snprintf(timeout_cause, sizeof timeout_cause, "ran past --policy-timeout (%s of CPU)",
              duration_format(&scratch, cpu_limit));

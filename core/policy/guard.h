@@ -17,6 +17,8 @@ struct guard_account {
 
 /* Sets the limits, the CPU timer and the crash handlers. Call it in the child, before any policy code runs. */
 void guard_install(double cpu_seconds_limit, size_t memory_bytes_limit);
+/* The seconds that a shortened call gets. */
+double guard_shortened_limit(double cpu_seconds_limit);
 
 /* A Lua state whose memory is counted against the limit. It lasts as long as the process, or until it is closed. */
 lua_State *guard_new_state(void);

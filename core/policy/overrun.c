@@ -6,9 +6,12 @@
 #include "core/base/map.h"
 #include "core/base/text.h"
 
-/* The children that the subjects of one scope may cost a hook: their number, and their CPU time in units of
- * --policy-timeout or of a second, whichever is longer. All of the hook's subjects together may cost twice as much. */
-enum { SCOPE_CHILDREN = 32, SCOPE_TIMEOUTS = 8 };
+/* Overruns are charged to single subjects until they have cost a hook so many children, or so much CPU time in units of
+ * --policy-timeout or of a second, whichever is longer. After that each is charged to its scope, or without one
+ * to the whole hook. */
+enum { SUBJECT_CHILDREN = 32, SUBJECT_TIMEOUTS = 8 };
+/* A policy that overruns on everything must fail as a whole: after so many children, or so many times that CPU time. */
+enum { HOOK_CHILDREN = 160, HOOK_FACTOR = 3 };
 
 struct hook_subject subject_in_namespace(struct arena *arena, const char *kind, const char *namespace, const char *name,
                                          const char *params)
@@ -36,26 +39,22 @@ static bool same_hook(const struct overrun *one, const struct overrun *other)
     return one->hook == other->hook && text_equal(one->policy, other->policy);
 }
 
-/* Charges the overrun to its scope or to the whole hook, if the earlier overruns of that scope or hook cost enough. */
+/* Charges the overrun to its scope or to the whole hook, if the hook's earlier overruns have cost enough. */
 static void widen(struct overrun *overrun, const overrun_list *earlier, double policy_timeout)
 {
-    double allowed_seconds = SCOPE_TIMEOUTS * fmax(policy_timeout, 1), hook_seconds = 0, scope_seconds = 0;
-    int hook_children = 0, scope_children = 0;
+    double allowed_seconds = SUBJECT_TIMEOUTS * fmax(policy_timeout, 1), hook_seconds = 0;
+    int hook_children = 0;
 
     vec_each (other, earlier) {
         if (!same_hook(other, overrun))
             continue;
         hook_children++;
         hook_seconds += other->cpu_seconds;
-        if (overrun->scope && text_equal(other->scope, overrun->scope)) {
-            scope_children++;
-            scope_seconds += other->cpu_seconds;
-        }
     }
-    if (scope_children >= SCOPE_CHILDREN || scope_seconds >= allowed_seconds)
-        overrun->charged_to = overrun->scope;
-    else if (hook_children >= 2 * SCOPE_CHILDREN || hook_seconds >= 2 * allowed_seconds)
+    if (hook_children >= HOOK_CHILDREN || hook_seconds >= HOOK_FACTOR * allowed_seconds)
         overrun->charged_to = NULL;
+    else if (hook_children >= SUBJECT_CHILDREN || hook_seconds >= allowed_seconds)
+        overrun->charged_to = overrun->scope;
 }
 
 bool overrun_read(struct arena *arena, const struct child_page *page, const struct policy_set *set,
@@ -75,7 +74,7 @@ bool overrun_read(struct arena *arena, const struct child_page *page, const stru
                                 .cpu_seconds = fmax(page->cpu_seconds, 0)};
     /* A child that was killed may have hung until its deadline, which is too long to wait for each subject. */
     if (!words)
-        overrun->cpu_seconds = SCOPE_TIMEOUTS * fmax(policy_timeout, 1);
+        overrun->cpu_seconds = HOOK_FACTOR * SUBJECT_TIMEOUTS * fmax(policy_timeout, 1) / 2;
     vec_each (other, earlier)
         if (same_hook(other, overrun) && !other->charged_to)
             return false;

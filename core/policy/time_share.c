@@ -15,6 +15,7 @@ static struct time_share *judging_node;
 
 struct charge {
     double cpu_seconds;
+    int pods;            /* of a namespace, once count_pods has run */
     const char *overrun; /* its message, or NULL */
 };
 
@@ -50,15 +51,30 @@ static void write_text(char *field, size_t size, const char *text)
     field[length] = '\0';
 }
 
-/* Why the hook must not be called for a subject of this scope, or NULL. `limit` is in units of the timeout. */
+static void count_pods(struct time_share *share, const struct cluster *cluster)
+{
+    char scope[sizeof child_own_page->scope];
+
+    share->all_pods = (int)cluster->objects[KIND_POD].count;
+    map_each (entry, &cluster->objects[KIND_POD]) {
+        snprintf(scope, sizeof scope, NAMESPACE_SCOPE "%.63s", ((const struct object *)entry->value)->namespace);
+        open_charge(share, scope)->pods++;
+    }
+}
+
+/* Why the hook must not be called for a subject of this scope, or NULL. `limit` is in units of the timeout. Once time
+ * is short, the namespaces divide that limit by their pods, and each gets the time of one shortened call besides. */
 static const char *refuse_scope(const struct time_share *share, const char *name, int limit, double policy_timeout)
 {
     struct charge scope = read_charge(share, name);
+    double seconds = limit * policy_timeout;
 
-    if (scope.overrun || scope.cpu_seconds <= limit * policy_timeout)
+    if (share->all_pods && text_starts_with(name, NAMESPACE_SCOPE))
+        seconds = guard_shortened_limit(policy_timeout) + seconds * scope.pods / share->all_pods;
+    if (scope.overrun || scope.cpu_seconds <= seconds)
         return scope.overrun;
-    return arena_printf(share->arena, "%s: has already used %d times --policy-timeout on %s in this decision",
-                        share->account.file, limit, name);
+    return arena_printf(share->arena, "%s: %s has used its share of --policy-timeout in this decision",
+                        share->account.file, name);
 }
 
 static const char *refuse_node(const struct time_share *share, const struct pod *pods, double policy_timeout)
@@ -78,12 +94,8 @@ static void turn_to(struct time_share *share, const char *namespace)
 {
     double now = share->account.cpu_seconds;
 
-    if (share->namespace && now > share->namespace_since) {
-        struct charge *charge = open_charge(share, child_own_page->scope);
-
-        charge->cpu_seconds += now - share->namespace_since;
-        share->bars_a_scope |= charge->cpu_seconds > share->namespace_limit;
-    }
+    if (share->namespace && now > share->namespace_since)
+        open_charge(share, child_own_page->scope)->cpu_seconds += now - share->namespace_since;
     share->namespace = namespace;
     share->namespace_since = now;
     /* This runs for nearly every pod of the cluster, where snprintf would be slow. */
@@ -109,7 +121,10 @@ const char *time_share_begin(struct time_share *share, const struct hook_subject
     vec_each (part, &subject->parts)
         if (read_charge(share, *part).overrun)
             return read_charge(share, *part).overrun;
-    const char *refusal = subject->node && share->bars_a_scope
+    account->shortened = account->cpu_seconds + share->overruns * policy_timeout >= SHORTEN_AFTER * policy_timeout;
+    if (account->shortened && !share->all_pods)
+        count_pods(share, cluster);
+    const char *refusal = subject->node && (share->bars_a_scope || account->shortened)
                               ? refuse_node(share, cluster_pods_on(cluster, subject->node), policy_timeout)
                               : refuse_scope(share, subject->scope, SCOPE_LIMIT, policy_timeout);
     if (refusal)
@@ -119,8 +134,6 @@ const char *time_share_begin(struct time_share *share, const struct hook_subject
                             account->file, hook_limit);
 
     judging_node = subject->node ? share : NULL;
-    share->namespace_limit = NODES_FACTOR * SCOPE_LIMIT * policy_timeout;
-    account->shortened = account->cpu_seconds + share->overruns * policy_timeout >= SHORTEN_AFTER * policy_timeout;
     /* A subject is not stopped for time that it used before the limit was shortened. */
     account->exempt_seconds = !subject->name ? 0 : account->cpu_seconds - (account->shortened ? 0 : own.cpu_seconds);
     write_text(child_own_page->subject, sizeof child_own_page->subject, subject->name);

@@ -77,23 +77,23 @@ describe("a large map in a view", function()
   end)
 end)
 
-describe("a namespace whose pods are costly to judge", function()
-  -- Its pods share 600 nodes with those of "shop". The node z-1 has only a pod of "shop", and is judged last.
+describe("namespaces whose pods are costly to judge", function()
+  -- Twelve of them share 600 nodes with "shop". The node z-1 has only a pod of "shop", and is judged last.
   local function cluster()
     local objects = { p.group("a", { max = 600 }), p.group("z"), p.node("z-1") }
     for index = 1, 600 do
-      local node = "a-" .. index
+      local node, namespace = "a-" .. index, "big-" .. index % 12
       objects[#objects + 1] = {
         p.node(node),
-        p.pod("slow-" .. index, { node = node, namespace = "big", cpu = "1m", annotations = { slow = "yes" } }),
+        p.pod("slow-" .. index, { node = node, namespace = namespace, cpu = "1m", annotations = { slow = "yes" } }),
         p.pod("web-" .. index, { node = node, namespace = "shop", cpu = "1m" }),
       }
     end
     return { objects, p.pod("web-0", { node = "z-1", namespace = "shop", cpu = "1m" }) }
   end
 
-  for how, rounds in pairs({ ["uses up the hook's time"] = 5e6, ["overruns on every node"] = 1e12 }) do
-    it("fails `can_remove` only for its own nodes when it " .. how, function()
+  for how, rounds in pairs({ ["use up the hook's time"] = 5e6, ["overrun on every node"] = 1e12 }) do
+    it("fail `can_remove` only for their own nodes when they " .. how, function()
       local body = [[for _, pod in ipairs(subject.pods) do
           for _ = 1, pod.annotations.slow and %s or 0 do end
         end
