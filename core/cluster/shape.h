@@ -99,7 +99,7 @@ struct shape_family {
 
     pod_term_list affinity, anti_affinity;
     spread_list spreads;
-    bool has_too_many_terms; /* one of those three lists was cut at its limit, which is also a `problem` */
+    bool has_too_many_terms; /* one of those three lists has passed its limit, which is also a `problem` */
     bool states_spreads; /* even if only with ScheduleAnyway; the scheduler's default constraints then do not apply */
     bool has_cross_namespace_affinity;
 

@@ -128,12 +128,13 @@ static bool has_room(struct reader *reader, const cJSON *spec, const char *path,
     return false;
 }
 
-static pod_term_list read_pod_terms(struct reader *reader, const cJSON *spec, const char *path, struct shape *shape)
+static pod_term_list read_pod_terms(struct reader *reader, const cJSON *spec, const char *path, struct shape *shape,
+                                    bool keeps_all)
 {
     pod_term_list terms = {0};
 
     json_each (entry, read_objects(reader, spec, path))
-        if (has_room(reader, spec, path, terms.count, shape))
+        if (has_room(reader, spec, path, terms.count, shape) || keeps_all)
             vec_add(reader->arena, &terms, read_pod_term(reader, entry, shape->namespace));
     return terms;
 }
@@ -223,7 +224,8 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
     json_each (container, read_objects(reader, spec, "initContainers"))
         if (container_is_sidecar(container))
             read_host_ports(reader, container, host_network, shape);
-    shape->family->affinity = read_pod_terms(reader, spec, "affinity.podAffinity." REQUIRED, shape);
-    shape->family->anti_affinity = read_pod_terms(reader, spec, "affinity.podAntiAffinity." REQUIRED, shape);
+    shape->family->affinity = read_pod_terms(reader, spec, "affinity.podAffinity." REQUIRED, shape, false);
+    /* A pod with too many terms is not simulated, but where it runs, each of them still keeps other pods away. */
+    shape->family->anti_affinity = read_pod_terms(reader, spec, "affinity.podAntiAffinity." REQUIRED, shape, true);
     read_spreads(reader, spec, shape);
 }

@@ -1,5 +1,9 @@
 /* A pod's own affinity and anti-affinity, and the anti-affinity of the pods that are already placed. Each term becomes
- * a tally of pods by topology domain, so a check only looks up the node's domain in the tallies of the pod's class. */
+ * a tally of pods by topology domain, so a check only looks up the node's domain in the tallies of the pod's class.
+ *
+ * Once a namespace has reached its limit on work, the anti-affinity terms of its placed pods are no longer tried. Each
+ * is taken to match every class that the index of labels offers it. One *blanket* tally then stands for all the
+ * namespace's terms with one topology key, so no pod is placed against a term that was not tried. */
 #include "core/base/intern.h"
 #include "core/cluster/label_index.h"
 #include "core/cluster/namespace.h"
@@ -9,11 +13,18 @@
 
 typedef VEC(struct tally *) tally_list;
 
+struct blanket {
+    struct tally *holders; /* the namespace's pods that have a term with the key; NULL if no node has that label */
+    const struct pod_class *last_class; /* that has been given it */
+    int64_t last_pass;                  /* the call of match_bucket that last met it */
+};
+
 /* An anti-affinity term of some pod class. Equal terms have holders in one namespace. */
 struct held_term {
     const struct pod_term *term;
     const struct shape *holder;
     struct tally *holders;   /* NULL until the term matches some class */
+    struct blanket *blanket; /* NULL until it is needed */
     struct work_limit *work; /* of the holder's namespace */
     int serial;              /* how many terms were found before this one */
 };
@@ -22,6 +33,7 @@ struct pod_affinity_class {
     tally_list wanted;       /* for each affinity term: the pods that match all of the terms */
     tally_list avoided;      /* for each anti-affinity term: the pods that match it */
     tally_list avoiders;     /* for each held term that matches this class: the pods that hold it */
+    tally_list blankets;     /* for the held terms that may match it, and were not tried */
     int held_terms_seen;     /* how many held terms it has been matched against */
     struct work_limit *work; /* of its namespace; NULL if it has no terms */
     bool wants_itself;
@@ -30,7 +42,9 @@ struct pod_affinity_class {
 struct pod_affinity_snapshot {
     struct label_index *held_terms; /* by the namespaces that they are about, or under NULL if by none */
     label_bucket_list found;
-    struct map held_term_by_id;
+    struct map held_term_by_id, blanket_by_id;
+    struct work_limit unlimited; /* for blankets, whose work is linear */
+    int64_t passes;              /* the calls of match_bucket so far */
     int pod_classes_seen;
     struct map namespace_labels; /* by name, for namespaces that have no object */
 };
@@ -56,8 +70,8 @@ static void list_held_term(struct snapshot *snapshot, const struct pod_term *ter
     struct held_term *held = arena_new(snapshot->arena, struct held_term);
     string_list namespaces = namespaces_of(term);
 
-    *held = (struct held_term){term, holder, NULL, work_limit_of(snapshot, holder->namespace),
-                               (int)state->held_term_by_id.count};
+    *held = (struct held_term){
+        term, holder, NULL, NULL, work_limit_of(snapshot->work, holder->namespace), (int)state->held_term_by_id.count};
     map_put(&state->held_term_by_id, term->id, held);
     if (!namespaces.count)
         label_index_add_selector(state->held_terms, NULL, &term->pods, held);
@@ -127,10 +141,10 @@ static bool is_avoided(struct snapshot *snapshot, const void *term, const struct
     return term_matches(snapshot, term, pod_class, true);
 }
 
-static bool holds_term(struct snapshot *, const void *term, const struct pod_class *pod_class)
+static bool has_term_with_key(struct snapshot *, const void *key, const struct pod_class *pod_class)
 {
-    vec_each (held, &pod_class->key.shape->family->anti_affinity)
-        if (held->id == ((const struct pod_term *)term)->id)
+    vec_each (term, &pod_class->key.shape->family->anti_affinity)
+        if (term->topology_key == key)
             return true;
     return false;
 }
@@ -180,7 +194,9 @@ static struct pod_affinity_class *prepare(struct snapshot *snapshot, const struc
     if (!snapshot->state.pod_affinity) {
         snapshot->state.pod_affinity = arena_new(snapshot->arena, struct pod_affinity_snapshot);
         snapshot->state.pod_affinity->held_terms = label_index_new(snapshot->arena);
+        snapshot->state.pod_affinity->unlimited.steps_left = INT64_MAX;
         snapshot_own_map(snapshot, &snapshot->state.pod_affinity->held_term_by_id, 0);
+        snapshot_own_map(snapshot, &snapshot->state.pod_affinity->blanket_by_id, 0);
         snapshot_own_map(snapshot, &snapshot->state.pod_affinity->namespace_labels, 0);
     }
     /* An unlisted pod's anti-affinity is about its own namespace alone. */
@@ -188,7 +204,7 @@ static struct pod_affinity_class *prepare(struct snapshot *snapshot, const struc
     if (neighbours && neighbours->with_anti_affinity)
         snapshot_list_namespace(snapshot, shape->namespace);
     if (shape->family->affinity.count || shape->family->anti_affinity.count)
-        rules->work = work_limit_of(snapshot, shape->namespace);
+        rules->work = work_limit_of(snapshot->work, shape->namespace);
     if (shape->family->affinity.count)
         add_wanted_tallies(snapshot, pod_class, rules);
     vec_each (term, &shape->family->anti_affinity) {
@@ -227,49 +243,109 @@ static bool any_nearby(const tally_list *tallies, const struct node_info *node_i
     return false;
 }
 
-/* Returns false once the holder's namespace has reached its limit on work. */
+static struct blanket *blanket_of(struct snapshot *snapshot, struct held_term *held)
+{
+    static const struct selector every_pod;
+    struct pod_affinity_snapshot *state = snapshot->state.pod_affinity;
+    const char *key = held->term->topology_key;
+
+    if (held->blanket)
+        return held->blanket;
+    /* All the keys that no node has share one blanket, which keeps no pod away. */
+    bool is_used = topology_key_is_used(snapshot, key);
+    const char *id = is_used ? arena_printf(snapshot->arena, "blanket %s %s", held->holder->namespace, key) : "";
+    held->blanket = map_ensure(snapshot->arena, &state->blanket_by_id, id, struct blanket);
+    if (is_used)
+        held->blanket->holders = tally_get(snapshot, id, key,
+                                           &(struct tally_rule){.subject = key,
+                                                                .counts_pod_class = has_term_with_key,
+                                                                .namespaces = own_namespace(held->holder),
+                                                                .pods = &every_pod,
+                                                                .work = &state->unlimited});
+    return held->blanket;
+}
+
+static struct blanket *add_blanket(struct snapshot *snapshot, struct pod_class *pod_class, struct held_term *held)
+{
+    struct blanket *blanket = blanket_of(snapshot, held);
+
+    if (blanket->last_class != pod_class)
+        add_tally(snapshot, pod_class, &pod_class->state.pod_affinity->blankets, blanket->holders);
+    blanket->last_class = pod_class;
+    return blanket;
+}
+
+/* Returns false if the holder's namespace has reached its limit on work, so that the class needs the blanket. */
 static bool match_held_term(struct snapshot *snapshot, struct pod_class *pod_class, struct held_term *held)
 {
     enum { STEPS_TO_TRY = 4, STEPS_TO_ADD = 4 };
-    struct tally_rule holders = {.subject = held->term,
-                                 .counts_pod_class = holds_term,
-                                 .namespaces = own_namespace(held->holder),
-                                 .held_term = held->term->id,
-                                 .work = held->work};
+    struct tally_rule holders = {
+        .subject = held, .namespaces = own_namespace(held->holder), .held_term = held->term->id, .work = held->work};
 
     if (!work_limit_spend(held->work, STEPS_TO_TRY + term_steps(held->term)))
         return false;
-    if (!term_matches(snapshot, held->term, pod_class, false) || !work_limit_spend(held->work, STEPS_TO_ADD))
+    if (!term_matches(snapshot, held->term, pod_class, false))
         return true;
+    if (!work_limit_spend(held->work, STEPS_TO_ADD))
+        return false;
     if (!held->holders)
         held->holders = term_tally(snapshot, "held", held->term, holders);
     add_tally(snapshot, pod_class, &pod_class->state.pod_affinity->avoiders, held->holders);
-    return true;
+    return held->holders;
 }
 
-/* Matches the class against the held terms that it has not met, which are the last of each bucket. The terms of a
- * namespace that has reached its limit on work are dropped from the index. */
+/* Matches the class against the terms of a bucket that it has not met, which are the last ones. Of the terms that share
+ * a blanket only the newest stays in the bucket, since every class that has yet to meet the others will meet it too. */
+static void match_bucket(struct snapshot *snapshot, struct pod_class *pod_class, struct label_bucket *bucket)
+{
+    void **terms = bucket->items.items;
+    int first = bucket->items.count, seen = pod_class->state.pod_affinity->held_terms_seen;
+    int64_t pass = ++snapshot->state.pod_affinity->passes;
+
+    while (first && ((const struct held_term *)terms[first - 1])->serial >= seen) {
+        if (match_held_term(snapshot, pod_class, terms[--first]))
+            continue;
+        struct blanket *blanket = add_blanket(snapshot, pod_class, terms[first]);
+        if (blanket->last_pass == pass)
+            terms[first] = NULL;
+        blanket->last_pass = pass;
+    }
+    int kept = first;
+    for (int i = first; i < bucket->items.count; i++)
+        if (terms[i])
+            terms[kept++] = terms[i];
+    bucket->items.count = kept;
+}
+
 static void match_held_terms(struct snapshot *snapshot, struct pod_class *pod_class)
 {
     struct pod_affinity_snapshot *state = snapshot->state.pod_affinity;
-    int *seen = &pod_class->state.pod_affinity->held_terms_seen;
 
     state->found.count = 0;
     label_index_find_selectors(state->held_terms, pod_class->key.shape->namespace, pod_class->key.labels,
                                &state->found);
     label_index_find_selectors(state->held_terms, NULL, pod_class->key.labels, &state->found);
-    vec_each (bucket, &state->found) {
-        void **terms = (*bucket)->items.items;
-        int kept = (*bucket)->items.count;
+    vec_each (bucket, &state->found)
+        match_bucket(snapshot, pod_class, *bucket);
+    pod_class->state.pod_affinity->held_terms_seen = (int)state->held_term_by_id.count;
+}
 
-        while (kept && ((const struct held_term *)terms[kept - 1])->serial >= *seen)
-            kept--;
-        for (int i = kept; i < (*bucket)->items.count; i++)
-            if (match_held_term(snapshot, pod_class, terms[i]))
-                terms[kept++] = terms[i];
-        (*bucket)->items.count = kept;
+/* Charges for reading the class's avoiders beyond the free ones. Past a namespace's limit, blankets take their place.
+ */
+static void charge_avoiders(struct snapshot *snapshot, struct pod_class *pod_class)
+{
+    tally_list *avoiders = &pod_class->state.pod_affinity->avoiders;
+    int kept = FREE_TALLIES;
+
+    for (int i = kept; i < avoiders->count; i++) {
+        struct tally *tally = avoiders->items[i];
+
+        if (work_limit_spend(tally->rule.work, 1))
+            avoiders->items[kept++] = tally;
+        else
+            add_blanket(snapshot, pod_class, (struct held_term *)tally->rule.subject);
     }
-    *seen = (int)state->held_term_by_id.count;
+    avoiders->count = kept;
 }
 
 static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_class, struct node_info *node_info)
@@ -289,8 +365,13 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
         return MISFIT_FOR_NOW("node(s) didn't match pod affinity rules");
     if (any_nearby(&rules->avoided, node_info))
         return MISFIT("node(s) didn't match pod anti-affinity rules");
+    if (rules->avoiders.count > FREE_TALLIES)
+        charge_avoiders(snapshot, pod_class);
     if (any_nearby(&rules->avoiders, node_info))
         return MISFIT("node(s) didn't satisfy existing pods anti-affinity rules");
+    if (any_nearby(&rules->blankets, node_info))
+        return MISFIT(
+            "node(s) may not satisfy the anti-affinity of existing pods whose namespace passed the limit on work");
     return FIT;
 }
 

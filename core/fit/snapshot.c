@@ -40,7 +40,8 @@ struct snapshot *snapshot_new(struct arena *arena, const struct cluster *cluster
     snapshot_own_map(snapshot, &snapshot->topology_by_key, 0);
     snapshot_own_map(snapshot, &snapshot->reach_by_id, 0);
     snapshot_own_map(snapshot, &snapshot->tally_by_id, 0);
-    snapshot_own_map(snapshot, &snapshot->work_by_namespace, 0);
+    snapshot_own_map(snapshot, &snapshot->node_label_keys, 0);
+    snapshot->work = work_limits_new(arena, cluster);
     return snapshot;
 }
 
@@ -184,6 +185,8 @@ static inline void count_move(struct snapshot *snapshot, struct pod_move move)
     struct pod_class *pod_class = move.pod->pod_class;
 
     pod_class->placed += move.sign;
+    if (pod_class->counted_in.count > FREE_TALLIES)
+        tallies_charge_move(pod_class);
     vec_each (tally, &pod_class->counted_in)
         tally_count(*tally, move.pod->node_info, move.sign);
     for (unsigned rows = pod_class->move_pod_rows; rows; rows &= rows - 1)

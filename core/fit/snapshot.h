@@ -88,7 +88,7 @@ struct snapshot {
     struct pod_info *spare_pod_infos;
     struct map pod_class_by_key, profile_by_node;
     struct pod_class *recent_pod_classes[1 << RECENT_CLASS_BITS]; /* by a quick hash; it spares most pods the map */
-    struct map work_by_namespace;                                 /* for work_limit.c */
+    struct work_limits *work;
 
     int unlisted_nodes;           /* how many have `unlisted` set */
     struct map unlisted_by_name;  /* those nodes, by the address of their names; empty until a namespace is listed */
@@ -100,6 +100,7 @@ struct snapshot {
     VEC(struct reach *) reaches;
     VEC(struct tally *) tallies;
     struct tally_index *tally_index;
+    struct map node_label_keys; /* empty until topology_key_is_used needs it */
 
     struct {
         EACH_FILTER(FILTER_SNAPSHOT_STATE)

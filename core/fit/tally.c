@@ -3,14 +3,14 @@
 #include "core/base/text.h"
 #include "core/cluster/label_index.h"
 #include "core/cluster/names.h"
+#include "core/cluster/node_group.h"
 
-/* What the work limit charges. These figures also bound memory, since all but a try leave something behind. */
-enum { STEPS_TO_TRY = 4, STEPS_TO_ENROL = 4, STEPS_TO_LOCATE_NODE = 16, STEPS_TO_COVER_NODE = 4 };
+/* What the work limit charges. These figures also bound memory, since most of this work leaves something behind. */
+enum { STEPS_TO_TRY = 4, STEPS_TO_ENROL = 4, STEPS_TO_COUNT = 1, STEPS_TO_LOCATE_NODE = 16, STEPS_TO_COVER_NODE = 4 };
 
-/* A topology or a reach also works for each node that is imagined later, so a small cluster counts as a larger one. */
 static bool spend_on_nodes(const struct snapshot *snapshot, struct work_limit *work, int steps_a_node)
 {
-    return work_limit_spend(work, (int64_t)MAX_OF(snapshot->node_infos.count, 1000) * steps_a_node);
+    return work_limit_spend(work, (int64_t)MAX_OF(snapshot->node_infos.count, LEAST_NODES_FOR_WORK) * steps_a_node);
 }
 
 /* The element at `index`, after padding the list to that length with `filler`. */
@@ -77,6 +77,24 @@ static struct topology *topology_get(struct snapshot *snapshot, const char *key,
         locate_node_info(snapshot->arena, topology, *node_info);
     vec_add(snapshot->arena, &snapshot->topologies, topology);
     return topology;
+}
+
+static void note_label_keys(struct snapshot *snapshot, const struct node *node)
+{
+    for (int i = 0; node && node->labels && i < node->labels->count; i++)
+        map_put(&snapshot->node_label_keys, node->labels->items[i].key, snapshot);
+}
+
+bool topology_key_is_used(struct snapshot *snapshot, const char *key)
+{
+    if (!snapshot->node_label_keys.count) {
+        map_put(&snapshot->node_label_keys, LABEL_HOSTNAME, snapshot);
+        map_each (entry, &snapshot->cluster->objects[KIND_NODE])
+            note_label_keys(snapshot, entry->value);
+        map_each (entry, &snapshot->cluster->objects[KIND_NODE_GROUP])
+            note_label_keys(snapshot, ((const struct node_group *)entry->value)->template);
+    }
+    return map_get(&snapshot->node_label_keys, key);
 }
 
 static bool covers(const struct reach *reach, const struct node_info *node_info)
@@ -166,15 +184,39 @@ const struct reach *reach_get(struct snapshot *snapshot, const char *id, const c
  * tally's namespace has reached its limit on work. */
 static bool enrol(struct snapshot *snapshot, struct tally *tally, struct pod_class *pod_class)
 {
-    if (!work_limit_spend(tally->rule.work, STEPS_TO_TRY + tally->rule.steps))
-        return false;
-    if (!tally->rule.counts_pod_class(snapshot, tally->rule.subject, pod_class))
+    const struct tally_rule *rule = &tally->rule;
+
+    if (tally->last_tried == pod_class)
         return true;
+    tally->last_tried = pod_class;
+    /* Pairing a term with its holders is linear in what they store, and so is not limited. */
+    if (!rule->held_term) {
+        if (!work_limit_spend(rule->work, STEPS_TO_TRY + rule->steps))
+            return false;
+        if (!rule->counts_pod_class(snapshot, rule->subject, pod_class))
+            return true;
+        if (!work_limit_spend(rule->work, STEPS_TO_ENROL + pod_class->placed))
+            return false;
+    }
     vec_add(snapshot->arena, &pod_class->counted_in, tally);
     for (const struct pod_info *pod_info = pod_class->pod_infos; pod_info; pod_info = pod_info->next_in_pod_class)
         if (pod_info->node_info)
             tally_count(tally, pod_info->node_info, 1);
-    return work_limit_spend(tally->rule.work, STEPS_TO_ENROL);
+    return true;
+}
+
+/* Charges for the class's tallies beyond the free ones, and drops those whose namespace has reached its limit. */
+void tallies_charge_move(struct pod_class *pod_class)
+{
+    int kept = FREE_TALLIES;
+
+    for (int i = kept; i < pod_class->counted_in.count; i++) {
+        struct tally *tally = pod_class->counted_in.items[i];
+
+        if (tally->rule.held_term || work_limit_spend(tally->rule.work, STEPS_TO_COUNT))
+            pod_class->counted_in.items[kept++] = tally;
+    }
+    pod_class->counted_in.count = kept;
 }
 
 /* A new tally finds the classes that it may count by their labels, and a new class finds the tallies that may count it
@@ -211,14 +253,6 @@ static struct namespace_scope *scope_of(struct snapshot *snapshot, const char *n
     return scope;
 }
 
-static bool repeats_a_term(const struct shape *shape, const struct pod_term *term)
-{
-    for (const struct pod_term *earlier = shape->family->anti_affinity.items; earlier < term; earlier++)
-        if (earlier->id == term->id)
-            return true;
-    return false;
-}
-
 static void index_pod_classes(struct snapshot *snapshot, const char *namespace)
 {
     struct label_index *pod_classes = index_of(snapshot)->pod_classes;
@@ -227,8 +261,7 @@ static void index_pod_classes(struct snapshot *snapshot, const char *namespace)
     vec_each (pod_class, &scope->unindexed) {
         label_index_add_labels(pod_classes, namespace, (*pod_class)->key.labels, *pod_class);
         vec_each (term, &(*pod_class)->key.shape->family->anti_affinity)
-            if (!repeats_a_term((*pod_class)->key.shape, term))
-                label_index_add_named(pod_classes, namespace, term->id, *pod_class);
+            label_index_add_named(pod_classes, namespace, term->id, *pod_class);
     }
     scope->unindexed.count = 0;
 }
@@ -293,8 +326,7 @@ void tallies_meet_pod_class(struct snapshot *snapshot, struct pod_class *pod_cla
     label_index_find_selectors(index->tallies, shape->namespace, pod_class->key.labels, &index->found);
     label_index_find_selectors(index->tallies, NULL, pod_class->key.labels, &index->found);
     vec_each (term, &shape->family->anti_affinity)
-        if (!repeats_a_term(shape, term))
-            label_index_find_named(index->tallies, shape->namespace, term->id, &index->found);
+        label_index_find_named(index->tallies, shape->namespace, term->id, &index->found);
     vec_each (bucket, &index->found) {
         vec_keep(tally, &(*bucket)->items, enrol(snapshot, *tally, pod_class));
     }

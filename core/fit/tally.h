@@ -4,9 +4,12 @@
 #pragma once
 
 #include "core/fit/domain_counts.h"
+#include "core/fit/snapshot.h"
 #include "core/fit/work_limit.h"
 
 enum { NO_DOMAIN = -1 };
+/* How many tallies a pod's move may update, or its check may read, before each further one costs its namespace work. */
+enum { FREE_TALLIES = 256 };
 
 typedef VEC(int) int_list;
 
@@ -38,7 +41,8 @@ struct reach {
     int domains;    /* how many domains have an eligible node */
 };
 
-/* Selects pods. `subject` is passed to `counts_pod_class`, and must last as long as the snapshot. */
+/* Selects pods. `subject` is passed to `counts_pod_class`, and must last as long as the snapshot. With a `held_term`,
+ * that function is not called. */
 struct tally_rule {
     const void *subject;
     bool (*counts_pod_class)(struct snapshot *snapshot, const void *subject, const struct pod_class *pod_class);
@@ -47,10 +51,11 @@ struct tally_rule {
 
     /* One of these two narrows the classes that it is asked about. */
     const struct selector *pods; /* it counts no pod that this does not select */
-    const char *held_term;       /* it counts only pods that have the anti-affinity term with this id */
+    const char *held_term;       /* it counts just the pods that have the anti-affinity term with this id */
 
-    struct work_limit *work; /* of the namespace whose rule this is. Past that limit, the counts are wrong */
-    int steps;               /* what one call of `counts_pod_class` may cost */
+    /* Of the namespace whose rule this is. Past that limit the counts are wrong, except those of a `held_term`. */
+    struct work_limit *work;
+    int steps; /* what one call of `counts_pod_class` may cost */
 };
 
 struct tally {
@@ -60,7 +65,8 @@ struct tally {
     int least, domains_at_least; /* among the domains with pods: the fewest, and how many have so few (0: recount) */
     struct domain_count first_slots[FIRST_DOMAIN_SLOTS]; /* of `pods`, until it outgrows them */
     struct arena *arena;
-    const struct pod_class *reader; /* of an affinity tally: the first class whose check reads it */
+    const struct pod_class *last_tried; /* a class that repeats a term is offered once for each copy */
+    const struct pod_class *reader;     /* of an affinity tally: the first class whose check reads it */
     bool has_other_readers;
     struct tally_rule rule;
 };
@@ -78,6 +84,8 @@ static inline string_list own_namespace(const struct shape *shape)
     return (string_list){(const char **)&shape->namespace, 1, 1};
 }
 
+/* Whether any node or group's template has this label. The operator decides how many such keys there are. */
+bool topology_key_is_used(struct snapshot *snapshot, const char *key);
 /* The domain that a new node like this one would join, or NO_DOMAIN if no node so far is in that domain. */
 int topology_shared_domain(struct topology *topology, const struct node *node);
 
@@ -96,6 +104,7 @@ int tally_least(struct tally *tally);
 
 /* For snapshot.c, which reports every change to the snapshot. */
 void tally_count(struct tally *tally, const struct node_info *node_info, int sign);
+void tallies_charge_move(struct pod_class *pod_class);
 void tallies_meet_pod_class(struct snapshot *snapshot, struct pod_class *pod_class);
 void tallies_add_node(struct snapshot *snapshot, const struct node_info *node_info);
 void tallies_remove_node(struct snapshot *snapshot, const struct node_info *node_info);

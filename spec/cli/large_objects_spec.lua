@@ -30,10 +30,10 @@ describe("another tenant gets its node beside 10,000", function()
   end
 end)
 
-describe("another tenant gets its node beside 400", function()
+describe("another tenant gets its node beside 200", function()
   for case in pairs(large_objects.products) do
     it(case, function()
-      local digest = plan(large_objects.cluster(case, 400))
+      local digest = plan(large_objects.cluster(case, 200))
       assert.equal(1, digest.added.b)
       assert.not_matches("pass%a* the limit", json.encode(digest.json))
     end)
@@ -42,10 +42,10 @@ end)
 
 describe("the limits on work", function()
   for case, n in pairs({
-    ["tolerations x nodes"] = 6000,
-    ["node affinity x nodes"] = 6000,
-    ["terms that require no label x label sets"] = 8000,
-    ["topology keys x nodes"] = 6400,
+    ["tolerations x nodes"] = 2000,
+    ["node affinity x nodes"] = 2000,
+    ["terms that require no label x label sets"] = 2000,
+    ["topology keys x nodes"] = 1000,
     ["a budget's expressions x label sets"] = 2000,
   }) do
     it("hold up only the namespace that has " .. case, function()
@@ -57,6 +57,74 @@ describe("the limits on work", function()
     end)
   end
 
+  local function avoiding(count, make_term)
+    local terms = {}
+    for index = 1, count do
+      terms[index] = p.merge({ topologyKey = p.HOST, namespaceSelector = {} }, make_term(index))
+    end
+    return { affinity = { podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution = terms } } }
+  end
+
+  local function requiring(key, operator)
+    return { labelSelector = { matchExpressions = { { key = key, operator = operator } } } }
+  end
+
+  it("still keep other pods off the nodes of a namespace that has passed its limit, and off no others", function()
+    local objects = { p.group("a"), p.node("a-1"), p.node("a-2"), p.group("d", { max = 100, cpu = 1 }) }
+    -- Each of these terms is slow to try, and selects no pod.
+    local slow = large_objects.expressions(200, "DoesNotExist")
+    slow[#slow + 1] = { key = "tier", operator = "DoesNotExist" }
+    local function holder(name, node, spec)
+      local metadata = { uid = name, labels = { tier = "all" } }
+      return p.pod(
+        name,
+        { namespace = "big", node = node, cpu = "1m", owner = false, metadata = metadata, spec = spec }
+      )
+    end
+    local costly = avoiding(100, function(index)
+      return {
+        labelSelector = { matchExpressions = { { key = "own-" .. index, operator = "DoesNotExist" }, unpack(slow) } },
+      }
+    end)
+    local selects_all = avoiding(1, function()
+      return requiring("absent", "DoesNotExist")
+    end)
+    objects[#objects + 1] = { holder("costly", "a-1", costly), holder("plain", "a-1", selects_all) }
+    for index = 1, 6000 do
+      local metadata = { labels = { tier = "all", app = "app-" .. index } }
+      objects[#objects + 1] = p.pod("web-" .. index, { cpu = "1m", metadata = metadata })
+    end
+    local places = {}
+    for _, pod in ipairs(plan(objects).json.waiting) do
+      places[pod.detail] = true
+    end
+    assert.same({ ["a-2"] = true }, places)
+  end)
+
+  it("keep other pods away by every term of a pod that has more than 100", function()
+    local spec = avoiding(101, function(index)
+      return p.merge(requiring("key-" .. index, index == 101 and "DoesNotExist" or "Exists"), { topologyKey = p.ZONE })
+    end)
+    local holder = p.pod("big-1", { namespace = "big", node = "a-1", metadata = { uid = "1" }, spec = spec })
+    local zone = { labels = { [p.ZONE] = "z" } }
+    local unhelped = plan({ p.node("a-1", zone), p.node("a-2", zone), holder, p.pod("web-1") }).json.unhelped
+    assert.equal("default/web-1", unhelped[1].pod)
+  end)
+
+  it("grow with a namespace's pods, so that 6,000 of them may each keep away from the others' jobs", function()
+    local objects = { p.group("a", { max = 1000 }) }
+    for index = 1, 6000 do
+      local job = "job-" .. math.ceil(index / 30)
+      local others = { { key = "job", operator = "Exists" }, { key = "job", operator = "NotIn", values = { job } } }
+      local spec = avoiding(1, function()
+        return { labelSelector = { matchExpressions = others } }
+      end)
+      local metadata = { labels = { job = job, index = tostring(index) } }
+      objects[#objects + 1] = p.pod("worker-" .. index, { cpu = "1m", metadata = metadata, spec = spec })
+    end
+    assert.same({ a = 200 }, plan(objects).added)
+  end)
+
   it("hold up only the horizontal autoscalers of a namespace with a long selector", function()
     local objects = {}
     for namespace, entries in pairs({ big = 25000, other = 1 }) do
@@ -64,7 +132,7 @@ describe("the limits on work", function()
       local target = p.workload("Deployment", "web", { replicas = 2, fields = { selector = selector }, status = {} })
       local hpa = autoscalers.hpa("web", { metrics = { autoscalers.cpu(50) } })
       target.metadata.namespace, hpa.metadata.namespace = namespace, namespace
-      local pods = p.pods(namespace == "big" and 4100 or 2, "web", { namespace = namespace, node = "a-1" })
+      local pods = p.pods(namespace == "big" and 400 or 2, "web", { namespace = namespace, node = "a-1" })
       objects[#objects + 1] = { target, hpa, pods }
     end
     local big, other = unpack(plan({ p.node("a-1"), objects }).json.workloads)
@@ -78,7 +146,7 @@ describe("the limits on work", function()
       set.metadata.ownerReferences = { { kind = "Deployment", name = "web", controller = true } }
       local spec = { tolerations = large_objects.expressions(entries, "Exists") }
       local objects = { set, p.pods(2, "web", { node = "a-1", cpu = "100m", spec = spec }) }
-      for id = 1, 2100 do
+      for id = 1, 200 do
         objects[#objects + 1] = p.node("a-" .. id)
       end
       local history = sizing.checkpoint("web", "main", 0.5, 1e8, p.NOW_SECONDS)

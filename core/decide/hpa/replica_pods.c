@@ -31,16 +31,15 @@ void find_scaler_pods(struct decision_env *env, const scaler_list *scalers)
     struct label_index *index = label_index_new(arena);
     label_bucket_list found = {0};
     scaler_list claimants = {0};
-    struct map work_by_namespace = {0};
+    struct work_limits *work = work_limits_new(arena, env->cluster);
 
     vec_each (scaler, scalers) {
         const char *namespace = (*scaler)->hpa->object.namespace;
 
-        (*scaler)->work = work_limit_in(arena, &work_by_namespace, namespace);
+        (*scaler)->work = work_limit_of(work, namespace);
         if ((*scaler)->scale && scale_selects_pods((*scaler)->scale))
             label_index_add_selector(index, namespace, &(*scaler)->scale->pods, *scaler);
     }
-    map_free(&work_by_namespace);
     if (!index->buckets.count)
         return;
     map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {

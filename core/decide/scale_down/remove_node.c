@@ -42,7 +42,7 @@ void keep_for_stranded_pod(const struct placement *placement, const struct known
                              running->shape->requests.memory < pod->shape->requests.memory);
 
     if (pod->node == node->facts.node->object.name &&
-        work_limit_reached(work_limit_of(placement->snapshot, pod->object.namespace)))
+        work_limit_reached(work_limit_of(placement->snapshot->work, pod->object.namespace)))
         keep_node(
             decision, node, "NoPlaceToMovePods",
             "%s fits no other node; the scheduling rules of its namespace passed the limit on work in one decision",

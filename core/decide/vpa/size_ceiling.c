@@ -63,7 +63,7 @@ static const room_list *find_rooms(struct decision_env *env, struct sizing *sizi
     int64_t steps = (int64_t)placement_steps(shape) * (inventory->groups.count + inventory->nodes.count);
     /* With no rooms, the targets are not raised above their last cut, and no pod is evicted. */
     if (!node_sizes_are_known(env, inventory) ||
-        (steps && !work_limit_spend(work_limit_in(env->arena, &sizing->work_by_namespace, shape->namespace), steps)))
+        (steps && !work_limit_spend(work_limit_of(sizing->work, shape->namespace), steps)))
         return rooms;
     vec_each (group, &inventory->groups) {
         const struct node *template = group->template;

@@ -3,6 +3,7 @@
 
 #include "core/cluster/vpa/quota_room.h"
 #include "core/decide/vpa/sizes.h"
+#include "core/fit/work_limit.h"
 #include "core/plan/usage_history.h"
 
 /* The LimitRanges and ResourceQuotas of one namespace. */
@@ -16,8 +17,8 @@ struct sizing {
     struct sizing_input input; /* its history is never NULL */
     bool is_preview;           /* the history was made for this decision, as in `plan` */
     const struct inventory *inventory;
-    struct map rooms;             /* the nodes that suit each placement; a cache of size_ceiling.c */
-    struct map work_by_namespace; /* what filling that cache has cost; see work_limit.h */
+    struct map rooms;         /* the nodes that suit each placement; a cache of size_ceiling.c */
+    struct work_limits *work; /* on filling that cache */
 };
 
 struct sizer {

@@ -381,7 +381,8 @@ void decide_sizes(struct decision_env *env, const struct sizing_input *input, co
 {
     const struct readings *readings = env->cluster->readings;
     struct usage_history own_history = {0};
-    struct sizing sizing = {*input, .is_preview = !input->history, .inventory = inventory};
+    struct sizing sizing = {*input, .is_preview = !input->history, .inventory = inventory,
+                            .work = work_limits_new(env->arena, env->cluster)};
 
     if (sizing.is_preview) {
         usage_history_observe(&own_history, env->cluster, readings, env->settings, true, env->now);
@@ -406,6 +407,5 @@ void decide_sizes(struct decision_env *env, const struct sizing_input *input, co
     }
     plan_pod_changes(env, &sizing, &sizers);
     map_free(&sizing.rooms);
-    map_free(&sizing.work_by_namespace);
     usage_history_free(&own_history);
 }
