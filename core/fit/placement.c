@@ -147,7 +147,7 @@ static struct placement_class *prepare(struct snapshot *snapshot, const struct s
         map_put(&snapshot->state.placement->by_id, shape->family->placement_id, rules->answers);
     }
     rules->steps = placement_steps(shape);
-    rules->work = rules->steps ? work_limit_of(snapshot, shape->namespace) : NULL;
+    rules->work = rules->steps ? work_limit_of(snapshot->work, shape->namespace) : NULL;
     return rules;
 }
 

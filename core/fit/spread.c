@@ -70,7 +70,7 @@ static void prepare_rule(struct snapshot *snapshot, const struct pod_class *pod_
                                  .max_skew = spread->max_skew,
                                  .min_domains = spread->min_domains,
                                  .pods = spread->pods,
-                                 .work = work_limit_of(snapshot, shape->namespace),
+                                 .work = work_limit_of(snapshot->work, shape->namespace),
                                  .node_steps = placement_steps(shape)};
     if (!work_limit_spend(rule->work,
                           STEPS_TO_PRINT * (int64_t)(spread->pods.requirements.count + spread->match_label_keys.count)))
