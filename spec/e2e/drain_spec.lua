@@ -717,6 +717,17 @@ describe("removing a node", function()
       assert.same({}, cluster:events("ReplacingPod"))
       local report = autoscaler.run({ "doctor", "--cloud-provider=kwok", "--kubeconfig=" .. account.kubeconfig })
       assert.matches("may not patch pods", report.stdout)
+
+      -- A pod that only looks detached is not patched at every scan.
+      local owner = { apiVersion = "apps/v1", kind = "Deployment", name = "web", controller = true }
+      owner.uid = cluster:get(("/apis/apps/v1/namespaces/%s/deployments/web"):format(cluster.namespace)).metadata.uid
+      local metadata = { name = "forged", namespace = cluster.namespace, ownerReferences = { owner } }
+      metadata.annotations = { [DETACHED] = "{}" }
+      local spec = { containers = { { name = "main", image = "none" } }, schedulerName = "none" }
+      cluster:create({ apiVersion = "v1", kind = "Pod", metadata = metadata, spec = spec })
+      running:wait_for_log("forged stays detached")
+      kwok.let_run(running, 8)
+      assert.is_true(select(2, running:log():gsub("forged stays detached", "")) <= 2)
     end)
   end)
 

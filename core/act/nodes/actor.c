@@ -71,5 +71,5 @@ const char *actor_find_pause(const struct actor *actor, enum pause_kind kind, co
 
 bool actor_idle(const struct actor *actor)
 {
-    return !actor->removals.count && !actor->pod_returns.count;
+    return !actor->removals.count && surges_idle(actor);
 }

@@ -35,7 +35,7 @@ struct actor {
     struct map request_writes;         /* the writes to ProvisioningRequests that are in flight, by key */
     double next_request_warning;       /* on the steady clock */
     double next_kept_machines_warning; /* on the steady clock */
-    struct map pod_returns;            /* the patches in flight that return detached pods, by key */
+    struct map pod_returns;            /* the tries to return detached pods, by key */
     struct kube_call *patch_review;    /* asks whether pods may be patched; NULL unless in flight */
     double next_patch_review;          /* on the steady clock */
     bool patch_denied;

@@ -9,10 +9,12 @@
 #include "core/kube/informer.h"
 
 static const double REVIEW_SECONDS = 30;
+/* The waits between patches of one pod. Any tenant can make a pod look detached, in a way that no patch mends. */
+static const double FIRST_RETURN_WAIT = 2, LONGEST_RETURN_WAIT = 3600;
 
 struct pod_return {
-    struct actor *actor;
-    struct kube_call *call;
+    struct kube_call *call; /* NULL unless in flight */
+    double wait, next_try;  /* steady clock */
     char key[];
 };
 
@@ -51,7 +53,11 @@ static void on_returned(void *context, const struct kube_reply *reply)
         log_info("returned pod %s to its ReplicaSet, as its node is not being drained", write->key);
     else if (reply->status != 404)
         log_warning("pod %s stays detached from its ReplicaSet for now: %s", write->key, reply->message);
-    free(map_remove(&write->actor->pod_returns, write->key));
+    write->call = NULL;
+    /* An outage is no fault of the pod's, so it does not lengthen the wait. */
+    if (reply->status && reply->status != 429 && reply->status < 500)
+        write->wait = MIN_OF(MAX_OF(2 * write->wait, FIRST_RETURN_WAIT), LONGEST_RETURN_WAIT);
+    write->next_try = clock_steady() + write->wait;
 }
 
 /* A node with the taint and no removal of ours may be another autoscaler's. If the taint is only left over from an
@@ -70,15 +76,22 @@ void surges_return_pods(struct actor *actor)
     const struct actor_env *env = &actor->env;
     SCOPED(arena) arena = {0};
 
+    map_each_backwards (entry, &actor->pod_returns) {
+        const struct pod_return *write = entry->value;
+        const struct pod *pod = cluster_get(env->cluster, KIND_POD, write->key);
+
+        if (!write->call && !(pod && pod->detached))
+            free(map_remove(&actor->pod_returns, write->key));
+    }
     if (!env->cluster->detached_pods)
         return;
     map_each_value (const struct pod, pod, &env->cluster->objects[KIND_POD]) {
-        if (!pod->detached || pod->deleted != 0 || is_being_drained(env, pod->node) ||
-            map_get(&actor->pod_returns, pod->object.key))
+        if (!pod->detached || pod->deleted != 0 || is_being_drained(env, pod->node))
             continue;
-        struct pod_return *write = map_add_keyed(&actor->pod_returns, struct pod_return, key, pod->object.key);
-        write->actor = actor;
-        write->call = send_patch(env->kube, &arena, pod, surge_return_patch(&arena, pod), on_returned, write);
+        struct pod_return *write = map_get(&actor->pod_returns, pod->object.key);
+        write = write ? write : map_add_keyed(&actor->pod_returns, struct pod_return, key, pod->object.key);
+        if (!write->call && clock_steady() >= write->next_try)
+            write->call = send_patch(env->kube, &arena, pod, surge_return_patch(&arena, pod), on_returned, write);
     }
 }
 
@@ -120,6 +133,14 @@ void surges_scan(struct actor *actor)
 const char *surges_find_hold(const struct actor *actor)
 {
     return actor->patch_denied ? "the autoscaler's role lacks the right to patch pods" : NULL;
+}
+
+bool surges_idle(const struct actor *actor)
+{
+    map_each_value (const struct pod_return, write, &actor->pod_returns)
+        if (write->call)
+            return false;
+    return true;
 }
 
 void surges_free(struct actor *actor)

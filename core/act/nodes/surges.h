@@ -13,4 +13,6 @@ void surges_return_pods(struct actor *actor);
 void surges_scan(struct actor *actor);
 /* A literal that says why this process cannot detach pods, or NULL. */
 const char *surges_find_hold(const struct actor *actor);
+/* Whether no patch that returns a pod is in flight. */
+bool surges_idle(const struct actor *actor);
 void surges_free(struct actor *actor);
