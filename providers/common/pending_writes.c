@@ -67,6 +67,8 @@ void pending_writes_record(struct pending_writes *pending, enum write_kind kind,
     }
     if (change->operation)
         vec_add(arena, &pending->operations, operation);
+    if (kind == WRITE_CANCEL)
+        pending->excess = 0;
     if (kind == WRITE_GROW) {
         pending->failure = group->order_error = (struct fault){0};
         pending->refused = 0;
@@ -139,8 +141,10 @@ static void forget_what_is_old(struct pending_writes *pending)
     forget_writes(pending);
     if (!pending_writes_are_open(pending) && !pending->failed_deletions.count) {
         arena_free(&pending->arena);
-        *pending = (struct pending_writes){
-            .cancelled = pending->cancelled, .refused = pending->refused, .refused_at = pending->refused_at};
+        *pending = (struct pending_writes){.cancelled = pending->cancelled,
+                                           .excess = pending->excess,
+                                           .refused = pending->refused,
+                                           .refused_at = pending->refused_at};
     }
 }
 

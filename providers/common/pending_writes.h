@@ -16,6 +16,7 @@ struct pending_writes {
     struct fault failure; /* of an order, if its message is set */
     double failed_at;
     int cancelled; /* machines that the cloud's size still counts, though their order is cancelled */
+    int excess;    /* machines that the last order retried besides its own, and that nobody wants */
     int refused;   /* how many machines the orders that the cloud reported as failed were for */
     double refused_at;
     VEC(struct failed_deletion) failed_deletions;

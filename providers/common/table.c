@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "core/base/log.h"
+#include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/cluster/cluster.h"
+#include "core/cluster/provider_id.h"
 
 struct report {
     struct report *next;
@@ -169,12 +173,50 @@ void table_report(struct group_table *table, struct callback callback, const str
     schedule_delivery(table);
 }
 
+static bool has_node(struct cloud_job *job, const struct cloud_machine *machine)
+{
+    const char *path = provider_id_parse(job->arena, machine->provider_id).path;
+
+    map_each (entry, &job->cloud->env->cluster->objects[KIND_NODE])
+        if (text_equal(provider_id_parse(job->arena, ((const struct node *)entry->value)->provider_id).path, path))
+            return true;
+    return false;
+}
+
+static void on_given_back(void *context, const struct provider_result *result)
+{
+    (void)context;
+    if (result->outcome != PROVIDER_OK)
+        log_warning("a machine of a cancelled order is left to scale-down: %s", result->message);
+}
+
+/* Deletes the machines that an order has brought beyond those asked for; see pending_writes_fit_order.
+ * The order's own machines come first, so only those that arrive after them are in excess. A machine is deleted only at
+ * the first reading that lists it, while it is being created and has no Node, so that it cannot have pods. */
+static void give_back_excess(struct cloud_job *job, struct table_entry *entry, const struct cloud_group *group)
+{
+    int missing = group->target - group_live_count(group), arrived = entry->pending.excess - missing;
+
+    entry->pending.excess = MIN_OF(entry->pending.excess, missing);
+    for (int i = group->machines.count - 1; i >= 0 && arrived > 0; i--) {
+        const struct cloud_machine *machine = &group->machines.items[i];
+
+        if (machine->state != MACHINE_CREATING || machine->error.message ||
+            group_find_machine(&entry->group, machine->provider_id) || has_node(job, machine))
+            continue;
+        log_info("%s: deleting %s, which came for a cancelled order", entry->id, machine->provider_id);
+        cloud_remove((struct provider *)job->cloud, entry->id, machine->provider_id, on_given_back, NULL);
+        arrived--;
+    }
+}
+
 bool entry_complete(struct cloud_job *job, struct table_entry *entry, struct cloud_group *group)
 {
     pending_writes_follow(job, &entry->pending, entry->id);
     if (!group->whole && !job->cloud->ops->inspect(job, group, entry->watermark))
         return false;
     pending_writes_correct(job, &entry->pending, group);
+    give_back_excess(job, entry, group);
     entry->read_at = clock_steady();
     return true;
 }

@@ -155,10 +155,14 @@ static bool grow(struct cloud_job *job, struct table_entry *entry, int count)
             return false;
     }
     entry->pending.cancelled = 0;
-    if (apply(job, entry, WRITE_GROW, &change, &group))
-        return true;
-    entry->pending.cancelled = job->fault.maybe_done ? 0 : cancelled;
-    return false;
+    entry->pending.excess = 0;
+    int excess = change.size - group.target - count;
+    bool done = apply(job, entry, WRITE_GROW, &change, &group);
+    if (done || job->fault.maybe_done)
+        entry->pending.excess = excess;
+    else
+        entry->pending.cancelled = cancelled;
+    return done;
 }
 
 /* A cloud that finds more machines than its target deletes one of its own choosing, so the target goes back up. */
