@@ -6,6 +6,7 @@ local files = require("spec.support.files")
 local json = require("spec.support.json")
 local tablex = require("pl.tablex")
 local web_group = require("spec.providers.support.web_group")
+local wait_for = require("spec.support.wait_for")
 
 local WEB = { nodes = { "0:10:web" } }
 
@@ -228,6 +229,36 @@ describe("azure", function()
       expect.ok(provider:scan_later())
       assert.same({ 1, 1, {} }, { cloud:target("web"), provider:target("web"), cloud.victims })
       assert.same({ machines[1] }, cloud:running("web"))
+    end)
+
+    it("deletes the machines that the next order brings beyond its own, before they have started", function()
+      local provider = cancel_three()
+      local old = cloud:running("web")[1]
+      expect.ok(provider:grow("web", 1))
+      for _ = 1, 3 do
+        cloud:launch(cloud.groups.web, "creating")
+        expect.ok(provider:scan())
+      end
+      wait_for("the deletions", function()
+        expect.ok(provider:scan())
+        return cloud:count_machines(cloud.groups.web, "deleting") == 2
+      end, 10)
+      cloud:settle()
+      expect.ok(provider:scan_later())
+      assert.same(
+        { 2, 2, 2, {} },
+        { #cloud:running("web"), cloud:target("web"), provider:target("web"), cloud.victims }
+      )
+      assert.equal(old, cloud:running("web")[1])
+    end)
+
+    it("leaves such machines to scale-down if they are running when it first sees them", function()
+      local provider = cancel_three()
+      expect.ok(provider:grow("web", 1))
+      cloud:settle()
+      expect.ok(provider:scan())
+      expect.ok(provider:scan_later())
+      assert.same({ 4, 4 }, { #cloud:running("web"), provider:target("web") })
     end)
 
     it("puts off an order until the core has seen such a machine", function()
