@@ -80,8 +80,9 @@ static struct cloud_group read_group(struct cloud_job *job, const cJSON *descrip
     group.stated_size = keeps_a_target(description) ? reply_count(description, "DesiredCapacity") : steady + coming;
     group.cloud_min = capacity(description, "MinSize");
     group.whole = !total && !coming && !group.stated_size;
-    group.version = arena_printf(job->arena, "%d %d %d %d %d %d", group.stated_size, total, steady, coming,
-                                 capacity(description, "StandbyCapacity"), is_suspended(description, "ScaleIn"));
+    group.version = arena_printf(job->arena, "%d %d %d %d %d %d %d", group.stated_size, total, steady, coming,
+                                 capacity(description, "ProtectedCapacity"), capacity(description, "StandbyCapacity"),
+                                 is_suspended(description, "ScaleIn"));
     if (capacity(description, "InitCapacity"))
         group.busy = "an instance is being created";
     if (group.stated_size < 0 || total < 0 || reply_count(description, "ActiveCapacity") < 0 || !state)
@@ -133,6 +134,8 @@ static const char *why_kept(const struct cloud_group *group, const cJSON *instan
         return "the group's ScaleIn process is suspended";
     if (text_equal(json_text(instance, "LifecycleState"), "Standby"))
         return "the instance is on standby";
+    if (text_equal(json_text(instance, "LifecycleState"), "Protected"))
+        return "the instance is protected";
     if (text_equal(json_text(instance, "CreationType"), "Attached") && !json_true(instance, "Entrusted"))
         return "the instance was attached by hand and is not entrusted to the group, so ESS would leave it running";
     return NULL;
