@@ -125,16 +125,18 @@ describe("alicloud", function()
     expect.words(provider:log(), "grant it vpc:DescribeVSwitchAttributes")
   end)
 
-  it("has no node drained whose instance is on standby, or would be left running", function()
-    make({ size = 3 })
+  it("has no node drained whose instance is on standby or protected, or would be left running", function()
+    make({ size = 4 })
     local machines = cloud.groups.web.machines
     machines[1].state, machines[2].attached = "Standby", true
     machines[3].attached, machines[3].entrusted = true, true
+    machines[4].state = "Protected"
     local provider = driver.ready(cloud, WEB)
     local instances = provider:group("web").status.instances
     expect.words(instances[1].deletionBlocked, "standby")
     expect.failed(provider:remove("web", instances[2].providerID), "attached by hand")
     assert.is_nil(instances[3].deletionBlocked)
+    expect.words(instances[4].deletionBlocked, "protected")
   end)
 
   it("has no node drained from the listing that shows its ScaleIn process suspended, until that is resumed", function()
