@@ -16,6 +16,7 @@ static struct rotation_mark read_rotation(struct reader *reader, const cJSON *js
                                      .new_group = read_name(reader, json, "newNodes.nodeGroup", NULL),
                                      .new_since = read_timestamp(reader, json, "newNodes.since"),
                                      .new_count = read_count(reader, json, "newNodes.count", 0),
+                                     .earlier_count = read_count(reader, json, "newNodes.earlier", 0),
                                      .stopped = read_name(reader, json, "stopped", NULL),
                                      .retry_at = read_timestamp(reader, json, "retryAt")};
 
@@ -39,6 +40,8 @@ static void write_rotation(struct arena *arena, cJSON *json, const struct rotati
         json_put_text(arena, json, "newNodes.since", timestamp_format(arena, rotation->new_since, 0));
     if (rotation->new_count)
         json_put_number(arena, json, "newNodes.count", rotation->new_count);
+    if (rotation->earlier_count)
+        json_put_number(arena, json, "newNodes.earlier", rotation->earlier_count);
     if (rotation->stopped)
         json_put_text(arena, json, "stopped", rotation->stopped);
     if (rotation->retry_at != 0)
@@ -65,6 +68,7 @@ bool swap_mark_read(struct arena *arena, const char *text, struct swap_mark *mar
                                .undone = read_bool(&reader, json, "undone", false),
                                .failures = read_count(&reader, json, "failures", 0),
                                .remove = read_names(&reader, json, "remove"),
+                               .from = read_names(&reader, json, "from"),
                                .saving = read_number(&reader, json, "savesPerHour", 0)};
     json_each (entry, read_objects(&reader, json, "add")) {
         struct swap_order order = {read_required_name(&reader, entry, "nodeGroup"),
@@ -92,6 +96,9 @@ const char *swap_mark_write(struct arena *arena, const struct swap_mark *mark)
     }
     vec_each (node, &mark->remove)
         json_append(json_ensure_array(arena, json, "remove"), json_from_text(arena, *node));
+    if (mark->remove.count > 1 && mark->add.count)
+        vec_each (group, &mark->from)
+            json_append(json_ensure_array(arena, json, "from"), json_from_text(arena, *group));
     vec_each (order, &mark->add) {
         cJSON *entry = json_append(json_ensure_array(arena, json, "add"), json_object(arena));
         json_put_text(arena, entry, "nodeGroup", order->group);

@@ -30,7 +30,8 @@ struct rotation_mark {
     int wave_size;
     const char *new_group; /* the group that the wave buys from; NULL if that is the node's own */
     double new_since;      /* that group's nodes that were created at or after this time are the wave's new nodes */
-    int new_count;         /* how many of those must be ready before the first drain */
+    int new_count;         /* how many of those there are once this mark's nodes and the earlier marks' have come */
+    int earlier_count;     /* how many of those were there or on order before this mark's decision */
     moved_workload_list workloads;
     const char *stopped; /* in an undone mark: why the group's rotation has stopped, or NULL */
     double retry_at;     /* when a stop ends; 0 if only an operator ends it */
@@ -41,6 +42,7 @@ struct swap_mark {
     bool undone;
     int failures;       /* of swaps of this node, so far */
     string_list remove; /* every node of the swap, by name */
+    string_list from;   /* the group of each of those. It is stored only if a swap back could need it */
     swap_order_list add;
     double saving; /* for an hour */
     struct rotation_mark rotation;

@@ -209,6 +209,19 @@ describe("--replace-nodes", function()
     assert.matches("2026-03-02T12:05:00Z", detail, 1, true)
   end)
 
+  it("swaps back from a stored swap that is half done and cannot go on", function()
+    local objects = {
+      priced("large", 16, 0.3),
+      small(),
+      node("large-1", { cpu = 16, age = 7000 }),
+      pods(3, "web", { node = "large-1" }),
+      pods(3, "api", { node = "small-2" }),
+    }
+    local back = { remove = { "large-1" }, add = { small = 1 }, savesPerHour = 0.1, reason = "Cheaper" }
+    local plan = replacing(objects, "-f spec/formats/replacement-from-v1.yaml")
+    assert.same({ back }, plan.replace)
+  end)
+
   it("buys nothing for a mark that would not pay, and passes over one that it cannot read", function()
     local add = { { nodeGroup = "small", count = 9, to = 9 } }
     local greedy = json.encode({ version = 1, since = planning.ago(5), remove = { "large-1" }, add = add })

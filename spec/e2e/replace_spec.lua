@@ -176,7 +176,7 @@ describe("spending less", function()
         return rolling:count_old() == 0 and rolling:all_serve()
       end)
       assert.equal(rolling.wave, rolling.most_going)
-      assert.is_true(rolling.bought <= SIZE + rolling.wave, rolling.bought .. " nodes were bought")
+      assert.equal(SIZE, rolling.bought)
       print(("# %d nodes bought, %d evictions of %d pods"):format(rolling.bought, rolling.evictions, 4 * SIZE))
     end
 
@@ -345,6 +345,29 @@ describe("spending less", function()
       return not spec.taints and not spec.unschedulable
     end)
     assert.same(uids(pods), uids(cluster:pods("web")))
+  end)
+
+  it("buys nothing for a swap of two nodes until a dry run evicts the pods of both", function()
+    local medium = { name = "medium", cpu = 4, memory = "16Gi", price = 0.5 }
+    cluster:reset({ LARGE, medium })
+    cluster:put_config_map("autoscaler-policies", { ["replace.params.yaml"] = "minNodeAge: 0s\nevictionCost: 0s" })
+    for _, name in ipairs({ "api", "web" }) do
+      cluster:create(kwok.node(medium, name .. "-node"))
+      cluster:deploy(name, 1, { cpu = "3" })
+      cluster:wait_running(name, 1)
+    end
+    local pods, node = uids(cluster:pods()), cluster:pods("web")[1].spec.nodeName
+    local proxy = relay.start(cluster)
+    local refusal = json.encode({ kind = "Status", message = "a webhook says no" })
+    proxy:set_rules({ { match = "^POST .*/web%-[^/]*/eviction", status = 403, body = refusal } })
+    local running = run("--kubeconfig=" .. proxy.kubeconfig, "--unremovable-node-recheck-timeout=1s")
+    cluster:wait_for_event(running, "ReplacementUndone", "a dry run of evicting pod .*web.*a webhook says no")
+    assert.same({ true, 0, {} }, { mark_of(node).undone, #cluster:nodes("large"), cluster:events("Replacing") })
+    assert.same(pods, uids(cluster:pods()))
+
+    proxy:set_rules({})
+    cluster:wait_for_nodes(running, 0, "medium")
+    assert.equal(1, #cluster:nodes())
   end)
 
   it("takes its marks off once the flag is dropped", function()

@@ -403,7 +403,7 @@ function invariants.watch(world)
       self:check_writer(replica, call.name)
     end,
     answered = function(replica, request, object)
-      local evicted = request.path:match("/pods/([^/]+)/eviction$")
+      local evicted = not request.query.dryRun and request.path:match("/pods/([^/]+)/eviction$")
       self:follow_list(replica, request, 200)
       if evicted then
         self:check_eviction(replica, evicted)

@@ -1,4 +1,5 @@
 # Version 2 of the annotation autoscaler.lua/replacement: a rotation under way, and one that has stopped.
+# `newNodes.earlier`, which is 0 here, counts the new nodes that were there or on order before the mark.
 apiVersion: v1
 kind: Node
 metadata:
@@ -9,7 +10,7 @@ metadata:
     autoscaler.lua/replace: "true"
     autoscaler.lua/replacement: >-
       {"version":2,"since":"2026-03-02T11:55:00Z","reason":"Requested","waveSize":1,
-      "newNodes":{"since":"2026-03-01T12:00:01Z","count":1},
+      "newNodes":{"since":"2026-03-01T12:00:01Z","count":1,"earlier":0},
       "workloads":[{"kind":"ReplicaSet","namespace":"default","name":"web","ready":3}],
       "add":[{"nodeGroup":"a","count":1,"to":2}]}
 status:

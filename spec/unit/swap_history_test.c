@@ -189,3 +189,121 @@ TEST(spare_room_is_kept_while_the_cluster_grows_but_a_swap_is_no_growth)
     start_swap("--v=0");
     CHECK(rig.history.activity.scaled_up == 0);
 }
+
+static void put_pods(const char *prefix, const char *node)
+{
+    for (int i = 0; i < 4; i++)
+        put_pod(arena_printf(test_arena, "%s%d", prefix, i), node, "cpu: 1");
+}
+
+/* l-1 and l-2, at 4 each, are being swapped for m-1 at `price`. l-1 has gone, and its pods are on m-1. */
+static void start_half_done(int price)
+{
+    rig_start("--replace-nodes");
+    put_group("l", 16, 1, "pricePerHour: 4", "");
+    put_group("m", 8, 1, arena_printf(test_arena, "pricePerHour: %d", price), "");
+    struct swap_mark mark = {.since = START, .saving = 8 - price};
+    mark.remove = text_split(test_arena, "l-1 l-2", ' ');
+    mark.from = text_split(test_arena, "l l", ' ');
+    vec_add(test_arena, &mark.add, (struct swap_order){"m", 1, 1});
+    put_large("l-2", swap_mark_write(test_arena, &mark));
+    put_node("m-1", .cores = 8, .created = 10);
+    put_pods("moved", "m-1");
+    put_pods("p", "l-2");
+}
+
+static void fail_removal(const char *node, double at)
+{
+    CHECK_TEXT(fate(node), "remove");
+    removal_drop(&rig.history, note_removal(node, REMOVAL_DRAINING, at), &rig.options.settings, true, START + at);
+    removal_forget(&rig.history, node);
+}
+
+static const struct plan_mark *mark_for(const char *node)
+{
+    static const struct plan_mark none = {.kind = MARK_CLEAR, .why = "", .after = ""};
+
+    vec_each (mark, &rig.plan->savings.marks)
+        if (text_equal(mark->node, node))
+            return mark;
+    return &none;
+}
+
+TEST(a_later_drain_that_fails_is_tried_again_after_its_backoff)
+{
+    start_half_done(6);
+    decide_at(MINUTE);
+    fail_removal("l-2", 2 * MINUTE);
+    decide_at(3 * MINUTE);
+    CHECK_INT(marks(), 0);
+    CHECK(plan_node_of("l-2")->swap && !plan_node_of("m-1")->unneeded);
+    decide_at(7 * MINUTE);
+    CHECK_TEXT(fate("l-2"), "remove");
+}
+
+TEST(a_half_done_swap_that_is_given_up_at_a_loss_is_swapped_back)
+{
+    start_half_done(6);
+    decide_at(58 * MINUTE);
+    fail_removal("l-2", 58 * MINUTE);
+    decide_at(60 * MINUTE);
+    CHECK_CONTAINS(mark_for("l-2")->why, "waited in vain for another try: its removal failed");
+    CHECK_CONTAINS(mark_for("m-1")->why, "m-1 with 1 of l, which saves 2");
+
+    put_large("l-2", mark_for("l-2")->after);
+    put(KIND_NODE,
+        "metadata: {name: m-1, labels: {pool: m}, annotations: {" ANNOTATION_REPLACEMENT ": '%s'}}\n"
+        "status: {allocatable: {cpu: 8, memory: 16Gi}}",
+        mark_for("m-1")->after);
+    put_pod("large", "l-2", "cpu: 12");
+    restart();
+    decide_at(61 * MINUTE);
+    CHECK_INT(added("l"), 1);
+}
+
+TEST(a_half_done_swap_that_saves_already_is_not_swapped_back)
+{
+    start_half_done(3);
+    decide_at(58 * MINUTE);
+    fail_removal("l-2", 58 * MINUTE);
+    decide_at(60 * MINUTE);
+    CHECK_INT(mark_for("l-2")->kind, MARK_UNDO);
+    CHECK_INT(marks(), 1);
+}
+
+TEST(a_drain_that_fails_after_moving_pods_is_tried_again_and_then_swapped_back)
+{
+    start_swap("--v=0");
+    deliver();
+    decide_at(20);
+    fail_removal("l-1", 30);
+    for (int i = 0; i < 7; i++)
+        put_pod(arena_printf(test_arena, "p%d", i), i < 4 ? "s-1" : "s-2", "cpu: 1");
+    decide_at(40);
+    CHECK_INT(marks(), 0);
+    decide_at(59 * MINUTE);
+    fail_removal("l-1", 59 * MINUTE);
+    decide_at(60 * MINUTE);
+    CHECK_INT(mark_for("l-1")->kind, MARK_UNDO);
+    CHECK(mark_for("s-1")->kind == MARK_BEGIN && mark_for("s-2")->kind == MARK_BEGIN);
+}
+
+TEST(a_rotation_buys_no_node_for_a_mark_that_was_never_written)
+{
+    static const char NODE[] =
+        "metadata: {name: l-%d, labels: {pool: l}, annotations: {" ANNOTATION_REPLACE ": 'true'%s}}\n"
+        "status: {allocatable: {cpu: 16, memory: 16Gi}}";
+
+    rig_start("--v=0");
+    put(KIND_NODE_GROUP, "metadata: {name: l}\nspec: {maxSize: 40, targetSize: 20, nodeSelector: {pool: l}}");
+    for (int i = 10; i < 30; i++) {
+        put(KIND_NODE, NODE, i, "");
+        put_pod(arena_printf(test_arena, "p%d", i), arena_printf(test_arena, "l-%d", i), "cpu: 15");
+    }
+    decide_at(0);
+    CHECK_INT(marks(), 2);
+    put(KIND_NODE, NODE, 11, arena_printf(test_arena, ", " ANNOTATION_REPLACEMENT ": '%s'", mark_for("l-11")->after));
+    restart();
+    decide_at(1);
+    CHECK_INT(added("l"), 1);
+}

@@ -13,6 +13,14 @@
 /* Bounds on the wait after a refusal. Between them, the server's Retry-After is followed. */
 static const double LEAST_RETRY_SECONDS = 2, MOST_RETRY_SECONDS = 10;
 
+const char *eviction_refusal(const struct kube_reply *reply)
+{
+    /* The server's own message does not name the budget; its details do. */
+    const char *cause = json_text(json_first(json_at(reply->body, "details.causes")), "message");
+
+    return cause ? cause : reply->message;
+}
+
 static void on_answer(void *context, const struct kube_reply *reply)
 {
     struct drain_pod *target = context;
@@ -22,11 +30,9 @@ static void on_answer(void *context, const struct kube_reply *reply)
         count_eviction(true);
         return;
     }
-    /* The server's own message does not name the budget; its details do. */
-    const char *cause = json_text(json_first(json_at(reply->body, "details.causes")), "message");
     double wait = MAX_OF(LEAST_RETRY_SECONDS, MIN_OF(reply->retry_after, MOST_RETRY_SECONDS));
 
-    node_drain_note_refused(target, cause ? cause : reply->message, clock_steady() + wait);
+    node_drain_note_refused(target, eviction_refusal(reply), clock_steady() + wait);
     if (target->settled)
         count_eviction(false);
     /* An admission webhook, or a budget in a bad state, answers 403 too. Only the authorizer uses these words. */

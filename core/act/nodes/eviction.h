@@ -10,3 +10,5 @@ void evictions_cancel(struct node_drain *drain);
 
 /* The request that evicts this pod, and no later pod of the same name. */
 struct kube_request eviction_describe(struct arena *arena, const struct pod *pod, int grace_seconds);
+/* Why an eviction was refused. The text lasts as long as the reply. */
+const char *eviction_refusal(const struct kube_reply *reply);

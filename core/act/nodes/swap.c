@@ -2,10 +2,13 @@
 
 #include "core/act/action_log.h"
 #include "core/act/announce.h"
+#include "core/act/nodes/eviction.h"
 #include "core/act/nodes/node_edits.h"
 #include "core/act/nodes/swap_metrics.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/base/times.h"
+#include "core/cluster/surge.h"
 #include "core/kube/forbidden.h"
 #include "core/plan/rotation_summary.h"
 
@@ -17,6 +20,12 @@ struct edit {
     struct update *update;
     const char *group;
     bool changed;
+
+    /* Before the first mark of a swap of several nodes is written, their pods are evicted in a dry run. */
+    bool on_trial;
+    string_list untried;       /* the keys of the pods that are left */
+    struct kube_call *dry_run; /* NULL unless in flight */
+    const char *refusal;
 };
 
 /* A node of a swap whose drain has begun. It is kept only for the Replaced event, which a restart may lose. */
@@ -68,6 +77,7 @@ static void record_swap(struct edit *edit, const char *step)
 static void free_edit(struct edit *edit)
 {
     update_cancel(edit->update);
+    kube_cancel(edit->dry_run);
     arena_free(&edit->arena);
     free(edit);
 }
@@ -106,9 +116,109 @@ static void on_edited(void *context, const struct kube_reply *reply)
     actor_changed_history(actor, false);
 }
 
-static void start_edit(struct actor *actor, const struct plan *plan, const struct plan_mark *mark)
+static void send_edit(struct edit *edit)
 {
-    const struct plan_node *node = plan_find_node(plan, mark->node);
+    edit->on_trial = false;
+    edit->update = node_edit(edit->actor->env.kube, edit->mark.node, change_mark, KUBE_LANE_NORMAL, on_edited, edit);
+}
+
+/* Turns the edit into one that makes the node wait as after a failed swap. */
+static void refuse_edit(struct edit *edit)
+{
+    struct swap_mark mark;
+    int failures = swap_mark_read(&edit->arena, edit->mark.after, &mark) ? mark.failures : 0;
+
+    edit->mark.kind = MARK_UNDO;
+    edit->mark.why = edit->refusal;
+    edit->mark.after = swap_mark_write(
+        &edit->arena, &(struct swap_mark){.since = clock_wall(), .undone = true, .failures = failures + 1});
+}
+
+/* Once all the dry runs of a swap are answered, marks all its nodes or none. `swap` is the `why` of its marks. */
+static void end_trial(struct actor *actor, const char *swap)
+{
+    VEC(struct edit *) edits = {0};
+    bool refused = actor->env.find_hold(actor->env.context), answered = true;
+
+    map_each (entry, &actor->swaps->edits) {
+        struct edit *edit = entry->value;
+
+        if (!edit->on_trial || !text_equal(edit->mark.why, swap))
+            continue;
+        vec_push(&edits, edit);
+        answered &= !edit->dry_run;
+        refused |= edit->refusal != NULL;
+    }
+    for (int i = 0; answered && i < edits.count; i++) {
+        struct edit *edit = edits.items[i];
+
+        if (edit->refusal)
+            refuse_edit(edit);
+        if (edit->refusal || !refused)
+            send_edit(edit);
+        else
+            free_edit(map_remove(&actor->swaps->edits, edit->mark.node));
+    }
+    vec_free(&edits);
+}
+
+static void on_dry_run(void *context, const struct kube_reply *reply);
+
+static void try_next_pod(struct edit *edit)
+{
+    const struct actor_env *env = &edit->actor->env;
+
+    while (edit->untried.count && !edit->dry_run && !edit->refusal) {
+        const struct pod *pod = cluster_get(env->cluster, KIND_POD, edit->untried.items[--edit->untried.count]);
+
+        if (!pod)
+            continue;
+        struct kube_request request = eviction_describe(&edit->arena, pod, pod->shape->grace_seconds);
+        request.path = arena_printf(&edit->arena, "%s?dryRun=All", request.path);
+        edit->dry_run = kube_send(env->kube, &request, on_dry_run, edit);
+    }
+}
+
+static void on_dry_run(void *context, const struct kube_reply *reply)
+{
+    struct edit *edit = context;
+
+    edit->dry_run = NULL;
+    /* These two statuses say that the pod has gone meanwhile. */
+    if (!reply->ok && reply->status != 404 && reply->status != 409)
+        edit->refusal = arena_printf(&edit->arena, "a dry run of evicting pod %s failed: %s",
+                                     edit->untried.items[edit->untried.count], eviction_refusal(reply));
+    try_next_pod(edit);
+    end_trial(edit->actor, edit->mark.why);
+}
+
+/* Lists one of each set of like pods. A pod that surges is left out, since its budget may count on its replacement. */
+static void list_untried(struct edit *edit, const struct plan_node *node)
+{
+    const struct cluster *cluster = edit->actor->env.cluster;
+
+    vec_each (eviction, &node->evictions) {
+        const struct pod *pod = cluster_get(cluster, KIND_POD, eviction->pod.key);
+        bool is_new = pod && !pod_surges(cluster, pod);
+
+        for (int i = 0; is_new && i < edit->untried.count; i++) {
+            const struct pod *other = cluster_get(cluster, KIND_POD, edit->untried.items[i]);
+
+            is_new = other->shape != pod->shape || other->labels != pod->labels;
+        }
+        if (is_new)
+            vec_add(&edit->arena, &edit->untried, arena_strdup(&edit->arena, pod->object.key));
+    }
+}
+
+/* Only a swap that buys nodes for several old ones can be left half done by a pod that cannot be evicted. */
+static bool needs_trial(const struct plan_node *node, const struct plan_mark *mark)
+{
+    return mark->kind == MARK_BEGIN && node && node->swap && node->swap->remove.count > 1 && node->swap->add.count;
+}
+
+static void start_edit(struct actor *actor, const struct plan_node *node, const struct plan_mark *mark)
+{
     struct edit *edit = mem_zeroed(sizeof *edit);
     struct arena *arena = &edit->arena;
 
@@ -120,8 +230,30 @@ static void start_edit(struct actor *actor, const struct plan *plan, const struc
                                     arena_strdup(arena, mark->before),
                                     arena_strdup(arena, mark->after),
                                     arena_strdup(arena, mark->why)};
-    edit->update = node_edit(actor->env.kube, mark->node, change_mark, KUBE_LANE_NORMAL, on_edited, edit);
+    edit->on_trial = needs_trial(node, mark);
     map_put(&actor->swaps->edits, edit->mark.node, edit);
+    if (!edit->on_trial) {
+        send_edit(edit);
+        return;
+    }
+    list_untried(edit, node);
+    try_next_pod(edit);
+}
+
+/* While a swap is on trial it has no marks, so a plan may propose it again, or another swap of some of its nodes. */
+static void start_edits(struct actor *actor, const struct plan *plan)
+{
+    bool is_trying = false;
+
+    map_each (entry, &actor->swaps->edits)
+        is_trying |= ((const struct edit *)entry->value)->on_trial;
+    vec_each (mark, &plan->savings.marks)
+        if (!map_get(&actor->swaps->edits, mark->node) && !(is_trying && mark->kind == MARK_BEGIN))
+            start_edit(actor, plan_find_node(plan, mark->node), mark);
+    /* A swap may have no pod to try. */
+    vec_each (mark, &plan->savings.marks)
+        if (needs_trial(plan_find_node(plan, mark->node), mark))
+            end_trial(actor, mark->why);
 }
 
 static void free_departure(struct departure *departure)
@@ -212,9 +344,8 @@ void swaps_follow(struct actor *actor, const struct plan *plan)
 {
     if (!actor->swaps)
         actor->swaps = mem_zeroed(sizeof *actor->swaps);
-    vec_each (mark, &plan->savings.marks)
-        if (!map_get(&actor->swaps->edits, mark->node) && !actor->env.find_hold(actor->env.context))
-            start_edit(actor, plan, mark);
+    if (plan->savings.marks.count && !actor->env.find_hold(actor->env.context))
+        start_edits(actor, plan);
     follow_departures(actor, plan);
     follow_interruptions(actor, plan);
     if (!plan->halt)

@@ -18,13 +18,14 @@ struct wave {
     struct group_rotation *own;
     const struct known_group *group; /* that it buys from */
     int wanted, size;                /* how many new nodes the marks ask for, and the group's target with them */
-    int registered, ready;           /* of the new nodes */
-    int bought;                      /* by this decision */
-    int leaving;                     /* the members that are on their way out, marked or not */
-    double marked_at;                /* of its latest mark */
-    double deadline;                 /* for the wave's last drain to start */
-    const struct pod *failing;       /* a moved pod that is not ready on a new node, or NULL */
-    node_info_list upcoming;         /* destinations: the ready nodes that are not due, and the nodes on order */
+    int planned;               /* like `wanted`, but with the nodes of marks that are gone or were never written */
+    int registered, ready;     /* of the new nodes */
+    int bought;                /* by this decision */
+    int leaving;               /* the members that are on their way out, marked or not */
+    double marked_at;          /* of its latest mark */
+    double deadline;           /* for the wave's last drain to start */
+    const struct pod *failing; /* a moved pod that is not ready on a new node, or NULL */
+    node_info_list upcoming;   /* destinations: the ready nodes that are not due, and the nodes on order */
     struct map moved_to;
 };
 
@@ -83,6 +84,19 @@ static bool has_arrived(const struct wave *wave)
     return wave->ready >= wave->wanted;
 }
 
+/* The new nodes that came before this mark's decision, and those that its marks ask for. Only the marks that are there
+ * count: a kill can leave some unwritten, and a node bought for one of those would be one too many. */
+static int count_wanted(const struct wave *wave, const struct swap_mark *mark)
+{
+    int count = mark->rotation.earlier_count;
+
+    vec_each (other, &wave->own->wave)
+        if ((*other)->mark.rotation.earlier_count == mark->rotation.earlier_count)
+            vec_each (order, &(*other)->mark.add)
+                count += order->count;
+    return count;
+}
+
 static void count_wave(struct wave *wave)
 {
     double patience = 2 * wave->group->facts.options.provision_time;
@@ -90,7 +104,8 @@ static void count_wave(struct wave *wave)
     vec_each (each, &wave->own->wave) {
         const struct swap_mark *mark = &(*each)->mark;
 
-        wave->wanted = MAX_OF(wave->wanted, mark->rotation.new_count);
+        wave->planned = MAX_OF(wave->planned, mark->rotation.new_count);
+        wave->wanted = MAX_OF(wave->wanted, MIN_OF(mark->rotation.new_count, count_wanted(wave, mark)));
         wave->marked_at = fmax(wave->marked_at, mark->since);
         wave->deadline = fmax(wave->deadline, mark->since + patience * MAX_OF(mark->rotation.wave_size, 1));
         vec_each (order, &mark->add)
@@ -260,7 +275,7 @@ static void order_nodes(struct wave *wave)
     if (!waiting || wave->leaving || wave->failing || wave->decision->input->hold)
         return;
     int owed = count_owed(wave, waiting);
-    int most = MAX_OF(owed, wave->wanted + waiting - wave->registered - count_coming(group));
+    int most = MAX_OF(owed, wave->planned + waiting - wave->registered - count_coming(group));
     if (owed <= 0 && all_fit(wave, false))
         return;
     int trial = snapshot_try(rotation->placement->snapshot);

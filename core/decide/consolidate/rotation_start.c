@@ -338,8 +338,7 @@ static int count_earlier_nodes(const struct starter *starter)
     return count;
 }
 
-/* Each mark counts the new nodes of the marks before it and its own, as its `add` does. So the wave awaits no more
- * nodes than it orders, even if only some of the marks are ever written. */
+/* Each mark counts the new nodes of the marks before it and its own, as its `add` does. */
 static void mark_wave(struct starter *starter)
 {
     struct rotation *rotation = starter->rotation;
@@ -348,7 +347,7 @@ static void mark_wave(struct starter *starter)
 
     if (!own->wave.count)
         own->new_since = find_new_since(own->source);
-    int new_count = count_earlier_nodes(starter);
+    int earlier_count = count_earlier_nodes(starter), new_count = earlier_count;
     vec_each (marked, &starter->wave) {
         const struct plan_swap *swap = marked->node->plan_node->swap;
 
@@ -361,6 +360,7 @@ static void mark_wave(struct starter *starter)
                                               .new_group = own->source != own->group ? own->source->name : NULL,
                                               .new_since = own->new_since,
                                               .new_count = swap->add.count ? new_count : 0,
+                                              .earlier_count = swap->add.count ? earlier_count : 0,
                                               .workloads = moved_pods_record(decision, &rotation->owners,
                                                                              &marked->replacement.drain.evicted)}};
 

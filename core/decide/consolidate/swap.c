@@ -13,6 +13,21 @@ bool swap_is_draining(const struct known_node *node)
     return node->removal && node->removal->phase >= REMOVAL_DRAINING;
 }
 
+bool swap_node_has_gone(const struct decision *decision, const char *name)
+{
+    const struct known_node *node = map_get(&decision->node_by_name, name);
+
+    return !node || node->machine_going || node->facts.node->deleting;
+}
+
+bool runs_movable_pods(const struct known_node *node)
+{
+    node_pods_each (pod, node->pods)
+        if (!pod_belongs_to_node(pod))
+            return true;
+    return false;
+}
+
 struct swap_obstacle swap_await_retry(const struct decision *decision, const struct known_node *node, int *failures)
 {
     const char *text = labels_get(node->facts.node->annotations, ANNOTATION_REPLACEMENT);

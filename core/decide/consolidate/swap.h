@@ -10,6 +10,9 @@ enum { SWAP_MEMORY_SECONDS = 24 * 3600 };
 
 /* Whether the node's pods are being evicted, or have been. */
 bool swap_is_draining(const struct known_node *node);
+/* Whether the node's machine has been deleted, or is being deleted. */
+bool swap_node_has_gone(const struct decision *decision, const char *name);
+bool runs_movable_pods(const struct known_node *node);
 /* RecentlyUnremovable, if the node must still wait after an undone swap or removal. Sets `failures` to the count in its
  * mark, if it has one. */
 struct swap_obstacle swap_await_retry(const struct decision *decision, const struct known_node *node, int *failures);

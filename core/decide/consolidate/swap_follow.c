@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/pause.h"
-#include "core/decide/consolidate/swap.h"
+#include "core/decide/consolidate/swap_back.h"
 #include "core/decide/consolidate/swap_limits.h"
 
 /* How long the marks of one swap may take to reach all its nodes. */
@@ -15,12 +15,18 @@ struct marked_node {
     struct replacement replacement;
     const struct known_node *node;
     struct swap_mark mark;
-    struct plan_swap *swap; /* shared by the nodes that have the same mark */
+    struct plan_swap *swap; /* shared by the nodes of the swap */
     bool undone;
     bool begun; /* a node of its swap is being drained, or has gone */
+    /* Pods have moved to its swap's new nodes, so stopping could cost more than before. The swap's nodes are then
+     * released only together, by give_up. */
+    bool committed;
+    bool stranded;   /* it is committed, and its pods have no place */
+    bool swaps_back; /* it was the first that give_up released of its swap */
     bool spent_budgets;
-    const char *awaited; /* what it waits for, or NULL */
-    const char *blocked; /* the key of a budget over its pods that allows no disruption at all, or NULL */
+    const char *hindrance; /* what would have released it if it were not committed, or NULL */
+    const char *awaited;   /* what it waits for, or NULL */
+    const char *blocked;   /* the key of a budget over its pods that allows no disruption at all, or NULL */
 };
 
 struct follower {
@@ -46,7 +52,7 @@ static void undo(const struct decision *decision, struct marked_node *marked, bo
 }
 
 static void read_mark(struct follower *follower, const struct known_node *node, const char *text,
-                      struct map *swap_by_text)
+                      struct map *swap_by_id)
 {
     const struct decision *decision = follower->decision;
     struct marked_node *marked = arena_new(decision->arena, struct marked_node);
@@ -63,28 +69,31 @@ static void read_mark(struct follower *follower, const struct known_node *node, 
         return;
     marked->node = node;
     marked->replacement = (struct replacement){.drain.node = node, .since = marked->mark.since};
-    marked->swap = map_get(swap_by_text, text);
+    /* The marks of one swap differ in their nodes' counts of failures. */
+    const char *id = arena_printf(decision->arena, "%.0f %s", marked->mark.since,
+                                  marked->mark.remove.count ? marked->mark.remove.items[0] : text);
+    marked->swap = map_get(swap_by_id, id);
     if (!marked->swap) {
         marked->swap = arena_new(decision->out, struct plan_swap);
         *marked->swap = (struct plan_swap){.saving = marked->mark.saving, .step = SWAP_WAIT};
         vec_each (order, &marked->mark.add)
             vec_add(decision->out, &marked->swap->add,
                     (struct swap_order){decision_text(decision, order->group), order->count, order->size});
-        map_put(swap_by_text, text, marked->swap);
+        map_put(swap_by_id, id, marked->swap);
     }
     vec_add(decision->arena, &follower->nodes, marked);
 }
 
 static void read_marks(struct follower *follower)
 {
-    SCOPED(map) swap_by_text = {0};
+    SCOPED(map) swap_by_id = {0};
 
     vec_each (each, &follower->decision->nodes) {
         const struct known_node *node = *each;
         const char *text = labels_get(node->facts.node->annotations, ANNOTATION_REPLACEMENT);
 
         if (text && node->group && !node->machine_going && !node->facts.node->deleting)
-            read_mark(follower, node, text, &swap_by_text);
+            read_mark(follower, node, text, &swap_by_id);
     }
 }
 
@@ -104,12 +113,24 @@ static bool marks_are_coming(const struct decision *decision, const struct swap_
 
 static bool has_begun(const struct decision *decision, const struct swap_mark *mark)
 {
-    vec_each (name, &mark->remove) {
-        const struct known_node *node = map_get(&decision->node_by_name, *name);
-
-        if (!node || swap_is_draining(node) || node->machine_going || node->facts.node->deleting)
+    vec_each (name, &mark->remove)
+        if (swap_node_has_gone(decision, *name) || swap_is_draining(map_get(&decision->node_by_name, *name)))
             return true;
-    }
+    return false;
+}
+
+/* When the node's wait after a dropped removal ends, or 0. */
+static double find_retry_time(const struct decision *decision, const char *node)
+{
+    return decision->history ? history_timer(&decision->history->avoid_until, node, 0) : 0;
+}
+
+/* Whether a drain of the swap was dropped after pods had moved to the new nodes. */
+static bool was_cut_short(const struct decision *decision, const struct swap_mark *mark)
+{
+    vec_each (name, &mark->remove)
+        if (find_retry_time(decision, *name) > mark->since + 1)
+            return swap_used_new_nodes(decision, mark).count > 0;
     return false;
 }
 
@@ -123,7 +144,7 @@ static const char *find_closed_budget(const struct decision *decision, const str
     return NULL;
 }
 
-/* Checks again that the node may be drained, and undoes its mark if not. */
+/* Checks again that the node may be drained, and undoes its mark if not, unless it is committed. */
 static void judge(struct follower *follower, struct marked_node *marked)
 {
     const struct decision *decision = follower->decision;
@@ -131,6 +152,7 @@ static void judge(struct follower *follower, struct marked_node *marked)
 
     follower->unsettled |= swap_is_draining(node) || marks_are_coming(decision, &marked->mark);
     marked->begun = has_begun(decision, &marked->mark);
+    marked->committed = marked->mark.add.count && (marked->begun || was_cut_short(decision, &marked->mark));
     if (swap_is_draining(node))
         return;
     struct swap_obstacle obstacle = swap_ask_marked_drain(follower->drainer, node, &marked->replacement.drain);
@@ -138,15 +160,14 @@ static void judge(struct follower *follower, struct marked_node *marked)
 
     const char *pause = pause_find(decision->cluster, decision->settings->namespace, PAUSE_SCALE_DOWN,
                                    node->group->name, decision->now);
-    if (pause)
-        undo(decision, marked, false, pause);
-    else if (decision->history &&
-             history_timer(&decision->history->avoid_until, node->plan_node->name, 0) > decision->now)
-        undo(decision, marked, true, "its removal failed");
-    else if (node->doomed)
+    bool backed_off = !decision_reached(decision, find_retry_time(decision, node->plan_node->name));
+    const char *why = pause ? pause : backed_off ? "its removal failed" : obstacle.detail;
+    if (node->doomed)
         undo(decision, marked, false, "the cloud is taking it away");
-    else if (obstacle.reason)
-        undo(decision, marked, true, obstacle.detail);
+    else if (marked->committed)
+        marked->hindrance = why;
+    else if (why)
+        undo(decision, marked, !pause, why);
 }
 
 /* Whether the swap still saves money with only the nodes that are left in it. */
@@ -178,8 +199,8 @@ static bool undo_broken_swaps(struct follower *follower)
     vec_each (each, &follower->nodes) {
         struct marked_node *marked = *each;
 
-        if (marked->undone || marked->begun || marks_are_coming(follower->decision, &marked->mark) ||
-            still_pays(follower, marked))
+        if (marked->undone || marked->begun || marked->committed ||
+            marks_are_coming(follower->decision, &marked->mark) || still_pays(follower, marked))
             continue;
         undo(follower->decision, marked, false, "another node of its swap stays, and the rest would save nothing");
         any = true;
@@ -329,8 +350,8 @@ static double find_patience(const struct decision *decision, const struct marked
         const struct known_group *group = map_get(&decision->group_by_name, order->group);
         longest = group ? fmax(longest, group->facts.options.provision_time) : longest;
     }
-    /* Its nodes drain in turn, and giving up after the first would leave the new nodes half used. */
-    return 2 * longest * (marked->begun ? MAX_OF(marked->mark.remove.count, 1) : 1);
+    /* Its nodes drain in turn, and a drain that fails is tried again. */
+    return 2 * longest * (marked->begun || marked->committed ? MAX_OF(marked->mark.remove.count, 2) : 1);
 }
 
 /* Undoes the mark of a node whose pods have no place. If a group failed to deliver, that does not count as the
@@ -363,19 +384,28 @@ static const char *find_places(struct follower *follower, struct marked_node *ma
         return arrived ? NULL : "its new nodes";
     if (follower->unsettled)
         return "the other nodes that are being replaced";
+    marked->stranded = marked->committed;
+    if (marked->stranded)
+        return arena_printf(follower->decision->arena, "room: %s", describe_stranding(follower->decision, stranding));
     undo_for_room(follower->decision, marked, stranding);
     return NULL;
+}
+
+static bool is_overdue(const struct follower *follower, const struct marked_node *marked)
+{
+    return !marked->node->removal && !follower->unsettled &&
+           decision_reached(follower->decision, marked->mark.since + find_patience(follower->decision, marked));
 }
 
 static void take_step(struct follower *follower, struct marked_node *marked)
 {
     const struct decision *decision = follower->decision;
-    double patience = find_patience(decision, marked);
 
-    if (!marked->node->removal && !follower->unsettled && decision_reached(decision, marked->mark.since + patience)) {
+    marked->stranded = false;
+    if (!marked->committed && is_overdue(follower, marked)) {
         undo(decision, marked, true,
              arena_printf(decision->arena, "it could not be drained within %s",
-                          duration_format(decision->arena, patience)));
+                          duration_format(decision->arena, find_patience(decision, marked))));
         return;
     }
     const char *awaited = find_places(follower, marked);
@@ -385,11 +415,13 @@ static void take_step(struct follower *follower, struct marked_node *marked)
     marked->spent_budgets = !budget.reason;
     if (!awaited && budget.reason)
         awaited = arena_printf(decision->arena, "a disruption budget: %s", budget.detail);
+    if (marked->hindrance)
+        awaited = arena_printf(decision->arena, "another try: %s", marked->hindrance);
     marked->replacement.due = !awaited;
     marked->awaited = awaited;
 }
 
-/* Holds back the first drain of a swap while another of its nodes is unmarked or blocked by a budget. */
+/* Holds back the first drain of a swap while another of its nodes is unmarked, hindered or blocked by a budget. */
 static void await_partners(struct follower *follower, struct marked_node *marked)
 {
     if (!marked->replacement.due || marked->begun)
@@ -401,7 +433,40 @@ static void await_partners(struct follower *follower, struct marked_node *marked
             marked->awaited =
                 arena_printf(follower->decision->arena, "a disruption budget: %s allows no disruption on %s",
                              (*other)->blocked, (*other)->node->plan_node->name);
+        else if ((*other)->swap == marked->swap && !(*other)->undone && (*other)->hindrance)
+            marked->awaited =
+                arena_printf(follower->decision->arena, "another try of %s", (*other)->node->plan_node->name);
     marked->replacement.due = !marked->awaited;
+}
+
+/* Whether the node's swap is committed, and none of its nodes can go on. */
+static bool is_stuck(const struct follower *follower, const struct marked_node *marked)
+{
+    vec_each (each, &follower->nodes) {
+        const struct marked_node *other = *each;
+
+        if (other->swap == marked->swap && !other->undone &&
+            (!other->awaited || other->node->removal || !(other->stranded || is_overdue(follower, other))))
+            return false;
+    }
+    return marked->committed && !marked->undone;
+}
+
+/* Releases all the nodes of each swap that is stuck. Returns whether it released any. */
+static bool give_up(struct follower *follower)
+{
+    bool any = false;
+
+    vec_each (marked, &follower->nodes) {
+        if (!is_stuck(follower, *marked))
+            continue;
+        any = (*marked)->swaps_back = true;
+        vec_each (other, &follower->nodes)
+            if ((*other)->swap == (*marked)->swap && !(*other)->undone)
+                undo(follower->decision, *other, true,
+                     arena_printf(follower->decision->arena, "it waited in vain for %s", (*other)->awaited));
+    }
+    return any;
 }
 
 /* A step can undo one node, and with it the rest of its swap. The steps are then taken again without those nodes. */
@@ -413,7 +478,9 @@ static void take_steps(struct follower *follower)
         vec_each (marked, &follower->nodes)
             if (!(*marked)->undone && !swap_is_draining((*marked)->node))
                 take_step(follower, *marked);
-        if (!undo_broken_swaps(follower))
+        vec_each (marked, &follower->nodes)
+            await_partners(follower, *marked);
+        if (!undo_broken_swaps(follower) && !give_up(follower))
             break;
         snapshot_undo(follower->placement->snapshot, trial);
         map_free(&follower->moved_to);
@@ -424,8 +491,6 @@ static void take_steps(struct follower *follower)
         }
     }
     snapshot_keep(follower->placement->snapshot);
-    vec_each (marked, &follower->nodes)
-        await_partners(follower, *marked);
 }
 
 static void report(struct follower *follower, const struct replacement **replacements)
@@ -482,6 +547,9 @@ const struct replacement **follow_swaps(struct orders *orders, struct drainer *d
     order_nodes(&follower);
     take_steps(&follower);
     report(&follower, replacements);
+    vec_each (marked, &follower.nodes)
+        if ((*marked)->swaps_back)
+            start_swap_back(drainer, &(*marked)->mark, replacements);
     map_free(&follower.moved_to);
     return replacements;
 }

@@ -308,10 +308,13 @@ static void accept(struct searcher *searcher, const struct seed *seed, const str
     struct plan_swap *swap = describe_offer(decision, offer);
     if (starts)
         vec_add(decision->out, &savings->swaps, swap);
+    string_list from = {0};
+    vec_each (drain, &offer->drains)
+        vec_add(decision->arena, &from, (*drain)->node->group->name);
     vec_each (drain, &offer->drains) {
         const struct seed *own = (const struct seed *)*drain;
         const struct known_node *node = own->drain.node;
-        struct swap_mark mark = {decision->now, false, own->failures, swap->remove, swap->add, swap->saving, {0}};
+        struct swap_mark mark = {decision->now, false, own->failures, swap->remove, from, swap->add, swap->saving, {0}};
 
         vec_add(decision->arena, &searcher->swap_of, starts ? swap : NULL);
         if (starts)
