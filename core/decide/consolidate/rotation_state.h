@@ -51,14 +51,6 @@ static inline bool share_image(const struct known_group *first, const struct kno
     return first == second || (first->fleet && first->fleet == second->fleet);
 }
 
-static inline bool runs_movable_pods(const struct known_node *node)
-{
-    node_pods_each (pod, node->pods)
-        if (!pod_belongs_to_node(pod))
-            return true;
-    return false;
-}
-
 /* A stop that speaks against new nodes of the group, or NULL. */
 static inline const struct rotation_stop *find_stop(const struct rotation *rotation, const struct known_group *group)
 {
