@@ -13,7 +13,8 @@ const struct command commands[] = {
      "  autoscaler demo --expander=price --scale-down-unneeded-time=2m\n  autoscaler demo --serve\n", 0, command_demo},
     {"plan", "[-f PATH]...", "Print what it would do, and why.",
      "  autoscaler plan -f examples/shop.yaml\n"
-     "  kubectl get nodes,pods,ds,rs,sts,jobs,pdb,pv,pvc,sc -A -o yaml | autoscaler plan -f - -f groups.yaml -o json\n",
+     "  kubectl get nodes,pods,ds,rs,sts,jobs,pdb,pv,pvc,sc -A -o yaml --show-managed-fields |\n"
+     "    autoscaler plan -f - -f groups.yaml -o json\n",
      0, command_plan},
     {"status", "", "Ask the running daemon who leads, and how its groups, pods and policies stand.",
      "  autoscaler status --context=production\n"

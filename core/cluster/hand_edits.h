@@ -1,13 +1,15 @@
 /* What people have changed on a Node, as its metadata.managedFields tells. The API server notes there which client
- * last set each label. It treats the taints as one value, and so names only the client that last changed any of them.
- */
+ * last set each label. It treats the taints as one value, and so names only the client that last changed any of them,
+ * and none once the last taint is gone. "Early" means in the node's first minutes, when a start-up script may be what
+ * ran kubectl. */
 #pragma once
 
 #include "core/base/reader.h"
 
 struct hand_edits {
-    string_list labels; /* their keys, interned */
-    bool taints;        /* the last change to the list was a person's */
+    bool recorded;                    /* the Node has managedFields, so an edit would show */
+    string_list labels, early_labels; /* their keys, interned */
+    enum { TAINTS_OF_UNKNOWN_ORIGIN, TAINTS_FROM_START, TAINTS_BY_HAND_EARLY, TAINTS_BY_HAND } taints;
 };
 
 /* `created` is the node's creation time. */

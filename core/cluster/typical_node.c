@@ -32,6 +32,12 @@ static int count_peers(const struct node_evidence *evidence)
     return count;
 }
 
+/* What a young model has probably came with it. But without its records, the provider's template weighs more. */
+static bool model_is_as_made(const struct node_evidence *evidence, double now)
+{
+    return now - evidence->model->created < YOUNG_SECONDS && (evidence->model->by_hand.recorded || !evidence->stated);
+}
+
 static bool is_same_model(const struct node_evidence *evidence)
 {
     return evidence->earlier_model && evidence->earlier_model->object.name == evidence->model->object.name;
@@ -51,10 +57,35 @@ static bool has_taint(const struct node *node, const struct taint *taint)
     return find_taint(node, taint) != NULL;
 }
 
+/* For going through the members other than `node` that are or were seen: `index` runs up to MOST_PEERS + 1. May give
+ * NULL. */
+static const struct node *other_member(const struct node_evidence *evidence, const struct node *node, int index)
+{
+    const struct node *other = index < MOST_PEERS    ? evidence->peers[index]
+                               : index == MOST_PEERS ? evidence->model
+                                                     : evidence->earlier_model;
+
+    return other && other->object.name != node->object.name ? other : NULL;
+}
+
+/* Whether a person last changed the member's taints. If another member was treated alike as it joined, it was a script.
+ */
+static bool has_hand_taints(const struct node_evidence *evidence, const struct node *node)
+{
+    for (int i = 0; node->by_hand.taints == TAINTS_BY_HAND_EARLY && i <= MOST_PEERS + 1; i++) {
+        const struct node *other = other_member(evidence, node, i);
+
+        if (other && other->by_hand.taints == TAINTS_BY_HAND_EARLY)
+            return false;
+    }
+    return node->by_hand.taints >= TAINTS_BY_HAND_EARLY;
+}
+
 /* What the pods on a node say about one of its taints. */
 struct taint_hints {
-    bool added_later; /* a pod runs there that the taint would have kept off */
-    bool expected;    /* a pod tolerates it by its key */
+    bool added_later;  /* a pod runs there that the taint would have kept off */
+    bool came_without; /* such a pod started there while the node was young */
+    bool expected;     /* a pod tolerates it by its key */
 };
 
 static struct taint_hints ask_pods(const struct cluster *cluster, const struct node *node, const struct taint *taint)
@@ -71,8 +102,18 @@ static struct taint_hints ask_pods(const struct cluster *cluster, const struct n
             hints.expected |= toleration->key == taint->key;
         }
         hints.added_later |= !tolerated;
+        hints.came_without |= !tolerated && pod->started != 0 && pod->started - node->created < YOUNG_SECONDS;
     }
     return hints;
+}
+
+/* Whether the node's records show that it came with this taint of its own, and its pods that the taint is meant to
+ * stay. One that an agent should have removed at the start is tolerated by no ordinary pod. */
+static bool came_dedicated(const struct cluster *cluster, const struct node *node, const struct taint *taint)
+{
+    struct taint_hints hints = ask_pods(cluster, node, taint);
+
+    return node->by_hand.taints == TAINTS_FROM_START && hints.expected && !hints.added_later;
 }
 
 /* For a member without peers that could tell, and a taint that the provider does not state. Providers often know of no
@@ -88,9 +129,9 @@ static bool lone_taint_is_typical(const struct node_evidence *evidence, const st
         return true;
     if (hints.added_later)
         return false;
-    if (hints.expected || evidence->model->by_hand.taints)
+    if (hints.expected || has_hand_taints(evidence, evidence->model))
         return hints.expected;
-    return now - evidence->model->created < YOUNG_SECONDS || (!evidence->stated && !evidence->earlier_model);
+    return model_is_as_made(evidence, now) || (!evidence->stated && !evidence->earlier_model);
 }
 
 /* What the peers say about a taint. One that may have got it by hand has no say. */
@@ -106,7 +147,7 @@ static struct taint_votes ask_peers(const struct node_evidence *evidence, const 
     for (int i = 0; i < count_peers(evidence); i++) {
         bool tainted = has_taint(evidence->peers[i], taint);
 
-        if (tainted && evidence->peers[i]->by_hand.taints)
+        if (tainted && has_hand_taints(evidence, evidence->peers[i]))
             continue;
         votes.newest_has_it |= tainted && !votes.peers;
         votes.peers++;
@@ -120,7 +161,8 @@ static bool taint_is_typical(const struct cluster *cluster, const struct node_ev
 {
     struct taint_votes votes = ask_peers(evidence, taint);
 
-    if (has_taint(evidence->stated, taint) || (votes.peers && votes.tainted == votes.peers))
+    if (has_taint(evidence->stated, taint) || (votes.peers && votes.tainted == votes.peers) ||
+        (votes.peers && came_dedicated(cluster, evidence->model, taint)))
         return true;
     struct taint_hints hints = ask_pods(cluster, evidence->model, taint);
     if (!votes.peers)
@@ -132,7 +174,7 @@ static bool taint_is_typical(const struct cluster *cluster, const struct node_ev
 /* Whether a person last changed the model's taints, and none of those that it has looks added. */
 static bool edit_was_removal(const struct cluster *cluster, const struct node_evidence *evidence, double now)
 {
-    if (!evidence->model->by_hand.taints)
+    if (!has_hand_taints(evidence, evidence->model))
         return false;
     vec_each (taint, &evidence->model->taints)
         if (!taint_is_typical(cluster, evidence, taint, now))
@@ -155,7 +197,7 @@ static bool taint_was_removed(const struct cluster *cluster, const struct node_e
         return false;
     if ((all_peers_have_it || has_taint(evidence->stated, taint)) && edit_was_removal(cluster, evidence, now))
         return true;
-    if (now - model->created < YOUNG_SECONDS)
+    if (now - model->created < YOUNG_SECONDS || model->by_hand.taints == TAINTS_FROM_START)
         return false;
     /* A member that was seen without the taint from its start came that way. One that has lost it may have been
      * cured of a passing fault, unless the peers or its pods show that the taint belongs there. */
@@ -163,8 +205,14 @@ static bool taint_was_removed(const struct cluster *cluster, const struct node_e
         return has_taint(evidence->earlier_result, taint) &&
                (all_peers_have_it || !has_taint(evidence->earlier_model, taint) ||
                 ask_pods(cluster, model, taint).expected);
-    return !evidence->stated && all_peers_have_it && !ask_pods(cluster, evidence->peers[0], taint).added_later &&
-           (votes.peers > 1 || ask_pods(cluster, model, taint).expected);
+    struct taint_hints hints = ask_pods(cluster, model, taint);
+    if (!all_peers_have_it || hints.came_without || ask_pods(cluster, evidence->peers[0], taint).added_later)
+        return false;
+    /* Taking off a node's last taint leaves no record on that node, so the peer's record has to do. A template that
+     * states no taint at all may just not know of any. */
+    if (came_dedicated(cluster, evidence->peers[0], taint) && !model->taints.count)
+        return !evidence->stated || (!evidence->stated->taints.count && hints.expected);
+    return !evidence->stated && (votes.peers > 1 || hints.expected);
 }
 
 /* The value of one of the model's taints on the next node. Another value needs two witnesses, or one and a sign that a
@@ -177,7 +225,7 @@ static const char *typical_taint_value(const struct node_evidence *evidence, con
     if (!first || (next && next->value == taint->value))
         return taint->value;
     bool agree = second && second->value == first->value && (stated || now - evidence->model->created >= YOUNG_SECONDS);
-    return agree || evidence->model->by_hand.taints ? first->value : taint->value;
+    return agree || has_hand_taints(evidence, evidence->model) ? first->value : taint->value;
 }
 
 static void choose_taints(struct arena *arena, const struct cluster *cluster, const struct node_evidence *evidence,
@@ -208,15 +256,35 @@ static const char *label_of(const struct node *node, const char *key)
     return node ? labels_find(node->labels, key) : NULL;
 }
 
-/* Whether a person set the label on this member. One that makes the node a member is on the next one regardless. */
-static bool is_hand_label(const struct node_evidence *evidence, const struct node *node, const char *key)
+/* A label that makes a node a member is on the next one, whoever set it. */
+static bool makes_a_member(const struct node_evidence *evidence, const char *key)
 {
-    if (!node || !string_list_has(&node->by_hand.labels, key))
-        return false;
     vec_each (requirement, &evidence->membership->requirements)
         if (requirement->key == key)
-            return false;
-    return true;
+            return true;
+    return false;
+}
+
+/* For a label that kubectl set as the node joined: whether another member got the label at its start too, now or by an
+ * earlier decision's finding. A script set it then, which will treat the next node alike. */
+static bool is_from_script(const struct node_evidence *evidence, const struct node *node, const char *key)
+{
+    for (int i = 0; i <= MOST_PEERS + 1; i++) {
+        const struct node *other = other_member(evidence, node, i);
+
+        if (other && string_list_has(&other->by_hand.early_labels, key))
+            return true;
+    }
+    return label_of(evidence->earlier_result, key) == label_of(node, key);
+}
+
+/* Whether a person set the label on this member, which may be NULL. */
+static bool is_hand_label(const struct node_evidence *evidence, const struct node *node, const char *key)
+{
+    return node &&
+           (string_list_has(&node->by_hand.labels, key) ||
+            (string_list_has(&node->by_hand.early_labels, key) && !is_from_script(evidence, node, key))) &&
+           !makes_a_member(evidence, key);
 }
 
 /* The label's value on a peer, unless a person set it. The peer may be NULL. */
@@ -241,8 +309,22 @@ static bool describes_the_machine(const char *key, const struct node *model, con
            (node_zone(other) != node_zone(model) || node_instance_type(other) != node_instance_type(model));
 }
 
-/* For a group's only member. Most providers state only a few of a node's labels, so their silence says nothing. What
- * they do state holds, unless the member is young or an earlier comparison went the member's way. */
+/* Whether the label is in a domain that Kubernetes, a cloud or a node's agent keeps for itself. People do set roles. */
+static bool is_set_by_software(const char *key)
+{
+    static const char *const domains[] = {".kubernetes.io/", "k8s.io/",        "amazonaws.com/", "k8s.aws/",
+                                          "google.com/",     "gke.io/",        "azure.com/",     "nvidia.com/",
+                                          "karpenter.sh/",   "autoscaler.lua/"};
+
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        if (strstr(key, domains[i]))
+            return !text_starts_with(key, "node-role.") && !text_starts_with(key, "app.");
+    return false;
+}
+
+/* For a group's only member. What the provider states holds, unless the member is young or an earlier comparison went
+ * the member's way. Most providers state only a few of a node's labels, so their silence counts only against a label
+ * that a person may have set without our seeing a record of it. */
 static const char *lone_value(const struct node_evidence *evidence, const char *key, double now)
 {
     const char *own = label_of(evidence->model, key), *stated = label_of(evidence->stated, key);
@@ -251,10 +333,12 @@ static const char *lone_value(const struct node_evidence *evidence, const char *
     if (evidence->earlier_model && label_of(evidence->earlier_model, key) == own &&
         (is_same_model(evidence) || earlier == own))
         return earlier;
-    return stated && !describes_the_machine(key, evidence->model, evidence->stated) &&
-                   now - evidence->model->created >= YOUNG_SECONDS
-               ? stated
-               : own;
+    if (describes_the_machine(key, evidence->model, evidence->stated))
+        return own;
+    if (stated)
+        return model_is_as_made(evidence, now) ? own : stated;
+    bool in_doubt = evidence->stated && !evidence->model->by_hand.recorded && !is_set_by_software(key);
+    return in_doubt && !makes_a_member(evidence, key) ? NULL : own;
 }
 
 /* What an earlier decision knew of a label that a person has set on the model. NULL if the label is new. */

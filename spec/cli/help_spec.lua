@@ -33,7 +33,7 @@ describe("help", function()
       local examples = output(name, "--help"):match("\nExamples:(\n.-\n)\n")
       assert.matches("autoscaler " .. name, examples)
       local offered = output("__complete", name, "--")
-      for flag in examples:gmatch(" (%-%-[%w-]+)") do
+      for flag in examples:gsub("kubectl [^|]*|", ""):gmatch(" (%-%-[%w-]+)") do
         assert.matches(flag .. "\t", offered, 1, true)
       end
     end

@@ -27,6 +27,14 @@ local function edited(options, manager, fields, seconds)
   )
 end
 
+-- The options of a member whose managedFields show no edit.
+local function unedited(options)
+  return edited(options, "kubelet", { ["f:metadata"] = {} })
+end
+
+-- For `edited`: half a minute after the creation of a-1, and of a-2.
+local AS_1_JOINED, AS_2_JOINED = 99 * HOUR - 30, 98 * HOUR - 30
+
 describe("a member's taint", function()
   local taint = p.taint("example.com/special")
   local plain, late = {}, { taints = taint }
@@ -35,9 +43,11 @@ describe("a member's taint", function()
   local dedicated = { taints = taint, resident = { spec = { tolerations = named } } }
   local untold, silent, stated = { template = false }, {}, { taints = taint }
   local welcoming = { resident = dedicated.resident }
-  local function by(manager, options)
-    return edited(options, manager, { ["f:spec"] = { ["f:taints"] = {} } })
+  local function by(manager, options, seconds)
+    return edited(options, manager, { ["f:spec"] = { ["f:taints"] = {} } }, seconds)
   end
+  local born_dedicated = by("kubelet", dedicated, AS_1_JOINED)
+  local used_from_start = { resident = { status = { startTime = p.ago(AS_2_JOINED) } } }
 
   for name, case in pairs({
     ["the newest of two has it"] = { false, silent, plain, blanket },
@@ -67,7 +77,34 @@ describe("a member's taint", function()
     ["the two newest have it"] = { true, silent, plain, plain, blanket, blanket },
     ["all have it"] = { true, silent, late, late },
     ["the only member's pods expect it"] = { true, silent, dedicated },
-    ["the only member is young"] = { true, silent, p.merge(blanket, { age = 300 }) },
+    ["the only member is young and unedited"] = { true, silent, unedited(p.merge(blanket, { age = 300 })) },
+    ["the only member is young, has no records, and the template lacks it"] = {
+      false,
+      silent,
+      p.merge(blanket, { age = 300 }),
+    },
+    ["kubectl tainted the only member as it joined"] = { false, untold, by("kubectl-taint", blanket, AS_1_JOINED) },
+    ["kubectl tainted each member as it joined"] = {
+      true,
+      untold,
+      by("kubectl-taint", blanket, AS_1_JOINED),
+      by("kubectl-taint", blanket, AS_2_JOINED),
+    },
+    ["the older of two came with it, and the newer has none left"] = { true, untold, born_dedicated, plain },
+    ["the newer of two came with it, and the older has none left"] = {
+      true,
+      silent,
+      plain,
+      by("kubelet", dedicated, AS_2_JOINED),
+    },
+    ["the older came with it, and the newer's pods expect it"] = { true, silent, born_dedicated, welcoming },
+    ["the older came with it, but the newer ran other pods at once"] = {
+      false,
+      untold,
+      born_dedicated,
+      used_from_start,
+    },
+    ["the older came with it, but no pod expects it"] = { false, untold, by("kubelet", blanket, AS_1_JOINED), plain },
     ["nothing speaks against the only member"] = { true, untold, blanket },
   }) do
     it(("is %s a new node if %s"):format(case[1] and "on" or "not on", name), function()
@@ -129,7 +166,14 @@ describe("a member's label", function()
     ["a person gave it to every member"] = { false, untold, by_hand, by_hand, by("kubectl-patch", gold) },
     ["a person gave it to the older members"] = { false, untold, by_hand, by_hand, plain },
     ["the kubelet gave it to the only member"] = { true, plain, by("kubelet", gold) },
-    ["a script gave it to the only member as it joined"] = { true, plain, by("kubectl-label", gold, 99 * HOUR - 30) },
+    ["kubectl gave it to the only member as it joined"] = { false, untold, by("kubectl-label", gold, AS_1_JOINED) },
+    ["kubectl gave it to each member as it joined"] = {
+      true,
+      plain,
+      by("kubectl-label", gold, AS_1_JOINED),
+      by("kubectl-label", gold, AS_2_JOINED),
+    },
+    ["a person applied it to the only member"] = { false, untold, by("kubectl-client-side-apply", gold) },
     ["a person overwrote the other member's value"] = { true, untold, gold, by("kubectl-label", tin) },
     ["a person set what makes a node a member"] = {
       true,
@@ -141,12 +185,13 @@ describe("a member's label", function()
     ["the newest differs from the template and the other"] = { false, tin, tin, gold },
     ["the template has it too"] = { true, gold, plain, gold },
     ["the two newest have it"] = { true, plain, plain, gold, gold },
-    ["the only member has it"] = { true, plain, gold },
+    ["the only member has it, with no template"] = { true, untold, gold },
+    ["the only member has it, with no records, and the template lacks it"] = { false, plain, gold },
     ["only the newest lacks the template's"] = { true, gold, gold, plain },
     ["the only member has lost the template's"] = { true, gold, plain },
     ["the only member differs from the template's"] = { true, gold, tin },
     ["the only member has it, against the template"] = { false, tin, gold },
-    ["the only member came with it, against the template"] = { true, tin, p.merge(gold, { age = 300 }) },
+    ["the only member came with it, against the template"] = { true, tin, unedited(p.merge(gold, { age = 300 })) },
     ["only the newest of three differs"] = { true, untold, gold, gold, tin },
   }) do
     it(("is %s a new node if %s"):format(case[1] and "on" or "not on", name), function()
@@ -175,11 +220,26 @@ describe("a member's label", function()
     assert.same({ a = 1 }, added("zone", zone("a"), zone("a"), zone("b")))
   end)
 
-  it("is known to be a person's in a snapshot file too", function()
-    local picky = pod("web-1", { cpu = 3, spec = { nodeSelector = gold.labels } })
-    local file = files.temp_file("snapshot.json", p.run("snapshot", { group("a"), members(by_hand), picky }).stdout)
-    local result = plan({}, "-f " .. file)
-    assert.same({ {}, "web-1" }, { result.added, (next(result.unhelped)) })
+  it("is on a new node without records if its domain is a cloud's", function()
+    local labels = { ["eks.amazonaws.com/capacityType"] = "SPOT" }
+    local picky = pod("web-1", { cpu = 3, spec = { nodeSelector = labels } })
+    assert.same({ a = 1 }, plan({ group("a"), members({ labels = labels }), picky }).added)
+  end)
+
+  it("is known to be a person's, or nobody's, in a snapshot file too", function()
+    local function added(options, member)
+      local picky = pod("web-1", { cpu = 3, spec = { nodeSelector = gold.labels } })
+      local snapshot = p.run("snapshot", { group("a", options), members(member), picky }).stdout
+      return plan({}, "-f " .. files.temp_file("snapshot.json", snapshot)).added
+    end
+    assert.same({}, added(untold, by_hand))
+    assert.same({ a = 1 }, added(plain, unedited(gold)))
+  end)
+
+  it("buys no node in the simulator if a person set it", function()
+    local picky = simulating.deployment("web", 1, { cpu = 3, spec = { nodeSelector = gold.labels } })
+    local run = simulating.play({ simulating.scenario(), group("a", untold), members(by_hand), picky })
+    assert.equal(0, run.nodesAdded)
   end)
 
   it("brings no DaemonSet along that only it attracted", function()

@@ -185,7 +185,7 @@ static void add_pool(struct world_builder *world_builder, const struct node_grou
         if (is_member(group, node) && (!model || (node->ready && (!model->ready || node->created > model->created))))
             model = node;
     }
-    struct node_evidence evidence = {.model = model, .stated = group->template};
+    struct node_evidence evidence = {.model = model, .stated = group->template, .membership = &group->members};
     vec_each (each, nodes) {
         const struct node *node = *each;
         if (node != model && node->ready && is_member(group, node))
