@@ -49,9 +49,9 @@ static enum exit_status run(struct options *options, int count, char **arguments
         print_overview();
         return EXIT_DONE;
     }
+    feature_gates_set_schedulers(&options->settings);
     if (!options_suit(options, command->name, &err) || !scheduler_config_load(options->scheduler_config_file, &err))
         return fail_with(EXIT_USAGE, &err);
-    feature_gates_set_schedulers(&options->settings);
     /* The daemon warns once its log has its format. */
     if (*command->name) {
         log_configure(LOG_FORMAT_COMMAND, options->settings.verbosity);

@@ -104,3 +104,7 @@ struct cel_program;
 /* Like cel_evaluate, but may cost only `cost_left`, which it lowers by what it spent, or sets to -1 if it ran out. */
 [[nodiscard]] bool cel_evaluate_within(const struct cel_program *program, const struct cel_device *device,
                                        int64_t *cost_left, bool *matches, struct error *err);
+/* Like cel_evaluate_within, for a derived attribute. Sets `value` to a bool, an int, a string, a version or a list of
+ * them, which lives in `arena` and whose texts end in NUL. */
+[[nodiscard]] bool cel_derive(struct arena *arena, const struct cel_program *program, const struct cel_device *device,
+                              int64_t *cost_left, struct cel_value *value, struct error *err);

@@ -239,22 +239,51 @@ bool cel_evaluate(const struct cel_program *program, const struct cel_device *de
     return cel_evaluate_within(program, device, &(int64_t){CEL_MAX_COST}, matches, err);
 }
 
-bool cel_evaluate_within(const struct cel_program *program, const struct cel_device *device, int64_t *cost_left,
-                         bool *matches, struct error *err)
+/* Copies the value of a derived attribute out of the run's memory, or gives an error. */
+static struct cel_value keep_attribute(struct cel_run *run, struct arena *arena, struct cel_value value, bool in_list)
+{
+    if (value.type == CEL_STRING || value.type == CEL_VERSION) {
+        if (cel_spend(run, value.length))
+            value.text = arena_printf(arena, "%.*s", value.length, value.text);
+    } else if (value.type == CEL_LIST && !in_list) {
+        struct cel_value *items = arena_array(arena, struct cel_value, value.length);
+
+        for (int i = 0; i < value.length; i++)
+            if ((items[i] = keep_attribute(run, arena, value.items[i], true)).type == CEL_ERROR)
+                return items[i];
+        value.items = items;
+    } else if (value.type != CEL_BOOL && value.type != CEL_INT && value.type != CEL_ERROR) {
+        return cel_fail(run, "an attribute cannot be or hold a %s", cel_type_name(value.type));
+    }
+    return value;
+}
+
+/* Without an `arena`, the program is a selector. */
+bool cel_derive(struct arena *arena, const struct cel_program *program, const struct cel_device *device,
+                int64_t *cost_left, struct cel_value *value, struct error *err)
 {
     SCOPED(arena) scratch = {0};
     struct cel_value variables[CEL_MAX_VARIABLES];
     struct cel_run run = {&scratch, device, variables, *cost_left * CEL_STEP, 0};
 
     variables[0] = (struct cel_value){.type = CEL_DEVICE};
-    struct cel_value result = cel_evaluate_condition(&run, program->root);
+    *value = arena ? keep_attribute(&run, arena, cel_evaluate_node(&run, program->root), false)
+                   : cel_evaluate_condition(&run, program->root);
     if (run.budget < 0)
-        result = cel_too_costly(&run);
+        *value = cel_too_costly(&run);
     *cost_left = run.budget < 0 ? -1 : run.budget / CEL_STEP;
-    *matches = result.type == CEL_BOOL && result.integer;
-    if (result.type == CEL_ERROR) {
-        error_set(err, "%s", result.text);
-        cel_locate_error(err, program->source, result.length);
-    }
-    return result.type == CEL_BOOL;
+    if (value->type != CEL_ERROR)
+        return true;
+    error_set(err, "%s", value->text);
+    return cel_locate_error(err, program->source, value->length);
+}
+
+bool cel_evaluate_within(const struct cel_program *program, const struct cel_device *device, int64_t *cost_left,
+                         bool *matches, struct error *err)
+{
+    struct cel_value value;
+    bool evaluated = cel_derive(NULL, program, device, cost_left, &value, err);
+
+    *matches = evaluated && value.integer;
+    return evaluated;
 }

@@ -87,17 +87,18 @@ static void add_kubelet_defaults(struct arena *arena, const cJSON *json, struct 
         node_default_pod_count(node);
 }
 
+const char *const node_feature_names[] = {"RestartAllContainersOnContainerExits", "UserNamespacesHostNetworkSupport",
+                                          "DRAOptionalNodeOperations", NULL};
+
 static void read_features(struct reader *reader, const cJSON *json, struct node *node)
 {
     const cJSON *features = read_array(reader, json, "status.declaredFeatures");
 
     node->features_unknown = !features && is_handwritten(json, node);
-    json_each (feature, features) {
-        if (text_equal(feature->valuestring, "RestartAllContainersOnContainerExits"))
-            node->declared_features |= FEATURE_RESTART_ALL_CONTAINERS;
-        else if (text_equal(feature->valuestring, "UserNamespacesHostNetworkSupport"))
-            node->declared_features |= FEATURE_HOST_NETWORK_IN_USER_NAMESPACE;
-    }
+    json_each (feature, features)
+        for (int bit = 0; node_feature_names[bit]; bit++)
+            if (text_equal(feature->valuestring, node_feature_names[bit]))
+                node->declared_features |= 1U << bit;
 }
 
 static int read_kubelet_minor(const cJSON *json)

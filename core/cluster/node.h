@@ -25,7 +25,13 @@ cJSON *taint_to_json(struct arena *arena, const struct taint *taint);
 enum { KUBELET_MAX_PODS = 110 }; /* its default */
 
 /* The entries of status.declaredFeatures that a pod can need. */
-enum node_feature { FEATURE_RESTART_ALL_CONTAINERS = 1, FEATURE_HOST_NETWORK_IN_USER_NAMESPACE = 2 };
+enum node_feature {
+    FEATURE_RESTART_ALL_CONTAINERS = 1,
+    FEATURE_HOST_NETWORK_IN_USER_NAMESPACE = 2,
+    FEATURE_OPTIONAL_DEVICE_OPERATIONS = 4
+};
+/* In the order of those bits, and then NULL. */
+extern const char *const node_feature_names[];
 
 /* What tells which storage a group's new nodes will have. */
 struct node_origin {

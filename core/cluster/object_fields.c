@@ -44,12 +44,15 @@ TABLE(SCHEDULING_GROUP, ONE(1, "podGroupName", TEXT));
 /* Containers */
 
 TABLE(RESOURCES, MAP_OF(1, "limits", QUANTITY), MAP_OF(2, "requests", QUANTITY));
+TABLE(CLAIM_USE, ONE(1, "name", TEXT));
+TABLE(CONTAINER_RESOURCES, MAP_OF(1, "limits", QUANTITY), MAP_OF(2, "requests", QUANTITY),
+      MANY_NESTED(3, "claims", CLAIM_USE));
 TABLE(REQUESTS, MAP_OF(2, "requests", QUANTITY));
 TABLE(PORT, UNLESS_EMPTY(2, "hostPort", INT32), ONE(3, "containerPort", INT32), UNLESS_EMPTY(4, "protocol", TEXT),
       UNLESS_EMPTY(5, "hostIP", TEXT));
 TABLE(RESIZE_POLICY, ONE(1, "resourceName", TEXT), ONE(2, "restartPolicy", TEXT));
 TABLE(RESTART_RULE, UNLESS_EMPTY(1, "action", TEXT));
-TABLE(CONTAINER, ONE(1, "name", TEXT), MANY_NESTED(6, "ports", PORT), NESTED(8, "resources", RESOURCES),
+TABLE(CONTAINER, ONE(1, "name", TEXT), MANY_NESTED(6, "ports", PORT), NESTED(8, "resources", CONTAINER_RESOURCES),
       MANY_NESTED(23, "resizePolicy", RESIZE_POLICY), ONE(24, "restartPolicy", TEXT),
       MANY_NESTED(25, "restartPolicyRules", RESTART_RULE));
 TABLE(RESOURCE_CLAIM, ONE(1, "name", TEXT), ONE(3, "resourceClaimName", TEXT),

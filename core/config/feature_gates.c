@@ -19,10 +19,11 @@ static int read_entry(const char *entry, const char *gate)
     return text_is_any(entry + length + 1, "false", "False", "FALSE", "f", "F", "0") ? 0 : -1;
 }
 
+/* `gate` may be NULL. */
 static bool read_gate(const struct settings *settings, const char *gate, bool on)
 {
     vec_each (entry, &settings->feature_gates) {
-        int value = read_entry(*entry, gate);
+        int value = gate ? read_entry(*entry, gate) : -1;
 
         on = value < 0 ? on : value;
     }
@@ -31,19 +32,25 @@ static bool read_gate(const struct settings *settings, const char *gate, bool on
 
 bool feature_gate_is_on(const struct settings *settings, const char *gate)
 {
-    return read_gate(settings, gate, false);
+    return read_gate(settings, gate, read_gate(settings, "AllAlpha", false));
+}
+
+/* A gate's own entry wins over that of its stage, in either order. */
+static bool turns_off(const struct settings *settings, int gate)
+{
+    return !read_gate(settings, scheduler_gate_names[gate], read_gate(settings, scheduler_gate_stages[gate], true));
 }
 
 void feature_gates_set_schedulers(const struct settings *settings)
 {
     for (int gate = 0; gate < SCHEDULER_GATE_COUNT; gate++)
-        scheduler_gate_is_off[gate] = !read_gate(settings, scheduler_gate_names[gate], true);
+        scheduler_gate_is_off[gate] = turns_off(settings, gate);
 }
 
 bool feature_gates_match_schedulers(const struct settings *settings)
 {
     for (int gate = 0; gate < SCHEDULER_GATE_COUNT; gate++)
-        if (scheduler_gate_is_off[gate] == read_gate(settings, scheduler_gate_names[gate], true))
+        if (scheduler_gate_is_off[gate] != turns_off(settings, gate))
             return false;
     return true;
 }
@@ -51,34 +58,26 @@ bool feature_gates_match_schedulers(const struct settings *settings)
 /* What differs from what the entry asks for, or NULL if it has its effect. */
 static const char *describe_difference(const char *entry)
 {
+    static const char *const others[] = {GATE_STARTUP_BOOST, GATE_PER_VPA_CONFIG, "AllAlpha", "AllBeta"};
+    /* Kubernetes no longer lets these be turned off. */
     static const struct {
-        const char *gate;
-        bool built_in;
-        const char *difference; /* if the entry asks for the opposite */
-    } fixed[] = {
-        {"DynamicResourceAllocation", true, "resource claims are always simulated"},
-        {"NodeInclusionPolicyInPodTopologySpread", true, "a spread constraint's node policies always count"},
-        {"SidecarContainers", true, "a pod with a sidecar gets a node like any other"},
-        {"VolumeAttributesClass", true, "a claim and a volume with the same attributes class still match"},
-        {"GenericWorkload", true, "pods that name a pod group are always treated as its gang"},
-        {"GangScheduling", true, "pods that name a pod group are always treated as its gang"},
-        {"DRAListTypeAttributes", false, "lists in a device's attributes are not read, so a pod may get no node"},
-        {"DRANodeAllocatableResources", false,
-         "the CPU and memory of a claim are not counted, so a node may be overrated"},
-        {"DRAWorkloadResourceClaims", false,
-         "a pod group's claims are not shared by its pods, so they may get no node"},
+        const char *gate, *difference;
+    } locked[] = {
+        {"DynamicResourceAllocation", "resource claims are always simulated"},
+        {"NodeInclusionPolicyInPodTopologySpread", "a spread constraint's node policies always count"},
+        {"SidecarContainers", "a pod with a sidecar gets a node like any other"},
+        {"VolumeAttributesClass", "a claim and a volume with the same attributes class still match"},
     };
 
-    if (read_entry(entry, GATE_STARTUP_BOOST) >= 0 || read_entry(entry, GATE_PER_VPA_CONFIG) >= 0)
-        return NULL;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (read_entry(entry, others[i]) >= 0)
+            return NULL;
     for (int gate = 0; gate < SCHEDULER_GATE_COUNT; gate++)
         if (read_entry(entry, scheduler_gate_names[gate]) >= 0)
             return NULL;
-    for (size_t i = 0; i < COUNT_OF(fixed); i++)
-        if (read_entry(entry, fixed[i].gate) >= 0)
-            return read_entry(entry, fixed[i].gate) == fixed[i].built_in ? NULL : fixed[i].difference;
-    if (read_entry(entry, "AllAlpha") >= 0 || read_entry(entry, "AllBeta") >= 0)
-        return "only the gates that are named change";
+    for (size_t i = 0; i < COUNT_OF(locked); i++)
+        if (read_entry(entry, locked[i].gate) >= 0)
+            return read_entry(entry, locked[i].gate) ? NULL : locked[i].difference;
     return "it is not NAME=true or NAME=false for a gate that is known to change a decision";
 }
 

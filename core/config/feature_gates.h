@@ -6,8 +6,8 @@
 #define GATE_STARTUP_BOOST "CPUStartupBoost"
 #define GATE_PER_VPA_CONFIG "PerVPAConfig"
 
-/* For the two gates above, which are off unless the flag turns them on. Of several entries for one gate, the last
- * stands. */
+/* For the two gates above, which are off unless the flag turns them on, by name or with AllAlpha. Of several entries
+ * for one gate, the last stands. */
 bool feature_gate_is_on(const struct settings *settings, const char *gate);
 /* Sets scheduler_gate_is_off for the process. */
 void feature_gates_set_schedulers(const struct settings *settings);

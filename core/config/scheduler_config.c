@@ -5,6 +5,7 @@
 #include "core/base/input.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/cluster/scheduler_gates.h"
 #include "core/cluster/service.h"
 
 #define FLAG "--scheduler-config-file"
@@ -38,6 +39,9 @@ static const char *const other_plugins[] = {"NodeName",
                                             "ImageLocality",
                                             "DefaultBinder",
                                             "GangScheduling",
+                                            "TopologyPlacementGenerator",
+                                            "PodGroupPodsCount",
+                                            "DeferredPodScheduling",
                                             NULL};
 
 static void add_warning(const char *text)
@@ -80,6 +84,14 @@ static bool is_enabled(const struct plugin_set *set, const char *name, bool othe
            (otherwise && !string_list_has(&set->disabled, name) && !string_list_has(&set->disabled, "*"));
 }
 
+/* Whether the plugin's filter gives an error for every pod unless its preFilter has run. */
+static bool needs_pre_filter(enum filter_plugin plugin)
+{
+    if (plugin == PLUGIN_NODE_DECLARED_FEATURES)
+        return !scheduler_gate_is_off[GATE_DECLARED_FEATURES];
+    return plugin > PLUGIN_NODE_AFFINITY && plugin != PLUGIN_NODE_VOLUME_LIMITS && plugin != PLUGIN_VOLUME_ZONE;
+}
+
 /* `multiPoint` changes the default plugins, and `filter` changes the result of that. */
 static void read_plugins(struct reader *reader, const cJSON *plugins)
 {
@@ -96,18 +108,16 @@ static void read_plugins(struct reader *reader, const cJSON *plugins)
         /* Each volume plugin looks the claims up, and does so under preFilter too. */
         if (plugin >= PLUGIN_VOLUME_RESTRICTIONS && plugin <= PLUGIN_VOLUME_ZONE)
             reads_claims |= !scheduler_config.disabled[plugin] || is_enabled(&pre_filter, name, by_default);
+        if (!scheduler_config.disabled[plugin] && !is_enabled(&pre_filter, name, by_default) &&
+            needs_pre_filter(plugin))
+            scheduler_config.fault = arena_printf(
+                reader->arena,
+                "the scheduler's %s is enabled under filter but not under preFilter, so no pod fits any node", name);
     }
     scheduler_config.ignores_claims = !reads_claims;
-    /* Its `reserve` fails for a claim that its filter has not allocated. */
-    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES] && is_enabled(&multi_point, "DynamicResources", true)) {
-        scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES] = false;
-        add_warning("DynamicResources is disabled under filter but not under multiPoint, so it still applies in full");
-    }
-    vec_each (name, &pre_filter.disabled)
-        if (!is_enabled(&pre_filter, *name, true) && is_enabled(&filter, *name, is_enabled(&multi_point, *name, true)))
-            add_warning(arena_printf(reader->arena,
-                                     "%s is disabled under preFilter but not under filter, so it still applies in full",
-                                     *name));
+    scheduler_config.reserves_claims = is_enabled(&multi_point, "DynamicResources", true);
+    if (scheduler_config.fault)
+        add_warning(scheduler_config.fault);
 }
 
 static void read_default_spreads(struct reader *reader, const cJSON *args)
@@ -152,7 +162,8 @@ static void read_extender(struct reader *reader, const cJSON *extender, int inde
 {
     /* It is named by its place, because its URL may hold a password. */
     if (read_name(reader, extender, "filterVerb", NULL))
-        add_warning(arena_printf(reader->arena, "extenders[%d] is not called, " MAY_BE_REFUSED, index));
+        add_warning(arena_printf(reader->arena,
+                                 "extenders[%d] is not called, as in Cluster Autoscaler, " MAY_BE_REFUSED, index));
     json_each (resource, read_objects(reader, extender, "managedResources")) {
         const char *name = read_required_name(reader, resource, "name");
 

@@ -25,6 +25,8 @@ enum filter_plugin {
 struct scheduler_config {
     bool disabled[PLUGIN_COUNT];
     bool ignores_claims;         /* no volume plugin is left to reject a pod whose claim is missing or unbound */
+    bool reserves_claims;        /* DynamicResources runs at other points, even if it is disabled as a filter */
+    const char *fault;           /* why no pod fits any node, or NULL */
     spread_list default_spreads; /* those that are DoNotSchedule; they have no selectors */
     struct node_selector added_affinity;
     string_list ignored_resources, ignored_resource_groups;
@@ -33,7 +35,8 @@ struct scheduler_config {
 /* Zeroed, which is the default scheduler, unless a file was loaded. Only scheduler_config_load writes it. */
 extern struct scheduler_config scheduler_config;
 
-/* Does nothing for an empty path. Logs nothing. Errors start with the flag and the path. */
+/* Does nothing for an empty path. Logs nothing. Set the feature gates first. Errors start with the flag and the path.
+ */
 [[nodiscard]] bool scheduler_config_load(const char *path, struct error *err);
 /* Logs one warning for each setting in the file that bears on fit and is not honoured. */
 void scheduler_config_warn_of_unused(void);

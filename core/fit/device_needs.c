@@ -119,6 +119,13 @@ struct claim_source {
     const char *fault;
 };
 
+/* Whether the claim belongs to the pod's PodGroup, any number of whose pods share it. */
+static bool is_of_pod_group(const struct resource_claim *claim, const struct pod *pod)
+{
+    return claim->pod_group && claim->pod_group == pod->shape->family->pod_group.name &&
+           !scheduler_gate_is_off[GATE_WORKLOAD_CLAIMS];
+}
+
 static struct claim_source use_claim(struct arena *arena, struct claim_info *info, const struct pod *pod, bool waiting)
 {
     const struct resource_claim *claim = info->claim;
@@ -129,7 +136,8 @@ static struct claim_source use_claim(struct arena *arena, struct claim_info *inf
     if (claim->deleting)
         return (struct claim_source){
             .fault = arena_printf(arena, "resourceclaim \"%s\" is being deleted", claim->object.name)};
-    return (struct claim_source){&claim->spec, info, waiting && claim_find_reservation(info, pod) >= 0, NULL};
+    bool reserved = is_of_pod_group(claim, pod) || (waiting && claim_find_reservation(info, pod) >= 0);
+    return (struct claim_source){&claim->spec, info, reserved, NULL};
 }
 
 /* Whether the cluster's templates are hidden from us, so that the absence of one says nothing. */
@@ -151,6 +159,8 @@ static struct claim_source use_template(struct snapshot *snapshot, const struct 
 
     if (status && !status->claim)
         return (struct claim_source){0};
+    if (own && is_of_pod_group(own->claim, pod))
+        return use_claim(arena, own, pod, waiting);
     if (own && waiting) {
         struct claim_source source = use_claim(arena, own, pod, true);
 
@@ -319,7 +329,7 @@ const char *devices_cannot_judge(struct arena *arena, const struct cluster *clus
 {
     enum kind unreadable = shape->resource_claims.count ? find_unreadable_kind(cluster) : KIND_COUNT;
 
-    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES])
+    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES] && !scheduler_config.reserves_claims)
         return NULL;
     if (unreadable != KIND_COUNT)
         return arena_printf(arena, "it has resource claims, and %s cannot be read", kinds[unreadable].resource);

@@ -1,10 +1,18 @@
 #include "core/fit/device_pools.h"
 
+#include "core/cluster/node.h"
 #include "core/cluster/scheduler_gates.h"
 
 /* Three interned names: a device's driver, pool and name, or a counter's slice, set and name. */
 struct name_triple {
     const void *parts[3];
+};
+
+/* The devices in use on a counter set must have a compatibility group in common, where having none counts as a group.
+ * So a device may join them if one of its groups holds all of them. These count the set's users: all of them, and those
+ * in each of the device's groups. */
+struct group_counts {
+    int *all, *in_group[2];
 };
 
 struct slice_copies {
@@ -78,6 +86,30 @@ static void link_counters(struct pool_builder *builder, const struct resource_sl
     }
 }
 
+/* `group` is an interned name, NULL for the devices that have no group, or the builder for all devices. */
+static int *group_count(struct pool_builder *builder, const char *set, const void *group)
+{
+    struct name_triple key = {{builder, set, group}};
+
+    if (!map_get(&builder->counters, &key))
+        put_triple(&builder->scratch, &builder->counters, key, arena_new(builder->arena, int));
+    return map_get(&builder->counters, &key);
+}
+
+static void link_groups(struct pool_builder *builder, struct device_info *info)
+{
+    const device_counter_list *consumes = &info->device->consumes;
+
+    info->group_counts = arena_array(builder->arena, struct group_counts, consumes->count);
+    for (int i = 0; i < consumes->count; i++) {
+        const char *set = consumes->items[i].set, *const *groups = consumes->items[i].groups;
+
+        info->group_counts[i] = (struct group_counts){
+            group_count(builder, set, builder),
+            {group_count(builder, set, groups[0]), group_count(builder, set, groups[1] ? groups[1] : groups[0])}};
+    }
+}
+
 /* A taint that a driver put on a member's device reports that device's health, so a new node will not have it. */
 static void add_taints(struct pool_builder *builder, const struct resource_slice *slice, struct device_info *info)
 {
@@ -115,6 +147,7 @@ static bool is_gated_off(const struct resource_slice *slice, const struct device
 
     return (off[GATE_PARTITIONABLE_DEVICES] &&
             (device->consumes.count || slice->counters.count || slice->per_device_nodes)) ||
+           (off[GATE_OPTIONAL_OPERATIONS] && slice->skips_node_operations) ||
            ((off[GATE_BINDING_CONDITIONS] || off[GATE_DEVICE_STATUS]) && device->has_binding_conditions);
 }
 
@@ -135,7 +168,12 @@ static void add_devices(struct pool_builder *builder, const struct resource_slic
             for (int j = 0; j < device->capacities.count; j++)
                 info->capacity_left[j] = device->capacities.items[j].value;
         }
+        info->needed_features = slice->skips_node_operations ? FEATURE_OPTIONAL_DEVICE_OPERATIONS : 0;
+        builder->inventory->any_needs_features |= slice->skips_node_operations;
+        builder->inventory->any_has_node_costs |= device->node_costs.count > 0;
         link_counters(builder, slice, info);
+        if (builder->pool->has_compatibility_groups)
+            link_groups(builder, info);
         add_taints(builder, slice, info);
         if (!builder->copy)
             put_triple(builder->arena, &builder->inventory->device_by_name,
@@ -165,8 +203,10 @@ static void add_pool(struct device_inventory *inventory, const struct resource_s
     for (int i = 0; i < count; i++) {
         pool->invalid |= slices[i]->object.problem != NULL;
         pool->has_binding_conditions |= slices[i]->has_binding_conditions;
+        pool->has_compatibility_groups |= slices[i]->has_compatibility_groups;
         add_counters(&builder, slices[i]);
     }
+    pool->incomplete |= pool->has_compatibility_groups && scheduler_gate_is_off[GATE_COMPATIBILITY_GROUPS];
     for (int i = 0; i < count; i++)
         add_devices(&builder, slices[i]);
     map_free(&builder.counters);
@@ -314,6 +354,19 @@ static int64_t share_of(struct device_grant grant, const struct device_capacity 
     return recorded ? 0 : capacity->default_request;
 }
 
+int64_t grant_consumes(struct device_grant grant, struct qualified_name name)
+{
+    vec_each (capacity, &grant.device->device->capacities)
+        if (names_capacity(&(struct capacity_amount){.name = name}, grant.device->device, capacity))
+            return is_share(grant) ? share_of(grant, capacity) : capacity->value;
+    return 0;
+}
+
+static bool is_compatible(const struct group_counts *counts)
+{
+    return *counts->in_group[0] == *counts->all || *counts->in_group[1] == *counts->all;
+}
+
 bool grant_has_room(struct device_grant grant)
 {
     const struct device_info *info = grant.device;
@@ -327,7 +380,8 @@ bool grant_has_room(struct device_grant grant)
         if (share_of(grant, &device->capacities.items[i]) > info->capacity_left[i])
             return false;
     for (int i = 0; !info->sharers && i < device->consumes.count; i++)
-        if (device->consumes.items[i].value > *info->counters_left[i])
+        if (device->consumes.items[i].value > *info->counters_left[i] ||
+            (info->group_counts && !is_compatible(&info->group_counts[i])))
             return false;
     return true;
 }
@@ -357,6 +411,14 @@ void grant_apply(struct device_grant grant, int sign)
     for (int i = 0; is_share(grant) && i < device->capacities.count; i++)
         deduct(&info->capacity_left[i], share_of(grant, &device->capacities.items[i]), sign);
     /* However many share a device, it consumes its counters once. */
-    if (was_used != (info->holders || info->sharers))
-        device_charge_counters(info, sign);
+    if (was_used == (info->holders || info->sharers))
+        return;
+    device_charge_counters(info, sign);
+    for (int i = 0; info->group_counts && i < device->consumes.count; i++) {
+        const struct group_counts *counts = &info->group_counts[i];
+
+        *counts->all += sign;
+        *counts->in_group[0] += sign;
+        *counts->in_group[1] += counts->in_group[1] == counts->in_group[0] ? 0 : sign;
+    }
 }

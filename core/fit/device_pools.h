@@ -8,7 +8,7 @@
 struct device_pool {
     const char *driver, *name;
     bool incomplete, invalid; /* either makes its devices unusable */
-    bool has_binding_conditions;
+    bool has_binding_conditions, has_compatibility_groups;
     uint64_t *version; /* of the only node that reaches it, or else of the inventory; raised at every change */
 };
 
@@ -16,13 +16,15 @@ struct device_pool {
 struct device_info {
     const struct device *device;
     const struct device_pool *pool;
-    int id;                  /* small; the copies on imagined nodes share the id of their original */
-    bool local;              /* belongs to one node */
-    bool gated_off;          /* needs a feature whose gate is off, so no new claim gets it */
-    int holders, sharers;    /* allocations of the whole device, and of a share of it */
-    uint64_t picked_by;      /* during a search: a bit for each of the pod's claims that has picked it */
-    int64_t *capacity_left;  /* for each of device->capacities, if it allows multiple allocations */
-    int64_t **counters_left; /* for each of device->consumes; shared within the pool */
+    int id;                            /* small; the copies on imagined nodes share the id of their original */
+    bool local;                        /* belongs to one node */
+    bool gated_off;                    /* needs a feature whose gate is off, so no new claim gets it */
+    int holders, sharers;              /* allocations of the whole device, and of a share of it */
+    uint64_t picked_by;                /* during a search: a bit for each of the pod's claims that has picked it */
+    int64_t *capacity_left;            /* for each of device->capacities, if it allows multiple allocations */
+    int64_t **counters_left;           /* for each of device->consumes; shared within the pool */
+    struct group_counts *group_counts; /* likewise; NULL unless the pool has compatibility groups */
+    unsigned needed_features;          /* of a node that uses it: enum node_feature */
     device_taint_list taints;
     const struct node_selector *nodes; /* that reach it, unless it is local */
 };
@@ -51,6 +53,7 @@ struct device_inventory {
     device_span_list network; /* the devices that belong to no one node */
     uint64_t version;
     int next_id;
+    bool any_needs_features, any_has_node_costs;
 };
 
 /* One device in an allocation. */
@@ -80,8 +83,11 @@ void inventory_reach(const struct device_inventory *inventory, const struct loca
 
 /* Whether the device has each capacity that is requested, in an amount that it could give if it were unused. */
 bool device_offers(const struct device *device, const capacity_amounts *requested);
-/* Whether enough is left of the device's capacities and counters for the grant. */
+/* Whether enough is left of the device's capacities and counters for the grant, and it is compatible with the devices
+ * in use. */
 bool grant_has_room(struct device_grant grant);
+/* How much of the named capacity the grant takes. */
+int64_t grant_consumes(struct device_grant grant, struct qualified_name name);
 /* Takes the device (`sign` is 1) or gives it back (-1). */
 void grant_apply(struct device_grant grant, int sign);
 /* Deducts what the device consumes from its pool's counters (`sign` is 1), or gives it back (-1). */

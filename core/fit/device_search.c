@@ -29,9 +29,10 @@ enum { KEEPS_TO_ALTERNATIVE = 36, TRIES_EACH_SET_ONCE = 36, RETURNS_COUNTERS = 3
 enum match { MATCH_UNTRIED, MATCH_NO, MATCH_YES, MATCH_ERROR };
 
 struct device_selector {
-    const struct cel_program *program; /* NULL if it does not compile */
-    const char *error;                 /* from compiling it, or from the first evaluation that failed */
-    VEC(uint8_t) results;              /* enum match, by device id */
+    const struct cel_program *program;    /* NULL if it does not compile */
+    const char *error;                    /* from compiling it, or from the first evaluation that failed */
+    VEC(uint8_t) results;                 /* enum match, by device id */
+    VEC(const struct cel_value *) values; /* as a derived attribute, by device id; NULL until it is evaluated */
 };
 
 struct device_search {
@@ -93,6 +94,7 @@ static const char *missing_gate(const struct device_request *request, const stru
 {
     const bool needs[SCHEDULER_GATE_COUNT] = {[GATE_PRIORITIZED_LIST] = request->prioritized,
                                               [GATE_ADMIN_ACCESS] = subrequest->admin_access,
+                                              [GATE_DERIVED_ATTRIBUTES] = subrequest->derived.count > 0,
                                               [GATE_CONSUMABLE_CAPACITY] = subrequest->capacity.count > 0};
 
     for (int gate = 0; gate < SCHEDULER_GATE_COUNT; gate++)
@@ -126,6 +128,9 @@ struct wanted_claim searcher_prepare(struct device_searcher *searcher, const str
             else
                 add_selectors(searcher, &class->selectors, &option, &claim);
             add_selectors(searcher, &subrequest->selectors, &option, &claim);
+            vec_each (derived, &subrequest->derived)
+                if (!selector_for(searcher, derived->expression)->program)
+                    claim.fault = selector_for(searcher, derived->expression)->error;
             vec_add(arena, &options, option);
         }
         vec_add(arena, &claim.requests, options);
@@ -144,12 +149,16 @@ static void budget_draw(struct search_budget *budget, int64_t steps)
     *budget->namespace -= MAX_OF(steps, 0);
 }
 
-/* MATCH_UNTRIED if the budget cut the evaluation short. */
-static enum match evaluate(struct device_search *search, struct device_selector *selector, const struct device *device)
+/* MATCH_UNTRIED if the budget cut the evaluation short. With `derived`, any value is a match, and is stored there. */
+static enum match evaluate(struct device_search *search, struct device_selector *selector, const struct device *device,
+                           struct cel_value *derived)
 {
     int64_t allowed = MIN_OF(FREE_SELECTOR_COST + budget_left(search->budget), CEL_MAX_COST), left = allowed;
     struct error err;
-    bool matches, evaluated = cel_evaluate_within(selector->program, &device->cel, &left, &matches, &err);
+    struct arena *arena = search->searcher->snapshot->arena;
+    bool matches = true;
+    bool evaluated = derived ? cel_derive(arena, selector->program, &device->cel, &left, derived, &err)
+                             : cel_evaluate_within(selector->program, &device->cel, &left, &matches, &err);
 
     budget_draw(search->budget, allowed - MAX_OF(left, 0) - FREE_SELECTOR_COST);
     if (evaluated)
@@ -157,7 +166,7 @@ static enum match evaluate(struct device_search *search, struct device_selector 
     if (left < 0 && allowed < CEL_MAX_COST)
         return MATCH_UNTRIED;
     if (!selector->error)
-        selector->error = arena_printf(search->searcher->snapshot->arena, "%s: %s", SELECTOR_FAILED, err.message);
+        selector->error = arena_printf(arena, "%s: %s", SELECTOR_FAILED, err.message);
     return MATCH_ERROR;
 }
 
@@ -171,7 +180,7 @@ static enum match option_matches(struct device_search *search, const struct devi
             vec_add(search->searcher->snapshot->arena, &selector->results, MATCH_UNTRIED);
         uint8_t *result = &selector->results.items[info->id];
         if (*result == MATCH_UNTRIED)
-            *result = (uint8_t)evaluate(search, selector, info->device);
+            *result = (uint8_t)evaluate(search, selector, info->device, NULL);
         if (*result == MATCH_NO)
             return MATCH_NO;
         if (*result != MATCH_YES) {
@@ -234,12 +243,13 @@ static bool is_unclaimed(const struct subrequest *subrequest, const struct devic
     return !info->holders && (info->capacity_left || !info->picked_by);
 }
 
-static bool is_usable(const struct subrequest *subrequest, struct device_info *info)
+static bool is_usable(const struct device_search *search, const struct subrequest *subrequest, struct device_info *info)
 {
     vec_each (taint, &info->taints)
         if (!tolerates(subrequest, taint))
             return false;
-    return !info->gated_off && grant_has_room(grant_for(subrequest, info));
+    return !info->gated_off && !(info->needed_features & ~search->searcher->node_features) &&
+           grant_has_room(grant_for(subrequest, info));
 }
 
 /* For counting only, so a selector's error counts as a match: it must not end a search that would never meet it. */
@@ -249,7 +259,7 @@ static bool might_serve(struct device_search *search, const struct device_option
     if (!is_unclaimed(option->subrequest, info, claim))
         return false;
     enum match match = option_matches(search, option, info);
-    return match == MATCH_ERROR || (match == MATCH_YES && is_usable(option->subrequest, info));
+    return match == MATCH_ERROR || (match == MATCH_YES && is_usable(search, option->subrequest, info));
 }
 
 static bool take_step(struct device_search *search)
@@ -267,29 +277,79 @@ static bool values_equal(const struct cel_value *left, const struct cel_value *r
                                                            : strcmp(left->text, right->text) == 0;
 }
 
-static bool meets_constraints(const struct device_search *search, struct position at,
-                              const struct subrequest *subrequest, const struct device *device)
+/* The attribute as a constraint sees it. NULL if the device has none, or if deriving it fails, which ends the search.
+ */
+static const struct cel_value *attribute_of(struct device_search *search, const struct subrequest *subrequest,
+                                            const struct device_info *info, struct qualified_name name)
 {
-    const struct device_searcher *searcher = search->searcher;
+    struct arena *arena = search->searcher->snapshot->arena;
 
+    vec_each (derived, &subrequest->derived) {
+        if (derived->name.name != name.name || derived->name.domain != name.domain)
+            continue;
+        struct device_selector *selector = selector_for(search->searcher, derived->expression);
+        struct cel_value value;
+
+        while (selector->values.count <= info->id)
+            vec_add(arena, &selector->values, NULL);
+        if (selector->values.items[info->id])
+            return selector->values.items[info->id];
+        enum match match = evaluate(search, selector, info->device, &value);
+        if (match == MATCH_YES)
+            return selector->values.items[info->id] = arena_copy(arena, &value, sizeof value);
+        search->failure = match == MATCH_ERROR ? selector->error : TOO_COSTLY;
+        return NULL;
+    }
+    return device_attribute(info->device, name);
+}
+
+/* Whether the attribute is that value, or a list that has it. */
+static bool holds_value(struct device_search *search, const struct cel_value *attribute, const struct cel_value *value)
+{
+    if (attribute->type != CEL_LIST)
+        return values_equal(attribute, value);
+    for (int i = 0; i < attribute->length && take_step(search); i++)
+        if (values_equal(&attribute->items[i], value))
+            return true;
+    return false;
+}
+
+/* Whether the earlier picks under the claim's constraint `index` all have the value, or for distinctAttribute, none. */
+static bool picks_allow(struct device_search *search, struct position at, int index, const struct cel_value *value)
+{
+    const struct device_constraint *constraint = &search->claims[at.claim]->spec->constraints.items[index];
+
+    for (int i = at.first_pick; i < search->searcher->picks.count; i++) {
+        const struct device_pick *pick = &search->searcher->picks.items[i];
+
+        if (!(pick->subrequest->constraints >> index & 1))
+            continue;
+        const struct cel_value *other =
+            attribute_of(search, pick->subrequest, pick->grant.device, constraint->attribute);
+        if (holds_value(search, other, value) == constraint->distinct)
+            return false;
+        if (!constraint->distinct && other->type != CEL_LIST)
+            break; /* the other picks have this one's only value */
+    }
+    return true;
+}
+
+/* An attribute is a set of values. Matching devices need one value in common, and distinct ones may have none. */
+static bool meets_constraints(struct device_search *search, struct position at, const struct subrequest *subrequest,
+                              const struct device_info *info)
+{
     for (uint32_t bits = subrequest->constraints; bits; bits &= bits - 1) {
-        int index = __builtin_ctz(bits);
+        int index = __builtin_ctz(bits), allowed = 0;
         const struct device_constraint *constraint = &search->claims[at.claim]->spec->constraints.items[index];
-        const struct cel_value *value = device_attribute(device, constraint->attribute);
+        const struct cel_value *value = attribute_of(search, subrequest, info, constraint->attribute);
 
         if (!value)
             return false;
-        for (int i = at.first_pick; i < searcher->picks.count; i++) {
-            const struct device_pick *pick = &searcher->picks.items[i];
-
-            if (!(pick->constraints >> index & 1))
-                continue;
-            if (values_equal(value, device_attribute(pick->grant.device->device, constraint->attribute)) ==
-                constraint->distinct)
-                return false;
-            if (!constraint->distinct)
-                break; /* the earlier picks match each other */
-        }
+        struct cel_value set = value->type == CEL_LIST ? *value : cel_list(value, 1);
+        for (int i = 0; i < set.length && (i == 0 || take_step(search)); i++)
+            allowed += picks_allow(search, at, index, &set.items[i]);
+        if (search->failure || !allowed || (constraint->distinct && allowed < set.length))
+            return false;
     }
     return true;
 }
@@ -329,8 +389,7 @@ static bool pick_and_go_on(struct device_search *search, struct position at, con
     struct device_grant grant = grant_for(option->subrequest, info);
     uint64_t picked_before = info->picked_by;
 
-    vec_add(searcher->snapshot->arena, &searcher->picks,
-            (struct device_pick){grant, at.claim, option->subrequest->constraints});
+    vec_add(searcher->snapshot->arena, &searcher->picks, (struct device_pick){grant, at.claim, option->subrequest});
     info->picked_by |= UINT64_C(1) << at.claim;
     grant_apply(grant, 1);
     bool all = option->subrequest->all;
@@ -370,11 +429,11 @@ static bool serve_option(struct device_search *search, struct position at, const
             search->failure = search->match_error;
         if (match != MATCH_YES)
             continue;
-        bool usable = unclaimed && is_usable(subrequest, info);
-        if (usable && meets_constraints(search, at, subrequest, info->device)) {
+        bool usable = unclaimed && is_usable(search, subrequest, info);
+        if (usable && meets_constraints(search, at, subrequest, info)) {
             if (pick_and_go_on(search, at, option, wanted, i))
                 return true;
-        } else if (usable && subrequest->all) {
+        } else if (usable && subrequest->all && !search->failure) {
             search->failure = "a request for all devices would break a constraint of its claim";
         } else if (unclaimed && search->leaks) {
             leak_counters(search, subrequest, info);

@@ -3,7 +3,7 @@
 
 #include "core/fit/device_pools.h"
 
-/* A compiled CEL selector, with its result for each device that it has been tried on. */
+/* A compiled CEL selector or derived attribute, with its result for each device that it has been tried on. */
 struct device_selector;
 
 /* A subrequest, with the selectors of its class and its own. */
@@ -35,14 +35,15 @@ enum { POD_CLASS_SEARCH_STEPS = 2000000, NAMESPACE_SEARCH_STEPS = 20000000 };
 struct device_pick {
     struct device_grant grant;
     int claim;
-    uint32_t constraints;
+    const struct subrequest *subrequest;
 };
 
 /* Serves any number of searches, one at a time. */
 struct device_searcher {
     struct snapshot *snapshot;
     struct map selector_by_text;
-    int scheduler_minor; /* 36 for Kubernetes 1.36; 0 if unknown, which counts as the oldest */
+    int scheduler_minor;    /* 36 for Kubernetes 1.36; 0 if unknown, which counts as the oldest */
+    unsigned node_features; /* those of the node to search; the caller sets them */
     VEC(struct device_info *) devices, leaked;
     VEC(struct device_pick) picks; /* the result of the last search that succeeded, in order of claim */
 };

@@ -5,8 +5,10 @@
 #include "core/fit/devices.h"
 
 #include "core/config/scheduler_config.h"
+#include "core/fit/device_costs.h"
 #include "core/fit/device_needs.h"
 #include "core/fit/filters.h"
+#include "core/fit/placement.h"
 
 struct devices_node {
     struct local_devices *copy; /* of an imagined node; may be NULL */
@@ -17,12 +19,14 @@ struct devices_node {
     const struct device_needs *searched_for;
     uint64_t searched_version;
     const char *search_failure;
+    amounts search_costs; /* see device_costs.h */
 };
 
 /* The claims that a placed pod consumes. */
 struct held_claims {
     const struct pod_info *pod_info;
     VEC(struct claim_info *) claims;
+    amounts costs;
 };
 
 /* An entry of the filter's own undo log. One without a claim opens the changes of one pod's move. */
@@ -99,14 +103,21 @@ static bool is_reachable(const struct allocation *allocation, const struct node_
 /* The claims that a pod needs and that have no devices yet. */
 struct unallocated {
     const struct wanted_claim *wanted[MOST_POD_CLAIMS];
-    struct claim_info *existing[MOST_POD_CLAIMS];
+    const struct claim_need *needs[MOST_POD_CLAIMS];
     int count;
 };
 
 static void add_unallocated(struct unallocated *claims, const struct claim_need *need)
 {
     claims->wanted[claims->count] = &need->wanted;
-    claims->existing[claims->count++] = need->existing;
+    claims->needs[claims->count++] = need;
+}
+
+static unsigned features_for_devices(const struct snapshot *snapshot, const struct node_info *node_info)
+{
+    return snapshot->state.devices->inventory.any_needs_features
+               ? placement_features_of(snapshot->cluster, node_info->node)
+               : 0;
 }
 
 static const char *search_node(struct snapshot *snapshot, struct node_info *node_info, const struct unallocated *claims,
@@ -118,34 +129,75 @@ static const char *search_node(struct snapshot *snapshot, struct node_info *node
         if (claims->wanted[i]->fault)
             return claims->wanted[i]->fault;
     inventory_reach(&state->inventory, local_devices_on(snapshot, node_info), node_info->node, &state->spans);
+    state->searcher.node_features = features_for_devices(snapshot, node_info);
     return searcher_run(&state->searcher, &state->spans, claims->wanted, claims->count, budget);
 }
 
-static const char *why_not(struct snapshot *snapshot, struct device_needs *needs, struct node_info *node_info)
+static void add_costs(struct snapshot *snapshot, amounts *costs, const struct allocation *allocation,
+                      const struct pod_class *pod_class, const struct claim_need *need)
 {
+    if (snapshot->state.devices->inventory.any_has_node_costs)
+        vec_each (grant, &allocation->grants)
+            device_costs_add(snapshot->arena, costs, *grant, pod_class->key.shape, need->entry);
+}
+
+/* Why one more pod cannot use the allocated claim on this node, or NULL. */
+static const char *why_not_shared(const struct snapshot *snapshot, const struct claim_need *need,
+                                  const struct node_info *node_info)
+{
+    const struct claim_use *use = &need->existing->use;
+
+    if (use->consumers >= MOST_CLAIM_CONSUMERS && !need->reserved)
+        return "resourceclaim in use";
+    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES])
+        return NULL;
+    vec_each (grant, &use->allocation->grants) {
+        if (use->consumers && !need->reserved && device_is_mapped(grant->device->device))
+            return "resourceclaim in use";
+        if (grant->device->needed_features & ~features_for_devices(snapshot, node_info))
+            return "resourceclaim not available on the node";
+    }
+    return is_reachable(use->allocation, node_info) ? NULL : "resourceclaim not available on the node";
+}
+
+/* Also sets the node's `search_costs`. */
+static const char *why_not(struct snapshot *snapshot, const struct pod_class *pod_class, struct node_info *node_info)
+{
+    const struct devices_snapshot *state = snapshot->state.devices;
+    struct device_needs *needs = pod_class->key.device_needs;
+    amounts *costs = &node_info->state.devices->search_costs;
+    const char *failure = NULL;
     struct unallocated claims;
 
-    claims.count = 0;
+    claims.count = costs->count = 0;
     vec_each (need, &needs->claims) {
-        const struct claim_use *use = need->existing ? &need->existing->use : NULL;
+        const struct allocation *allocation = need->existing ? need->existing->use.allocation : NULL;
 
-        if (!use || !use->allocation) {
-            if (is_needed_on(need, node_info->node))
-                add_unallocated(&claims, need);
-        } else if (use->consumers >= MOST_CLAIM_CONSUMERS && !need->reserved) {
-            return "resourceclaim in use";
-        } else if (!is_reachable(use->allocation, node_info)) {
-            return "resourceclaim not available on the node";
-        }
+        if (allocation && (failure = why_not_shared(snapshot, need, node_info)))
+            return failure;
+        if (allocation)
+            add_costs(snapshot, costs, allocation, pod_class, need);
+        else if (is_needed_on(need, node_info->node))
+            add_unallocated(&claims, need);
     }
-    return claims.count ? search_node(snapshot, node_info, &claims, &needs->budget) : NULL;
+    if (!claims.count)
+        return NULL;
+    /* The plugin's filter is what allocates. Without it, reserving the node fails. */
+    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES])
+        return "no claim is allocated while DynamicResources is disabled under filter";
+    failure = search_node(snapshot, node_info, &claims, &needs->budget);
+    if (!failure && state->inventory.any_has_node_costs)
+        vec_each (pick, &state->searcher.picks)
+            device_costs_add(snapshot->arena, costs, pick->grant, pod_class->key.shape,
+                             claims.needs[pick->claim]->entry);
+    return failure;
 }
 
 static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_class, struct node_info *node_info)
 {
     struct device_needs *needs = pod_class->key.device_needs;
 
-    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES])
+    if (scheduler_config.disabled[PLUGIN_DYNAMIC_RESOURCES] && !scheduler_config.reserves_claims)
         return FIT;
     if (needs->fault)
         return MISFIT(needs->fault);
@@ -156,9 +208,12 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
     if (needs->uses_existing_claims || node->searched_for != needs || node->searched_version != version) {
         node->searched_for = needs;
         node->searched_version = version;
-        node->search_failure = why_not(snapshot, needs, node_info);
+        node->search_failure = why_not(snapshot, pod_class, node_info);
     }
-    return node->search_failure ? MISFIT(node->search_failure) : FIT;
+    const char *failure = node->search_failure;
+    if (!failure && node->search_costs.count)
+        failure = device_costs_misfit(&node->search_costs, pod_class->key.shape, node_info);
+    return failure ? MISFIT(failure) : FIT;
 }
 
 const char *devices_scheduler_error(struct snapshot *snapshot, struct pod_class *pod_class)
@@ -236,8 +291,8 @@ static void allocate(struct snapshot *snapshot, struct held_claims *held, const 
                               &(struct search_budget){POD_CLASS_SEARCH_STEPS, &(int64_t){POD_CLASS_SEARCH_STEPS}});
     for (int i = 0, next = 0; !failure && i < claims->count; i++) {
         struct allocation *allocation = arena_new(snapshot->arena, struct allocation);
-        struct claim_info *claim =
-            claims->existing[i] ? claims->existing[i] : arena_new(snapshot->arena, struct claim_info);
+        const struct claim_need *need = claims->needs[i];
+        struct claim_info *claim = need->existing ? need->existing : arena_new(snapshot->arena, struct claim_info);
 
         for (; next < searcher->picks.count && searcher->picks.items[next].claim == i; next++) {
             struct device_grant grant = searcher->picks.items[next].grant;
@@ -246,6 +301,7 @@ static void allocate(struct snapshot *snapshot, struct held_claims *held, const 
             if (grant.device->local || grant.device->device->binds_to_node)
                 allocation->only_node = node_info;
         }
+        add_costs(snapshot, &held->costs, allocation, held->pod_info->pod_class, need);
         change_use(snapshot, claim, (struct claim_use){allocation, 1});
         vec_add(snapshot->arena, &held->claims, claim);
     }
@@ -260,7 +316,7 @@ static void arrive(struct snapshot *snapshot, struct held_claims *held)
     bool has_extended_claim = false;
     struct unallocated claims;
 
-    claims.count = held->claims.count = 0;
+    claims.count = held->claims.count = held->costs.count = 0;
     vec_each (need, &pod_info->pod_class->key.device_needs->claims) {
         struct claim_info *claim = need->existing;
 
@@ -270,6 +326,7 @@ static void arrive(struct snapshot *snapshot, struct held_claims *held)
             claim = claim_made_for(snapshot->state.devices, pod_info->pod, need->entry ? need->entry : "");
         if (claim && claim->use.allocation) {
             consume(snapshot, held, claim);
+            add_costs(snapshot, &held->costs, claim->use.allocation, pod_info->pod_class, need);
             has_extended_claim |= need->extended_resource != NULL; /* one claim serves them all */
         } else {
             add_unallocated(&claims, need);
@@ -295,21 +352,22 @@ static void move_pod(struct snapshot *snapshot, struct pod_move move)
 
     if (!move.pod->pod_class->key.device_needs->claims.count)
         return;
-    if (move.undoing) {
-        undo_move(state);
-        return;
-    }
     struct held_claims *held = map_get(&state->held_by_pod_info, &move.pod);
     if (!held) {
         held = arena_new(snapshot->arena, struct held_claims);
         held->pod_info = move.pod;
         map_put(&state->held_by_pod_info, &held->pod_info, held);
     }
-    log_change(snapshot, (struct claim_change){0});
-    if (move.sign > 0)
-        arrive(snapshot, held);
-    else
-        leave(snapshot, held);
+    if (move.undoing) {
+        undo_move(state);
+    } else {
+        log_change(snapshot, (struct claim_change){0});
+        if (move.sign > 0)
+            arrive(snapshot, held);
+        else
+            leave(snapshot, held);
+    }
+    device_costs_charge(&held->costs, move.pod->pod_class->key.shape, move.pod->node_info, move.sign);
 }
 
 static bool applies_to_class(const struct pod_class *pod_class)

@@ -90,7 +90,7 @@ bool fit_would_run_on(const struct shape *shape, const struct node *node)
 
 /* A provider's template does not say what its kubelet will declare. It is taken to have the features that any node of
  * the cluster has, or its group could never grow from zero for a pod that needs one. */
-static unsigned features_of(const struct cluster *cluster, const struct node *node)
+unsigned placement_features_of(const struct cluster *cluster, const struct node *node)
 {
     unsigned features = node->declared_features;
 
@@ -128,7 +128,7 @@ static enum answer judge(const struct cluster *cluster, const struct shape *shap
     }
     if (disabled[PLUGIN_NODE_DECLARED_FEATURES] || scheduler_gate_is_off[GATE_DECLARED_FEATURES])
         return ACCEPTED;
-    return shape->family->needed_features && (shape->family->needed_features & ~features_of(cluster, node))
+    return shape->family->needed_features && (shape->family->needed_features & ~placement_features_of(cluster, node))
                ? LACKS_FEATURE
                : ACCEPTED;
 }
@@ -175,8 +175,15 @@ static const char *describe(struct arena *arena, const char *reason, const struc
     return taint ? arena_printf(arena, "%s {%s: %s}", reason, taint->key, taint->value) : reason;
 }
 
+static const char *cannot_judge(struct arena *arena, const struct cluster *cluster, const struct shape *shape)
+{
+    (void)arena, (void)cluster, (void)shape;
+    return scheduler_config.fault;
+}
+
 const struct filter placement_filter = {
     .check = check,
+    .cannot_judge = cannot_judge,
     .describe = describe,
     .shortcuts = SHORTCUT_FILL_NODE | SHORTCUT_SKIP_PLACING | SHORTCUT_SHARE_ESTIMATE,
 };

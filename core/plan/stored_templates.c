@@ -48,10 +48,9 @@ static cJSON *node_as_json(struct arena *arena, const struct node *node)
     json_put_text(arena, ready, "status", "True");
 
     cJSON *features = json_ensure_array(arena, json, "status.declaredFeatures");
-    if (node->declared_features & FEATURE_RESTART_ALL_CONTAINERS)
-        json_append(features, json_from_text(arena, "RestartAllContainersOnContainerExits"));
-    if (node->declared_features & FEATURE_HOST_NETWORK_IN_USER_NAMESPACE)
-        json_append(features, json_from_text(arena, "UserNamespacesHostNetworkSupport"));
+    for (int bit = 0; node_feature_names[bit]; bit++)
+        if (node->declared_features >> bit & 1)
+            json_append(features, json_from_text(arena, node_feature_names[bit]));
     return json;
 }
 

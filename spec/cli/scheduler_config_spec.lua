@@ -80,6 +80,26 @@ describe("--scheduler-config-file", function()
     assert.is_true(fits(objects, with_plugins({ multiPoint = { disabled = named("DynamicResources") } })))
   end)
 
+  it("lets an allocated claim go anywhere, and allocates none, without the filter of DynamicResources", function()
+    local off = with_plugins({ filter = { disabled = named("DynamicResources") } })
+    local cluster = { d.class(), p.node("n-1"), d.slice("n-1", d.gpus(1)), p.pod("web-0", d.using_claim("gpu")) }
+    local elsewhere = d.claim("gpu", d.wanting({}), { pool = "n-2", devices = { "gpu-0" } })
+    assert.same({ false, true }, { fits({ cluster, elsewhere }), fits({ cluster, elsewhere }, off) })
+    local unallocated = d.claim("gpu", d.wanting({}))
+    assert.same({ true, false }, { fits({ cluster, unallocated }), fits({ cluster, unallocated }, off) })
+  end)
+
+  it("fits no pod anywhere if a filter lacks the preFilter that it needs", function()
+    local cluster = { p.group("a"), p.node("a-1"), p.pod("db-1", { node = "a-1" }), p.node("a-2") }
+    local function outcome(name)
+      local objects = { cluster, p.pod("db-2", { node = "a-2", cpu = 3 }), p.pod("web-0", { cpu = 4 }) }
+      return p.plan(objects, with_plugins({ preFilter = { disabled = named(name) } }))
+    end
+    assert.same({ a = 1 }, outcome("NodeAffinity").added)
+    local broken = outcome("NodePorts")
+    assert.same({ {}, {}, "web-0" }, { broken.added, broken.removed, (next(broken.unhelped)) })
+  end)
+
   it("rejects a pod whose claim is missing for as long as any volume plugin looks for it", function()
     local objects = { p.node("n-1"), MOUNTING }
     assert.is_false(fits(objects, with_plugins({ filter = { disabled = named("*") } })))
@@ -226,7 +246,8 @@ describe("--scheduler-config-file", function()
     local profile = {
       plugins = {
         multiPoint = { enabled = named("Custom"), disabled = named("ImageLocality") },
-        filter = { enabled = named("Custom"), disabled = named("DynamicResources") },
+        filter = { enabled = named("Custom") },
+        preFilter = { disabled = named("NodePorts") },
         score = { enabled = named("CustomScore") },
       },
     }
@@ -239,7 +260,7 @@ describe("--scheduler-config-file", function()
     end
     assert.same({
       "the plugin Custom",
-      "DynamicResources is disabled",
+      "the scheduler's NodePorts",
       "extenders[1] is not",
     }, warned)
   end)
@@ -279,7 +300,45 @@ describe("the scheduler's gates in --feature-gates", function()
   local SHRINKING = { spec = { resources = cpu(1) }, status = { resources = cpu(3) } }
   local ANY, WAITS = d.wanting({}), { bindingConditions = { "Attached" } }
   local COUNTERS = { memory = { value = "1Gi" } }
+  local function constrained(request)
+    return p.merge(d.wanting(request), { constraints = { { matchAttribute = d.DRIVER .. "/bus" } } })
+  end
+  local GROUPS_CLAIM = d.claim("web-0-gpu", ANY)
+  GROUPS_CLAIM.metadata.ownerReferences = { { kind = "PodGroup", name = "job", uid = "1", controller = true } }
+  local IN_GROUP = d.pod_and_claim("web-0", nil, nil, { metadata = { uid = "2" } })[1]
+  IN_GROUP.spec.schedulingGroup = { podGroupName = "job" }
+  local DECLARING = p.node("n-1")
+  DECLARING.status.declaredFeatures = { "DRAOptionalNodeOperations" }
+  local SHARE = { value = "1", requestPolicy = { default = "1", validRange = { min = "0", step = "300m" } } }
+  SHARE.requestPolicy.validRange.max = "900m"
   local NEEDS_THE_GATE = {
+    DRAListTypeAttributes = claiming(
+      d.wanting({ selectors = d.selectors("device.attributes[device.driver].bus.includes(2)") }),
+      { attributes = { bus = { ints = { 1, 2 } } } }
+    ),
+    DRADerivedAttributes = claiming(
+      constrained({ derivedAttributes = { { name = d.DRIVER .. "/bus", expression = "device.driver" } } })
+    ),
+    DRADeviceCompatibilityGroups = {
+      { NODE, d.class(), d.template("one", ANY), p.pod("web-0", d.from_template("one")) },
+      d.slice(
+        "n-1",
+        d.gpus(
+          1,
+          { consumesCounters = { { counterSet = "card", counters = COUNTERS, compatibilityGroups = { "a" } } } }
+        ),
+        { sharedCounters = { { name = "card", counters = COUNTERS } } }
+      ),
+    },
+    DRAOptionalNodeOperations = {
+      { DECLARING, d.class(), d.template("one", ANY), p.pod("web-0", d.from_template("one")) },
+      d.slice("n-1", d.gpus(1), { skipNodeOperations = { "*" } }),
+    },
+    DRAFractionalCapacityRange = claiming(
+      d.wanting({ capacity = { requests = { share = "200m" } } }),
+      { allowMultipleAllocations = true, capacity = { share = SHARE } }
+    ),
+    DRAWorkloadResourceClaims = { NODE, d.class(), d.slice("n-1", d.gpus(1)), GROUPS_CLAIM, IN_GROUP },
     DRAAdminAccess = claiming(d.wanting({ adminAccess = true })),
     DRAConsumableCapacity = claiming(d.wanting({}, {}), { allowMultipleAllocations = true }),
     DRADeviceBindingConditions = claiming(ANY, WAITS),
@@ -313,7 +372,23 @@ describe("the scheduler's gates in --feature-gates", function()
     },
   }
   local RESTARTS = { { name = "init", restartPolicyRules = { { action = "RestartAllContainers" } } } }
+  local SHORT_GANG = {
+    p.group("a", { max = 1, cpu = 1 }),
+    p.object(
+      "scheduling.k8s.io/v1beta1",
+      "PodGroup",
+      "job",
+      { spec = { schedulingPolicy = { gang = { minCount = 2 } } } }
+    ),
+    p.pod("web-0", { cpu = 1, spec = { schedulingGroup = { podGroupName = "job" } } }),
+  }
   local BARRED_BY_THE_GATE = {
+    GenericWorkload = SHORT_GANG,
+    GangScheduling = SHORT_GANG,
+    DRANodeAllocatableResources = claiming(
+      ANY,
+      { nodeAllocatableResources = { cpu = { mapping = { deviceMultiplier = "8" } } } }
+    ),
     DRADeviceTaints = claiming(ANY, { taints = { TAINT } }),
     DRADeviceTaintRules = claiming(
       ANY,
@@ -338,6 +413,16 @@ describe("the scheduler's gates in --feature-gates", function()
       end)
     end
   end
+
+  it("are turned off by stage, unless they are named", function()
+    local alpha, beta = NEEDS_THE_GATE.DRAListTypeAttributes, NEEDS_THE_GATE.DRAPartitionableDevices
+    local function outcome(gates)
+      return { fits(alpha, "--feature-gates=" .. gates), fits(beta, "--feature-gates=" .. gates) }
+    end
+    assert.same({ false, true }, outcome("AllAlpha=false"))
+    assert.same({ true, false }, outcome("AllBeta=false"))
+    assert.same({ false, true }, outcome("DRAPartitionableDevices=true,AllBeta=false,AllAlpha=false"))
+  end)
 
   it("warn only where something differs, and say what", function()
     local gates = "--feature-gates=DRADeviceTaints=false,SidecarContainers=true,DynamicResourceAllocation=false"

@@ -70,6 +70,8 @@ local function pods(namespace)
       { name = "own", resourceClaimTemplateName = "gpu" },
       { name = "shared", resourceClaimName = "c" },
     },
+    containers = { { name = "app", image = "none", resources = { claims = { { name = "own" } } } } },
+    initContainers = { { name = "setup", image = "none", resources = { claims = { { name = "shared" } } } } },
   }, {
     nominatedNodeName = "node-2",
     conditions = { { type = "PodScheduled", status = "False", reason = "Unschedulable" } },

@@ -50,6 +50,11 @@ static struct subrequest read_subrequest(struct reader *reader, const cJSON *jso
     };
 
     subrequest.count = MAX_OF(subrequest.count, 1); /* the API server reads 0 as absent */
+    json_each (entry, read_few_objects(reader, json, "derivedAttributes", MOST_CLAIM_CONSTRAINTS))
+        vec_add(
+            reader->arena, &subrequest.derived,
+            (struct derived_attribute){qualified_name_from(reader->arena, read_required_name(reader, entry, "name")),
+                                       read_required_name(reader, entry, "expression")});
     json_each (entry, read_few_objects(reader, json, "tolerations", MOST_TOLERATIONS)) {
         bool any_value = read_choice(reader, entry, "operator", operators, 0) == 1;
 
@@ -139,6 +144,9 @@ static void read_status(struct reader *reader, const cJSON *status, struct resou
     }
     json_each (entry, read_few_objects(reader, status, "reservedFor", MOST_CLAIM_CONSUMERS)) {
         bool is_pod = text_equal(json_text(entry, "resource"), "pods") && text_empty(json_text(entry, "apiGroup"));
+
+        if (text_equal(json_text(entry, "resource"), "podgroups"))
+            claim->pod_group = read_name(reader, entry, "name", NULL);
         vec_add(reader->arena, &claim->reserved_for,
                 (struct claim_consumer){is_pod ? read_name(reader, entry, "name", NULL) : NULL,
                                         read_name(reader, entry, "uid", "")});
@@ -148,9 +156,11 @@ static void read_status(struct reader *reader, const cJSON *status, struct resou
 void resource_claim_decode(struct reader *reader, const cJSON *json, void *into)
 {
     struct resource_claim *claim = into;
+    struct owner owner = owner_read(reader, json);
 
     claim->spec = read_spec(reader, read_object(reader, json, "spec.devices"));
-    claim->owner_uid = owner_read(reader, json).uid;
+    claim->owner_uid = owner.uid;
+    claim->pod_group = text_equal(owner.kind, "PodGroup") ? owner.name : NULL;
     claim->deleting = read_timestamp(reader, json, "metadata.deletionTimestamp") != 0;
     read_status(reader, read_object(reader, json, "status"), claim);
 }

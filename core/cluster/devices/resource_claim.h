@@ -22,6 +22,12 @@ struct capacity_amount {
 
 typedef VEC(struct capacity_amount) capacity_amounts;
 
+/* An attribute that constraints see in place of the device's own. */
+struct derived_attribute {
+    struct qualified_name name;
+    const char *expression; /* CEL */
+};
+
 /* A request's `exactly`, or one entry of its `firstAvailable`. */
 struct subrequest {
     const char *name; /* "REQUEST" or "REQUEST/SUBREQUEST" */
@@ -32,6 +38,7 @@ struct subrequest {
     bool admin_access;
     VEC(struct toleration) tolerations;
     capacity_amounts capacity;
+    VEC(struct derived_attribute) derived;
     uint32_t constraints; /* a bit for each of the claim's constraints that covers it */
 };
 
@@ -67,6 +74,7 @@ struct resource_claim {
     struct object object;
     struct claim_spec spec;
     const char *owner_uid; /* of its controller; NULL or "" if it has none */
+    const char *pod_group; /* the PodGroup that owns it or that it is reserved for, or NULL */
     bool deleting;
     bool allocated;
     VEC(struct allocation_result) results;

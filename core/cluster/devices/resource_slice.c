@@ -5,6 +5,7 @@
 #include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/node_group.h"
+#include "core/cluster/scheduler_gates.h"
 
 /* No lower than the limits of any version of the API. */
 enum { MOST_DEVICES = 128, MOST_TAINTS = 16, MOST_COUNTER_SETS = 32, MOST_COUNTERS = 256, MOST_VALUES = 64 };
@@ -31,6 +32,38 @@ static void sort_entries(struct reader *reader, const cJSON *mapping, entry_list
             reader_fail(reader, mapping, "", "has %s/%s twice", entries->items[i].domain, entries->items[i].name);
 }
 
+const char *const attribute_fields[][2] = {[CEL_BOOL] = {"bool", "bools"},
+                                           [CEL_INT] = {"int", "ints"},
+                                           [CEL_STRING] = {"string", "strings"},
+                                           [CEL_VERSION] = {"version", "versions"}};
+
+static struct cel_value read_scalar(struct reader *reader, const cJSON *json, enum cel_type type)
+{
+    if (type == CEL_BOOL)
+        return cel_bool(read_bool(reader, json, "", false));
+    if (type == CEL_INT)
+        return cel_int(read_long(reader, json, "", 0));
+    return (type == CEL_STRING ? cel_string : cel_version)(read_name(reader, json, "", ""));
+}
+
+/* False for a newer type of value, which only the selectors that name it will miss. */
+static bool read_attribute(struct reader *reader, const cJSON *json, struct cel_value *value)
+{
+    for (enum cel_type type = 0; type <= CEL_VERSION; type++) {
+        const cJSON *scalar = json_at(json, attribute_fields[type][0]);
+        VEC(struct cel_value) items = {0};
+
+        json_each (item, scalar || scheduler_gate_is_off[GATE_LIST_ATTRIBUTES]
+                             ? NULL
+                             : read_array(reader, json, attribute_fields[type][1]))
+            vec_add(reader->arena, &items, read_scalar(reader, item, type));
+        *value = scalar ? read_scalar(reader, scalar, type) : cel_list(items.items, items.count);
+        if (scalar || items.count)
+            return true;
+    }
+    return false;
+}
+
 static void read_attributes(struct reader *reader, const cJSON *json, struct device *device)
 {
     const cJSON *attributes = read_few_members(reader, json, "attributes", MOST_DEVICE_ENTRIES);
@@ -39,17 +72,8 @@ static void read_attributes(struct reader *reader, const cJSON *json, struct dev
     json_each (member, attributes) {
         struct cel_entry entry = name_entry(reader, member, device->cel.driver);
 
-        if (json_at(member, "int"))
-            entry.value = cel_int(read_long(reader, member, "int", 0));
-        else if (json_at(member, "bool"))
-            entry.value = cel_bool(read_bool(reader, member, "bool", false));
-        else if (json_at(member, "string"))
-            entry.value = cel_string(read_name(reader, member, "string", ""));
-        else if (json_at(member, "version"))
-            entry.value = cel_version(read_name(reader, member, "version", ""));
-        else if (read_object(reader, member, ""))
-            continue; /* a newer type of value, which only the selectors that name it will miss */
-        vec_add(reader->arena, &entries, entry);
+        if (read_attribute(reader, read_object(reader, member, ""), &entry.value))
+            vec_add(reader->arena, &entries, entry);
     }
     sort_entries(reader, attributes, &entries);
     device->cel.attributes = entries.items;
@@ -86,6 +110,8 @@ static void read_capacities(struct reader *reader, const cJSON *json, struct dev
             .step = read_device_amount(reader, policy, "validRange.step", 0),
         };
 
+        if (scheduler_gate_is_off[GATE_FRACTIONAL_RANGE] && capacity.step % 1000 && capacity.step < INT64_MAX - 1000)
+            capacity.step += 1000 - capacity.step % 1000;
         capacity.default_request = read_device_amount(reader, policy, "default", capacity.value);
         json_each (valid, read_array(reader, policy, "validValues"))
             if (capacity.valid_values.count < MOST_VALUES)
@@ -105,14 +131,42 @@ static device_counter_list read_counters(struct reader *reader, const cJSON *jso
     device_counter_list counters = {0};
 
     json_each (entry, read_few_objects(reader, json, path, MOST_COUNTER_SETS)) {
-        const char *set = read_required_name(reader, entry, name_field);
+        struct device_counter counter = {.set = read_required_name(reader, entry, name_field)};
+        string_list groups = read_names(reader, entry, "compatibilityGroups");
 
-        json_each (member, read_few_members(reader, entry, "counters", MOST_COUNTERS))
-            vec_add(reader->arena, &counters,
-                    (struct device_counter){set, intern_in(reader->arena, member->string),
-                                            read_device_amount(reader, member, "value", 0)});
+        if (groups.count > (int)COUNT_OF(counter.groups))
+            reader_fail(reader, entry, "compatibilityGroups", "has %d entries, and the limit is 2", groups.count);
+        for (int i = 0; i < MIN_OF(groups.count, (int)COUNT_OF(counter.groups)); i++)
+            counter.groups[i] = groups.items[i];
+        json_each (member, read_few_members(reader, entry, "counters", MOST_COUNTERS)) {
+            counter.name = intern_in(reader->arena, member->string);
+            counter.value = read_device_amount(reader, member, "value", 0);
+            vec_add(reader->arena, &counters, counter);
+        }
     }
     return counters;
+}
+
+/* Kubernetes 1.36 has the first field, whose entries are mappings with one multiplier. Later versions have the second.
+ */
+static void read_node_costs(struct reader *reader, const cJSON *json, struct device *device)
+{
+    bool is_old = json_at(json, "nodeAllocatableResourceMappings") != NULL;
+    const char *path = is_old ? "nodeAllocatableResourceMappings" : "nodeAllocatableResources";
+
+    json_each (member, read_few_members(reader, json, path, MOST_DEVICE_ENTRIES)) {
+        const cJSON *mapping = read_object(reader, member, is_old ? "" : "mapping");
+        const char *capacity = read_name(reader, mapping, "capacityKey", NULL);
+        const char *multiplier = is_old ? "allocationMultiplier" : capacity ? "capacityMultiplier" : "deviceMultiplier";
+
+        vec_add(reader->arena, &device->node_costs,
+                (struct device_node_cost){intern_in(reader->arena, member->string),
+                                          capacity ? qualified_name_from(reader->arena, capacity)
+                                                   : (struct qualified_name){0},
+                                          read_device_amount(reader, mapping, multiplier, mapping ? 1000 : 0),
+                                          read_device_amount(reader, member, "overhead.perPod", 0),
+                                          read_device_amount(reader, member, "overhead.perContainer", 0)});
+    }
 }
 
 static void read_taint(struct reader *reader, const cJSON *json, device_taint_list *taints)
@@ -141,6 +195,7 @@ static void read_devices(struct reader *reader, const cJSON *spec, struct resour
 {
     slice->driver = read_required_name(reader, spec, "driver");
     slice->counters = read_counters(reader, spec, "sharedCounters", "name");
+    slice->skips_node_operations = json_first(read_array(reader, spec, "skipNodeOperations")) != NULL;
     json_each (entry, read_few_objects(reader, spec, "devices", MOST_DEVICES)) {
         const cJSON *basic = read_object(reader, entry, "basic"); /* v1beta1 nests all but the name */
         const cJSON *json = basic ? basic : entry;
@@ -154,6 +209,10 @@ static void read_devices(struct reader *reader, const cJSON *spec, struct resour
 
         read_attributes(reader, json, &device);
         read_capacities(reader, json, &device);
+        if (!scheduler_gate_is_off[GATE_NODE_ALLOCATABLE])
+            read_node_costs(reader, json, &device);
+        vec_each (counter, &device.consumes)
+            slice->has_compatibility_groups |= counter->groups[0] != NULL;
         json_each (taint, read_few_objects(reader, json, "taints", MOST_TAINTS))
             read_taint(reader, taint, &device.taints);
         if (slice->per_device_nodes)
@@ -202,7 +261,7 @@ void node_group_decode_with_slices(struct reader *reader, const cJSON *json, voi
     json_each (spec, read_few_objects(reader, json, "spec.resourceSlices", MOST_SLICES)) {
         struct resource_slice *slice = arena_new(reader->arena, struct resource_slice);
 
-        read_expect_keys(reader, spec, "driver", "devices", "sharedCounters", "pool", "nodeName");
+        read_expect_keys(reader, spec, "driver", "devices", "sharedCounters", "skipNodeOperations", "pool", "nodeName");
         slice->object.key = intern_in(reader->arena, arena_printf(reader->arena, "%03d", slices.count));
         slice->pool = group->object.name;
         read_devices(reader, spec, slice);

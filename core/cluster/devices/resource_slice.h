@@ -31,15 +31,25 @@ struct device_capacity {
 struct device_counter {
     const char *set, *name;
     int64_t value;
+    const char *groups[2]; /* the compatibilityGroups with which a device consumes from the set; NULL where unused */
 };
 
 typedef VEC(struct device_counter) device_counter_list;
+
+/* What a pod that uses the device takes of one of its node's resources, beyond its own requests. */
+struct device_node_cost {
+    const char *resource;
+    struct qualified_name
+        capacity; /* `mapped` is for each unit consumed of this; if its name is NULL, for the device */
+    int64_t mapped, per_pod, per_container;
+};
 
 struct device {
     const char *name;
     struct cel_device cel; /* what a selector sees */
     VEC(struct device_capacity) capacities;
     device_counter_list consumes;
+    VEC(struct device_node_cost) node_costs;
     device_taint_list taints;
     struct device_nodes nodes; /* only if the slice has `per_device_nodes` */
     bool binds_to_node, has_binding_conditions;
@@ -51,7 +61,8 @@ struct resource_slice {
     int64_t generation, slices_in_pool;
     struct device_nodes nodes;
     bool per_device_nodes;
-    bool has_binding_conditions; /* on any of its devices */
+    bool has_binding_conditions, has_compatibility_groups; /* on any of its devices */
+    bool skips_node_operations;
     VEC(struct device) devices;
     device_counter_list counters;
 };
@@ -84,5 +95,7 @@ int compare_slices(const void *left_item, const void *right_item);
  * generation. */
 int slices_end_of_pool(const struct slice_list *slices, int first, int *current);
 
+/* By `enum cel_type`, up to CEL_VERSION: an attribute's field for one value, and for a list. */
+extern const char *const attribute_fields[][2];
 /* NULL if the device has no such attribute. */
 const struct cel_value *device_attribute(const struct device *device, struct qualified_name name);

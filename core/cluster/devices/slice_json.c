@@ -15,14 +15,35 @@ static cJSON *add_entry(struct arena *arena, cJSON *entries, const struct device
     return json_set(arena, entries, key, json_object(arena));
 }
 
-static void put_attribute(struct arena *arena, cJSON *json, const struct cel_value *value)
+/* A version that did not parse is held as an error, whose text is no version either. */
+static void put_attribute(struct arena *arena, cJSON *json, const struct cel_value *value, bool in_list)
 {
-    if (value->type == CEL_INT)
-        json_put_number(arena, json, "int", (double)value->integer);
-    else if (value->type == CEL_BOOL)
-        json_put_bool(arena, json, "bool", value->integer != 0);
+    if (value->type == CEL_LIST) {
+        for (int i = 0; i < value->length; i++)
+            put_attribute(arena, json, &value->items[i], true);
+        return;
+    }
+    const char *field = attribute_fields[value->type == CEL_ERROR ? CEL_VERSION : value->type][in_list];
+    cJSON *scalar = value->type == CEL_INT    ? json_from_number(arena, (double)value->integer)
+                    : value->type == CEL_BOOL ? json_from_bool(arena, value->integer != 0)
+                                              : json_from_text(arena, value->text);
+    if (in_list)
+        json_append(json_ensure_array(arena, json, field), scalar);
     else
-        json_put_text(arena, json, value->type == CEL_STRING ? "string" : "version", value->text);
+        json_put(arena, json, field, scalar);
+}
+
+static void put_node_cost(struct arena *arena, cJSON *costs, const struct device_node_cost *cost)
+{
+    cJSON *json = json_set(arena, costs, cost->resource, json_object(arena));
+    struct qualified_name key = cost->capacity;
+
+    json_put_text(arena, json, "mapping.capacityKey",
+                  key.domain ? arena_printf(arena, "%s/%s", key.domain, key.name) : key.name);
+    json_put(arena, json, key.name ? "mapping.capacityMultiplier" : "mapping.deviceMultiplier",
+             amount_to_json(arena, cost->mapped));
+    json_put(arena, json, "overhead.perPod", amount_to_json(arena, cost->per_pod));
+    json_put(arena, json, "overhead.perContainer", amount_to_json(arena, cost->per_container));
 }
 
 static void put_capacity(struct arena *arena, cJSON *json, const struct device_capacity *capacity)
@@ -50,6 +71,9 @@ static void put_counters(struct arena *arena, cJSON *json, const char *path, con
         if (!set || counter[-1].set != counter->set) {
             set = json_add_object(arena, json, path);
             json_put_text(arena, set, name_field, counter->set);
+            for (size_t i = 0; i < COUNT_OF(counter->groups) && counter->groups[i]; i++)
+                json_append(json_ensure_array(arena, set, "compatibilityGroups"),
+                            json_from_text(arena, counter->groups[i]));
         }
         cJSON *entry = json_set(arena, json_ensure_object(arena, set, "counters"), counter->name, json_object(arena));
         json_put(arena, entry, "value", amount_to_json(arena, counter->value));
@@ -66,12 +90,14 @@ static cJSON *device_to_json(struct arena *arena, const struct device *device)
         struct qualified_name name = {entry->domain, entry->name};
 
         put_attribute(arena, add_entry(arena, json_ensure_object(arena, json, "attributes"), device, name),
-                      &entry->value);
+                      &entry->value, false);
     }
     vec_each (capacity, &device->capacities)
         put_capacity(arena, add_entry(arena, json_ensure_object(arena, json, "capacity"), device, capacity->name),
                      capacity);
     put_counters(arena, json, "consumesCounters", "counterSet", &device->consumes);
+    vec_each (cost, &device->node_costs)
+        put_node_cost(arena, json_ensure_object(arena, json, "nodeAllocatableResources"), cost);
     if (device->cel.allow_multiple_allocations)
         json_put_bool(arena, json, "allowMultipleAllocations", true);
     if (device->binds_to_node)
@@ -91,6 +117,8 @@ cJSON *resource_slice_to_json(struct arena *arena, const struct resource_slice *
     json_put_number(arena, spec, "pool.generation", (double)slice->generation);
     json_put_number(arena, spec, "pool.resourceSliceCount", (double)slice->slices_in_pool);
     put_counters(arena, spec, "sharedCounters", "name", &slice->counters);
+    if (slice->skips_node_operations)
+        json_append(json_ensure_array(arena, spec, "skipNodeOperations"), json_from_text(arena, "*"));
     vec_each (device, &slice->devices)
         json_append(json_ensure_array(arena, spec, "devices"), device_to_json(arena, device));
     /* The model keeps only that some device has a condition, which makes the scheduler try the pool last. */
