@@ -55,10 +55,11 @@ const struct field *const shape_fields = FIELDS(
      FIELDS({"containerStatuses", container_status_fields}, {"initContainerStatuses", container_status_fields},
             {"resources", FIELDS(WHOLE("requests"))}, WHOLE("allocatedResources"))});
 
+static const struct field container_sizes[] = {{"resources", FIELDS(WHOLE("requests"), WHOLE("limits"))},
+                                               NO_MORE_FIELDS};
 /* What the shapes of a family may differ in. Only shape_decode_requests and shape_decode_volumes read these fields. */
 static const struct field *const varying_fields =
-    FIELDS({"spec", FIELDS({"containers", FIELDS(WHOLE("resources"))}, {"initContainers", FIELDS(WHOLE("resources"))},
-                           WHOLE("volumes"))},
+    FIELDS({"spec", FIELDS({"containers", container_sizes}, {"initContainers", container_sizes}, WHOLE("volumes"))},
            WHOLE("status"));
 
 static struct map shapes = {.key_size = sizeof(struct digest)}, families = {.key_size = sizeof(struct digest)};

@@ -79,6 +79,7 @@ struct volume {
 struct pod_claim {
     const char *name;
     const char *claim_name, *template_name; /* at most one is set */
+    int containers;                         /* how many times the pod's containers list it */
 };
 
 /* Replicas often differ only in their requests or their volumes. Their shapes form a family, and share this part. */

@@ -187,6 +187,17 @@ static void read_spreads(struct reader *reader, const cJSON *spec, struct shape 
     }
 }
 
+static void count_claim_uses(const cJSON *containers, struct shape *shape)
+{
+    enum { MOST_COUNTED = 64 }; /* a pod with more claims is not simulated */
+
+    for (int i = 0; i < MIN_OF(shape->resource_claims.count, MOST_COUNTED); i++)
+        json_each (container, containers)
+            json_each (use, json_at(container, "resources.claims"))
+                shape->resource_claims.items[i].containers +=
+                    text_equal(json_text(use, "name"), shape->resource_claims.items[i].name);
+}
+
 void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
 {
     const cJSON *spec = read_object(reader, pod, "spec");
@@ -201,6 +212,8 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
     shape->family->pod_group.name =
         read_name(reader, spec,
                   shape->family->pod_group.workload ? "workloadRef.podGroup" : "schedulingGroup.podGroupName", NULL);
+    if (scheduler_gate_is_off[GATE_GENERIC_WORKLOAD] || scheduler_gate_is_off[GATE_GANG_SCHEDULING])
+        shape->family->pod_group = (__typeof__(shape->family->pod_group)){0};
     shape->priority = read_int(reader, spec, "priority", 0);
     shape->grace_seconds = (int32_t)MAX_OF(0, MIN_OF(grace, INT32_MAX));
     shape->gated = json_first(read_objects(reader, spec, "schedulingGates")) != NULL;
@@ -208,7 +221,9 @@ void shape_decode(struct reader *reader, const cJSON *pod, struct shape *shape)
         vec_add(reader->arena, &shape->resource_claims,
                 (struct pod_claim){read_required_name(reader, entry, "name"),
                                    read_name(reader, entry, "resourceClaimName", NULL),
-                                   read_name(reader, entry, "resourceClaimTemplateName", NULL)});
+                                   read_name(reader, entry, "resourceClaimTemplateName", NULL), 0});
+    count_claim_uses(json_member(spec, "initContainers"), shape);
+    count_claim_uses(json_member(spec, "containers"), shape);
     shape->never_preempts = text_equal(read_borrowed(reader, spec, "preemptionPolicy"), "Never");
     shape->family->priority_class = read_name(reader, spec, "priorityClassName", NULL);
     shape->has_deadline = json_at(spec, "activeDeadlineSeconds") != NULL;
