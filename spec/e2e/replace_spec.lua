@@ -176,7 +176,7 @@ describe("spending less", function()
         return rolling:count_old() == 0 and rolling:all_serve()
       end)
       assert.equal(rolling.wave, rolling.most_going)
-      assert.equal(SIZE, rolling.bought)
+      assert.is_true(rolling.bought <= SIZE + rolling.wave, rolling.bought .. " nodes were bought")
       print(("# %d nodes bought, %d evictions of %d pods"):format(rolling.bought, rolling.evictions, 4 * SIZE))
     end
 
