@@ -82,6 +82,14 @@ void announce(struct recorder *recorder, const struct settings *settings, enum s
          reason, message);
 }
 
+void announce_about_node(struct recorder *recorder, const struct settings *settings, const char *name, const char *uid,
+                         enum severity severity, const char *reason, const char *message)
+{
+    log_next_is_about(name, NULL, NULL);
+    announce(recorder, settings, severity, reason, "%s", message);
+    announce_on_node(recorder, name, uid, severity, reason, message);
+}
+
 void announce_set_status_uid(const char *uid)
 {
     snprintf(status_uid, sizeof status_uid, "%s", uid ? uid : "");

@@ -19,5 +19,8 @@ void announce_on_config_map(struct recorder *recorder, const struct cluster *clu
 /* Sends an event on the status ConfigMap, and logs it. */
 void announce(struct recorder *recorder, const struct settings *settings, enum severity severity, const char *reason,
               const char *format, ...) PRINTF_LIKE(5);
+/* Like announce, and sends the event on the node too. */
+void announce_about_node(struct recorder *recorder, const struct settings *settings, const char *name, const char *uid,
+                         enum severity severity, const char *reason, const char *message);
 /* Notes the status ConfigMap's uid, as `kubectl describe` finds an object's events by its uid. */
 void announce_set_status_uid(const char *uid);

@@ -3,10 +3,12 @@
 #include "core/act/nodes/cloud_calls.h"
 #include "core/act/nodes/fleet_labels.h"
 #include "core/act/nodes/marks.h"
+#include "core/act/nodes/object_write.h"
 #include "core/act/nodes/provisioning_writer.h"
 #include "core/act/nodes/removal.h"
 #include "core/act/nodes/surges.h"
 #include "core/act/nodes/swap.h"
+#include "core/act/nodes/swap_edits.h"
 #include "core/base/times.h"
 
 struct actor *actor_open(const struct actor_env *env)
@@ -31,10 +33,11 @@ void actor_close(struct actor *actor)
         return;
     removals_free(actor);
     surges_free(actor);
-    marks_free(actor);
-    fleet_labels_free(actor);
+    object_writes_free(&actor->marks);
+    object_writes_free(&actor->swap_edits);
+    object_writes_free(&actor->labellings);
     swaps_free(actor);
-    provisioning_writes_free(actor);
+    object_writes_free(&actor->request_writes);
     cloud_calls_free(actor);
     free(actor);
 }
@@ -45,6 +48,7 @@ void actor_carry_out(struct actor *actor, const struct plan *plan)
     removals_follow(actor, plan);
     fleet_labels_follow(actor, plan);
     marks_follow(actor, plan);
+    swap_edits_start(actor, plan);
     swaps_follow(actor, plan);
     provisioning_writes_start(actor, plan);
 }

@@ -28,6 +28,7 @@ struct actor {
     struct map removals;   /* by node */
     struct map marks;      /* node edits outside a removal, by node */
     struct map labellings; /* writes of a Fleet's labels and taints, by node */
+    struct map swap_edits; /* writes of swap marks, by node */
     VEC(struct cloud_call *) cloud_calls;
     struct node_relist *node_relist; /* runs before unregistered machines are deleted; else NULL */
     struct swaps *swaps;             /* NULL before the first plan */

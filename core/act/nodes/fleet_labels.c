@@ -1,6 +1,7 @@
 #include "core/act/nodes/fleet_labels.h"
 
 #include "core/act/nodes/node_edits.h"
+#include "core/act/nodes/object_write.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
@@ -8,10 +9,7 @@
 
 /* One write to a node. */
 struct labelling {
-    struct arena arena;
-    struct actor *actor;
-    struct update *update;
-    const char *node;
+    struct object_write write;
     const cJSON *wanted; /* the offering's Node */
 };
 
@@ -42,32 +40,24 @@ static bool label_node(void *context, struct arena *arena, cJSON *node)
     return true;
 }
 
-static void free_labelling(struct labelling *labelling)
-{
-    arena_free(&labelling->arena);
-    free(labelling);
-}
-
 static void on_labelled(void *context, const struct kube_reply *reply)
 {
-    struct labelling *labelling = context;
-    struct actor *actor = labelling->actor;
+    struct object_write *write = context;
+    struct actor *actor = write->actor;
 
+    write->update = NULL;
     if (!reply->ok && reply->status != 404)
-        log_warning("node %s cannot be given its Fleet's labels and taints: %s", labelling->node, reply->message);
-    free_labelling(map_remove(&actor->labellings, labelling->node));
+        log_warning("node %s cannot be given its Fleet's labels and taints: %s", write->key, reply->message);
+    object_write_end(write);
     actor_changed_history(actor, false);
 }
 
 static void start_labelling(struct actor *actor, const char *node, const struct offering *offering)
 {
-    struct labelling *labelling = mem_zeroed(sizeof *labelling);
+    struct labelling *labelling = object_write_begin(actor, &actor->labellings, node, sizeof *labelling);
 
-    labelling->actor = actor;
-    labelling->node = arena_strdup(&labelling->arena, node);
-    labelling->wanted = offering_node_manifest(&labelling->arena, offering);
-    labelling->update = node_edit(actor->env.kube, node, label_node, KUBE_LANE_NORMAL, on_labelled, labelling);
-    map_put(&actor->labellings, labelling->node, labelling);
+    labelling->wanted = offering_node_manifest(&labelling->write.arena, offering);
+    labelling->write.update = node_edit(actor->env.kube, node, label_node, KUBE_LANE_NORMAL, on_labelled, labelling);
 }
 
 void fleet_labels_follow(struct actor *actor, const struct plan *plan)
@@ -84,13 +74,4 @@ void fleet_labels_follow(struct actor *actor, const struct plan *plan)
         if (node_find_taint(node, TAINT_FLEET_STARTUP) || !labels_get(node->labels, LABEL_FLEET))
             start_labelling(actor, planned->name, offering);
     }
-}
-
-void fleet_labels_free(struct actor *actor)
-{
-    map_each_value (struct labelling, labelling, &actor->labellings) {
-        update_cancel(labelling->update);
-        free_labelling(labelling);
-    }
-    map_free(&actor->labellings);
 }

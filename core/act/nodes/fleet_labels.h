@@ -5,4 +5,3 @@
 #include "core/act/nodes/actor.h"
 
 void fleet_labels_follow(struct actor *actor, const struct plan *plan);
-void fleet_labels_free(struct actor *actor);

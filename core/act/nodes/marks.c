@@ -6,6 +6,7 @@
 #include "core/act/announce.h"
 #include "core/act/nodes/gauges.h"
 #include "core/act/nodes/node_edits.h"
+#include "core/act/nodes/object_write.h"
 #include "core/base/log.h"
 #include "core/base/times.h"
 #include "core/cluster/names.h"
@@ -18,12 +19,10 @@ enum { MOST_WRITES_AT_ONCE = 50 };
 
 /* One write to a node. */
 struct mark {
-    struct actor *actor;
-    struct update *update;
+    struct object_write write;
     update_change *change;           /* NULL if only the record is written */
     struct scale_down_record record; /* written with every change but a release */
     bool changed;                    /* false if the node needed no change, as when the watch lagged */
-    char node[];
 };
 
 static bool apply_change(void *context, struct arena *arena, cJSON *node)
@@ -39,22 +38,23 @@ static bool apply_change(void *context, struct arena *arena, cJSON *node)
 static void on_marked(void *context, const struct kube_reply *reply)
 {
     struct mark *mark = context;
-    struct actor *actor = mark->actor;
+    struct actor *actor = mark->write.actor;
     bool failed = !reply->ok && reply->status != 404;
 
+    mark->write.update = NULL;
     if (reply->status == 403)
         warn_forbidden("", "nodes", "get, update", "no node can be tainted, so none can be removed");
     else if (failed)
-        log_warning("cannot update node %s: %s", mark->node, reply->message);
+        log_warning("cannot update node %s: %s", mark->write.key, reply->message);
     if (mark->change == node_release && (failed || (reply->ok && mark->changed))) {
         const char *message = failed ? reply->message
                                      : "removed the taint " TAINT_TO_BE_DELETED
                                        ", which an earlier removal had left behind";
-        log_detail(failed ? 1 : 0, "node %s: %s", mark->node, message);
-        announce_on_node(actor->env.recorder, mark->node, json_text(reply->body, "metadata.uid"),
+        log_detail(failed ? 1 : 0, "node %s: %s", mark->write.key, message);
+        announce_on_node(actor->env.recorder, mark->write.key, json_text(reply->body, "metadata.uid"),
                          failed ? WARNING : NORMAL, "ClusterAutoscalerCleanup", message);
     }
-    free(map_remove(&actor->marks, mark->node));
+    object_write_end(&mark->write);
     actor_changed_history(actor, false);
 }
 
@@ -76,15 +76,12 @@ static struct scale_down_record describe_node(const struct actor *actor, const s
 
 static void start_mark(struct actor *actor, const char *node, update_change *change, struct scale_down_record record)
 {
-    struct mark *mark = mem_zeroed(sizeof *mark + strlen(node) + 1);
+    struct mark *mark = object_write_begin(actor, &actor->marks, node, sizeof *mark);
 
     mark->record = record;
-    mark->actor = actor;
     mark->change = change;
-    stpcpy(mark->node, node);
-    mark->update = node_edit(actor->env.kube, node, apply_change,
-                             change == node_release ? KUBE_LANE_NORMAL : KUBE_LANE_BACKGROUND, on_marked, mark);
-    map_put(&actor->marks, mark->node, mark);
+    mark->write.update = node_edit(actor->env.kube, node, apply_change,
+                                   change == node_release ? KUBE_LANE_NORMAL : KUBE_LANE_BACKGROUND, on_marked, mark);
 }
 
 /* The node, if it is in a group and has no removal or write under way; else NULL. */
@@ -176,11 +173,4 @@ void marks_follow(struct actor *actor, const struct plan *plan)
         actor_changed_history(actor, false);
     keep_records(actor, plan);
     observe_duration("scaleDown:softTaintUnneeded", clock_steady() - started);
-}
-
-void marks_free(struct actor *actor)
-{
-    map_each_value (struct mark, mark, &actor->marks)
-        update_cancel(mark->update);
-    map_free_values(&actor->marks);
 }

@@ -7,4 +7,3 @@
 void marks_follow(struct actor *actor, const struct plan *plan);
 /* The `write` of the actor's soft_tainter. */
 void marks_write_soft_taint(void *actor, const struct plan *plan, const struct plan_node *node, bool tainted);
-void marks_free(struct actor *actor);

@@ -1,5 +1,6 @@
 #include "core/act/nodes/provisioning_writer.h"
 
+#include "core/act/nodes/object_write.h"
 #include "core/act/update.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -10,20 +11,11 @@ enum { MOST_IN_FLIGHT = 100 };
 static const double WARNING_SECONDS = 60; /* between warnings about failed writes */
 
 struct request_write {
-    struct arena arena;
-    struct actor *actor;
-    const char *key, *namespace, *name, *uid, *version;
+    struct object_write base;
+    const char *namespace, *name, *uid, *version;
     cJSON *conditions; /* those to set; NULL for a deletion */
     bool outdated;     /* the request has changed since the plan was made */
-    struct update *update;
-    struct kube_call *deletion;
 };
-
-static void free_write(struct request_write *write)
-{
-    arena_free(&write->arena);
-    free(write);
-}
 
 /* Leaves other controllers' conditions as they are. */
 static bool set_conditions(void *context, struct arena *arena, cJSON *object)
@@ -57,56 +49,54 @@ static void announce_conditions(const struct request_write *write)
 
         if (text_equal(type, request_condition_names[REQUEST_ACCEPTED]))
             continue;
-        log_info("ProvisioningRequest %s: %s=%s (%s): %s", write->key, type, json_text(condition, "status"), reason,
-                 event.message);
-        recorder_emit(write->actor->env.recorder, &event);
+        log_info("ProvisioningRequest %s: %s=%s (%s): %s", write->base.key, type, json_text(condition, "status"),
+                 reason, event.message);
+        recorder_emit(write->base.actor->env.recorder, &event);
     }
 }
 
 static void on_written(void *context, const struct kube_reply *reply)
 {
     struct request_write *write = context;
-    struct actor *actor = write->actor;
+    struct actor *actor = write->base.actor;
 
     if (reply->ok && !write->conditions) {
-        log_info("deleted ProvisioningRequest %s, a week after its outcome", write->key);
+        log_info("deleted ProvisioningRequest %s, a week after its outcome", write->base.key);
     } else if (reply->ok && !write->outdated) {
         announce_conditions(write);
     } else if (!reply->ok && reply->status != 404 && reply->status != 409 &&
                clock_steady() >= actor->next_request_warning) {
         actor->next_request_warning = clock_steady() + WARNING_SECONDS;
-        log_warning("cannot answer ProvisioningRequest %s: %s", write->key, reply->message);
+        log_warning("cannot answer ProvisioningRequest %s: %s", write->base.key, reply->message);
     }
-    map_remove(&actor->request_writes, write->key);
-    free_write(write);
+    write->base.update = NULL;
+    write->base.call = NULL;
+    object_write_end(&write->base);
 }
 
 static void start_write(struct actor *actor, const struct plan_request *request)
 {
-    struct request_write *write = mem_zeroed(sizeof *write);
-    struct arena *arena = &write->arena;
+    struct request_write *write = object_write_begin(actor, &actor->request_writes, request->key, sizeof *write);
+    struct arena *arena = &write->base.arena;
     const char *path = informer_path(arena, KIND_PROVISIONING_REQUEST, request->namespace, request->name);
 
-    write->actor = actor;
-    write->key = arena_strdup(arena, request->key);
     write->namespace = arena_strdup(arena, request->namespace);
     write->name = arena_strdup(arena, request->name);
     write->uid = arena_strdup(arena, request->uid);
     write->version = arena_strdup(arena, request->version);
-    map_put(&actor->request_writes, write->key, write);
     if (request->to_delete) {
         cJSON *options = json_object(arena);
 
         json_put_text(arena, options, "preconditions.uid", write->uid);
         struct kube_request call = {.method = "DELETE", .path = path, .body = options, .lane = KUBE_LANE_BACKGROUND};
-        write->deletion = kube_send(actor->env.kube, &call, on_written, write);
+        write->base.call = kube_send(actor->env.kube, &call, on_written, write);
         return;
     }
     write->conditions = json_array(arena);
     for (enum request_condition type = 0; type < REQUEST_CONDITION_COUNT; type++)
         if (request->changed & 1U << type)
             json_append(write->conditions, plan_request_condition_to_json(arena, request, type));
-    write->update =
+    write->base.update =
         update_start(actor->env.kube, &(struct update_request){.path = arena_printf(arena, "%s/status", path),
                                                                .lane = KUBE_LANE_BACKGROUND,
                                                                .change = set_conditions,
@@ -126,14 +116,4 @@ void provisioning_writes_start(struct actor *actor, const struct plan *plan)
                 served = request->namespace;
             }
     }
-}
-
-void provisioning_writes_free(struct actor *actor)
-{
-    map_each_value (struct request_write, write, &actor->request_writes) {
-        update_cancel(write->update);
-        kube_cancel(write->deletion);
-        free_write(write);
-    }
-    map_free(&actor->request_writes);
 }

@@ -5,4 +5,3 @@
 #include "core/act/nodes/actor.h"
 
 void provisioning_writes_start(struct actor *actor, const struct plan *plan);
-void provisioning_writes_free(struct actor *actor);

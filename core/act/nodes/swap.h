@@ -9,6 +9,6 @@
 
 #include "core/act/nodes/actor.h"
 
-/* Writes the marks, and tells of what has become of each swap and of interrupted nodes. */
+/* Tells of what has become of each swap and of interrupted nodes. */
 void swaps_follow(struct actor *actor, const struct plan *plan);
 void swaps_free(struct actor *actor);
