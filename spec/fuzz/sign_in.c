@@ -31,6 +31,11 @@ static const struct {
      "{\"accessToken\":\"made-up\",\"expiresAt\":\"2020-01-01T00:00:00Z\",\"refreshToken\":\"made-up\","
      "\"clientId\":\"cli\",\"clientSecret\":\"made-up\"}"},
     {"user", "GOOGLE_APPLICATION_CREDENTIALS", "{\"type\":\"authorized_user\",\"refresh_token\":\"made-up\"}"},
+    {"impersonated", "GOOGLE_APPLICATION_CREDENTIALS",
+     "{\"type\":\"impersonated_service_account\",\"delegates\":[\"middle\"],\"service_account_impersonation_url\":"
+     "\"" NOWHERE "/scaler:generateAccessToken\",\"source_credentials\":{\"type\":\"external_account_authorized_user\","
+     "\"refresh_token\":\"made-up\",\"client_id\":\"cli\",\"client_secret\":\"made-up\",\"token_url\":\"" NOWHERE
+     "/sts\"}}"},
     {"executable", "GOOGLE_APPLICATION_CREDENTIALS", EXTERNAL_ACCOUNT "{\"executable\":{\"command\":\"token\"}}}"},
     {"aws", "GOOGLE_APPLICATION_CREDENTIALS",
      EXTERNAL_ACCOUNT "{\"environment_id\":\"aws1\",\"url\":\"" NOWHERE "/roles\",\"region_url\":\"" NOWHERE
