@@ -102,11 +102,7 @@ cJSON *alicloud_call(struct cloud_job *job, enum alicloud_service service, enum 
         .form = signing_in ? form : NULL,
     };
     cJSON *reply = call_send(job, &call);
-    if (reply && !json_text(reply, "RequestId")) {
-        job_garbled(job, action, "RequestId");
-        return NULL;
-    }
-    return reply;
+    return job_require(job, reply, json_text(reply, "RequestId") ? reply : NULL, action, "RequestId");
 }
 
 void alicloud_sign(struct cloud_job *job, const struct credentials *credentials, struct call *call)

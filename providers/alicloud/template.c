@@ -50,9 +50,8 @@ static cJSON *load_zone(struct cloud_job *job, const void *form)
 {
     const cJSON *reply = alicloud_call(job, ALICLOUD_VPC, CALL_READ, "DescribeVSwitchAttributes", form);
 
-    if (reply && !json_text(reply, "ZoneId"))
-        job_garbled(job, "DescribeVSwitchAttributes", "ZoneId");
-    return json_text(reply, "ZoneId") ? json_at(reply, "ZoneId") : NULL;
+    return job_require(job, reply, json_text(reply, "ZoneId") ? json_at(reply, "ZoneId") : NULL,
+                       "DescribeVSwitchAttributes", "ZoneId");
 }
 
 /* Cluster Autoscaler's usual policy does not allow this call, and a template is useful without a zone. */

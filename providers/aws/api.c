@@ -126,10 +126,8 @@ cJSON *aws_query(struct cloud_job *job, enum aws_service service, enum call_kind
     };
     cJSON *reply = call_send(job, &call);
     /* A proxy's error page can be well-formed, and can come with a 200. */
-    if (reply && !text_equal(reply->string, arena_printf(job->arena, "%sResponse", action))) {
-        job_garbled(job, action, "response element");
-        return NULL;
-    }
+    if (reply && !text_equal(reply->string, arena_printf(job->arena, "%sResponse", action)))
+        return job_garbled_null(job, action, "response element");
     cJSON *result = json_member(reply, arena_printf(job->arena, "%sResult", action));
     return result ? result : reply;
 }

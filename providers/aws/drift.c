@@ -17,11 +17,10 @@ static cJSON *load_version(struct cloud_job *job, const void *form)
 {
     static const char ACTION[] = "DescribeLaunchTemplateVersions";
     const cJSON *reply = aws_query(job, AWS_EC2, CALL_READ, ACTION, form);
-    const cJSON *found = json_first(json_at(reply, "launchTemplateVersionSet"));
+    const cJSON *found =
+        job_require(job, reply, json_first(json_at(reply, "launchTemplateVersionSet")), ACTION, "version");
     cJSON *version = json_object(job->arena);
 
-    if (reply && !found)
-        job_garbled(job, ACTION, "version");
     json_put_number(job->arena, version, "number", reply_count(found, "versionNumber"));
     json_put_number(job->arena, version, "at", clock_steady());
     json_put_bool(job->arena, version, "image_varies",

@@ -47,10 +47,8 @@ static cJSON *load_template(struct cloud_job *job, const void *argument)
     const cJSON *data = json_at(found, "launchTemplateData");
     if (!found)
         return NULL;
-    if (text_empty(json_text(found, "launchTemplateId")) || reply_count(found, "versionNumber") < 0) {
-        job_garbled(job, ACTION, "id or version");
-        return NULL;
-    }
+    if (text_empty(json_text(found, "launchTemplateId")) || reply_count(found, "versionNumber") < 0)
+        return job_garbled_null(job, ACTION, "id or version");
     cJSON *template = json_object(arena), *resources = json_ensure_object(arena, template, "resources");
     json_put_text(arena, template, "id", json_text(found, "launchTemplateId"));
     json_put_text(arena, template, "version", arena_printf(arena, "%d", reply_count(found, "versionNumber")));
@@ -95,9 +93,7 @@ static cJSON *load_subnets(struct cloud_job *job, const void *form)
         json_set(job->arena, room, zone, json_from_number(job->arena, addresses));
         json_set(job->arena, by_zone, zone, json_from_text(job->arena, id));
     }
-    if (reply && !json_first(by_zone))
-        job_garbled(job, "DescribeSubnets", "subnet");
-    return json_first(by_zone) ? by_zone : NULL;
+    return job_require(job, reply, json_first(by_zone) ? by_zone : NULL, "DescribeSubnets", "subnet");
 }
 
 static const cJSON *find_subnets(struct cloud_job *job, const string_list *ids)

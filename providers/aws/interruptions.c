@@ -37,9 +37,8 @@ static cJSON *load_queue_url(struct cloud_job *job, const void *name)
 
     json_put_text(job->arena, body, "QueueName", name);
     const cJSON *reply = call_sqs(job, CALL_READ, "GetQueueUrl", body);
-    if (reply && !json_text(reply, "QueueUrl"))
-        job_garbled(job, "GetQueueUrl", "QueueUrl");
-    return json_text(reply, "QueueUrl") ? json_at(reply, "QueueUrl") : NULL;
+    return job_require(job, reply, json_text(reply, "QueueUrl") ? json_at(reply, "QueueUrl") : NULL, "GetQueueUrl",
+                       "QueueUrl");
 }
 
 /* A request's body with its QueueUrl. */

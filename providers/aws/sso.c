@@ -34,9 +34,7 @@ static const char *endpoint(struct cloud_job *job, const char *variable, const c
     const char *url = endpoint_setting(job->arena, setting(variable) ? variable : "AWS_ENDPOINT_URL",
                                        aws_regional_url(job->arena, host, region, variant), ENDPOINT_SECURE, &err);
 
-    if (!url)
-        job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
-    return url;
+    return url ? url : job_fail_null(job, FAULT_CREDENTIALS, "%s", err.message);
 }
 
 /* Seconds until the instant in the cache's member `key`. False if that is not a timestamp. */
@@ -135,18 +133,14 @@ static const char *access_token(struct cloud_job *job, const struct sso_profile 
 
     if (!load_cache(job, profile, &cache))
         return NULL;
-    if (text_empty(job_hide(job, json_text(cache.content, "accessToken"))) || !time_left(&cache, "expiresAt", &left)) {
-        job_fail(job, FAULT_CREDENTIALS, "%s has no valid accessToken and expiresAt", cache.path);
-        return NULL;
-    }
+    if (text_empty(job_hide(job, json_text(cache.content, "accessToken"))) || !time_left(&cache, "expiresAt", &left))
+        return job_fail_null(job, FAULT_CREDENTIALS, "%s has no valid accessToken and expiresAt", cache.path);
     if (left < REFRESH_EARLY && !refresh(job, profile, &cache)) {
         const char *expiry = json_text(cache.content, "expiresAt");
 
-        if (left <= 0) {
-            job_fail(job, job->fault.kind, "the SSO token in %s expired at %s, and cannot be refreshed: %s", cache.path,
-                     expiry, job->fault.message);
-            return NULL;
-        }
+        if (left <= 0)
+            return job_fail_null(job, job->fault.kind, "the SSO token in %s expired at %s, and cannot be refreshed: %s",
+                                 cache.path, expiry, job->fault.message);
         log_warning("the SSO token in %s expires at %s, and cannot be refreshed: %s", cache.path, expiry,
                     job->fault.message);
     }

@@ -52,11 +52,9 @@ static cJSON *load_instance_type(struct cloud_job *job, const void *name)
 {
     const cJSON *found =
         aws_describe_one(job, AWS_EC2, "DescribeInstanceTypes", NULL, "InstanceType.1", name, "instanceTypeSet");
-    cJSON *type = aws_machine_type(job->arena, found);
 
-    if (found && !type)
-        job_garbled(job, "DescribeInstanceTypes", "CPU count or memory size");
-    return type;
+    return job_require(job, found, aws_machine_type(job->arena, found), "DescribeInstanceTypes",
+                       "CPU count or memory size");
 }
 
 static cJSON *load_image_arch(struct cloud_job *job, const void *id)
@@ -165,21 +163,16 @@ static cJSON *load_aliased_image(struct cloud_job *job, const void *form)
     static const char ACTION[] = "DescribeLaunchTemplateVersions";
     const cJSON *found =
         aws_describe_one(job, AWS_EC2, ACTION, form, "ResolveAlias", "true", "launchTemplateVersionSet");
-    cJSON *image = json_at(found, "launchTemplateData.imageId");
 
-    if (found && !image)
-        job_garbled(job, ACTION, "imageId");
-    return image;
+    return job_require(job, found, json_at(found, "launchTemplateData.imageId"), ACTION, "imageId");
 }
 
 static cJSON *launch_template(struct cloud_job *job, const cJSON *reference)
 {
     const char *name = json_text(reference, template_parameter(reference)), *version = version_of(reference);
 
-    if (text_empty(name)) {
-        job_fail(job, FAULT_REFUSED, "the group has no launch template or launch configuration");
-        return NULL;
-    }
+    if (text_empty(name))
+        return job_fail_null(job, FAULT_REFUSED, "the group has no launch template or launch configuration");
     return memo_get(job, arena_printf(job->arena, "template %s %s", version, name),
                     *version == '$' ? MEMO_EDITABLE : MEMO_FIXED, load_launch_template, reference);
 }
@@ -275,11 +268,8 @@ static cJSON *load_managed_group(struct cloud_job *job, const void *url)
         .url = url,
     };
     const cJSON *reply = call_send(job, &call);
-    cJSON *found = json_at(reply, "nodegroup");
 
-    if (reply && !found)
-        job_garbled(job, call.name, "nodegroup");
-    return found;
+    return job_require(job, reply, json_at(reply, "nodegroup"), call.name, "nodegroup");
 }
 
 static bool add_managed_group(struct cloud_job *job, const char *cluster, const char *name, struct template *template)

@@ -76,7 +76,7 @@ const char *azure_certificate_assertion(struct cloud_job *job, const char *path,
     struct bytes signature = certificate.key ? crypto_sign_rsa(arena, certificate.key, text) : (struct bytes){0};
     if (signature.length)
         return job_hide(job, arena_printf(arena, "%s.%s", text, bytes_to_base64url(arena, signature)));
-    job_fail(job, FAULT_CREDENTIALS,
-             "%s cannot be read as PKCS #12 or PEM with a certificate and its RSA key, or the password is wrong", path);
-    return NULL;
+    return job_fail_null(
+        job, FAULT_CREDENTIALS,
+        "%s cannot be read as PKCS #12 or PEM with a certificate and its RSA key, or the password is wrong", path);
 }

@@ -64,11 +64,8 @@ static cJSON *load_cluster(struct cloud_job *job, const void *)
     json_put_text(job->arena, facts, "nodes",
                   azure_of(job)->hosted_group ? azure_of(job)->resource_group
                                               : json_text(cluster, "properties.nodeResourceGroup"));
-    if (json_text(facts, "location") && json_text(facts, "nodes"))
-        return facts;
-    if (cluster)
-        job_garbled(job, call.name, "location or nodeResourceGroup");
-    return NULL;
+    bool whole = json_text(facts, "location") && json_text(facts, "nodes");
+    return job_require(job, cluster, whole ? facts : NULL, call.name, "location or nodeResourceGroup");
 }
 
 static const cJSON *cluster_facts(struct cloud_job *job)

@@ -197,10 +197,8 @@ cJSON *clusterapi_get(struct cloud_job *job, struct object_ref ref)
     struct call call = {0};
     cJSON *object = prepare(job, ref, "get", &call) ? call_send(job, &call) : NULL;
 
-    if (!object || json_text(object, "metadata.resourceVersion"))
-        return object;
-    job_garbled(job, call.name, "resourceVersion");
-    return NULL;
+    return job_require(job, object, json_text(object, "metadata.resourceVersion") ? object : NULL, call.name,
+                       "resourceVersion");
 }
 
 bool clusterapi_put(struct cloud_job *job, struct object_ref ref, const cJSON *object)

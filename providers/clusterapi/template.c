@@ -35,10 +35,8 @@ static const cJSON *infrastructure_of(struct cloud_job *job, const cJSON *object
         .api_version = json_text(link, "apiVersion"),
     };
 
-    if (text_empty(ref.kind) || text_empty(ref.name) || (!ref.api_version && !json_text(link, "apiGroup"))) {
-        job_fail(job, FAULT_REFUSED, "it has no valid spec.template.spec.infrastructureRef");
-        return NULL;
-    }
+    if (text_empty(ref.kind) || text_empty(ref.name) || (!ref.api_version && !json_text(link, "apiGroup")))
+        return job_fail_null(job, FAULT_REFUSED, "it has no valid spec.template.spec.infrastructureRef");
     if (!ref.api_version && !(ref.api_version = clusterapi_version_of_kind(job, json_text(link, "apiGroup"), ref.kind)))
         return NULL;
     return memo_get(job, arena_printf(job->arena, "%s %s %s/%s", ref.api_version, ref.kind, ref.namespace, ref.name),

@@ -228,10 +228,8 @@ cJSON *call_send(struct cloud_job *job, struct call *call)
 {
     struct rehearsal *rehearsal = job->cloud->rehearsal;
 
-    if (rehearsal && call->kind == CALL_WRITE) {
-        job_fail(job, FAULT_REFUSED, "%s: a rehearsal does not write", call->name);
-        return NULL;
-    }
+    if (rehearsal && call->kind == CALL_WRITE)
+        return job_fail_null(job, FAULT_REFUSED, "%s: a rehearsal does not write", call->name);
     cJSON *reply = send_with_retries(job, call);
     if (rehearsal && call->kind == CALL_READ)
         rehearsal_note(rehearsal, call, reply ? NULL : &job->fault);

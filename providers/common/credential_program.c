@@ -60,11 +60,9 @@ const cJSON *credential_program_run(struct cloud_job *job, const struct credenti
     struct program_wait wait = {.job = job};
 
     if (!split_words(job->arena, program->command ? program->command : "", &command.arguments) ||
-        !command.arguments.count) {
-        job_fail(job, FAULT_CREDENTIALS, "%s %s", program->place,
-                 command.arguments.count ? "has a quote that is not closed" : "names no program");
-        return NULL;
-    }
+        !command.arguments.count)
+        return job_fail_null(job, FAULT_CREDENTIALS, "%s %s", program->place,
+                             command.arguments.count ? "has a quote that is not closed" : "names no program");
     cache->program = subprocess_start(job->cloud->env->loop, &command, ended, &wait);
     while (cache->program)
         task_wait(job->task);
@@ -72,7 +70,6 @@ const cJSON *credential_program_run(struct cloud_job *job, const struct credenti
         return wait.output;
     /* A first word such as KEY=value was meant for a shell, and its value may be a secret. */
     const char *name = command.arguments.items[0];
-    job_fail(job, FAULT_CREDENTIALS, "%s: %.*s %s", program->place, (int)strcspn(name, "="), name,
-             wait.problem ? wait.problem : "printed no JSON object");
-    return NULL;
+    return job_fail_null(job, FAULT_CREDENTIALS, "%s: %.*s %s", program->place, (int)strcspn(name, "="), name,
+                         wait.problem ? wait.problem : "printed no JSON object");
 }

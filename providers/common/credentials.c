@@ -102,8 +102,8 @@ const char *credentials_read_file(struct cloud_job *job, const char *path)
     const char *trimmed = text ? text_trim(job->arena, text) : NULL;
     if (!text_empty(trimmed))
         return job_hide(job, trimmed);
-    job_fail(job, FAULT_CREDENTIALS, "%s", text ? arena_printf(job->arena, "%s is empty", path) : err.message);
-    return NULL;
+    return job_fail_null(job, FAULT_CREDENTIALS, "%s",
+                         text ? arena_printf(job->arena, "%s is empty", path) : err.message);
 }
 
 bool credentials_check_keys(struct cloud_job *job, const char *source, struct credentials *credentials)

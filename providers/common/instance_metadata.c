@@ -5,10 +5,8 @@ cJSON *instance_metadata_get(struct cloud_job *job, const struct instance_metada
 {
     struct call call = {.name = "the instance metadata service", .kind = CALL_METADATA}, session = call;
 
-    if (!service->url) {
-        job_fail(job, FAULT_REFUSED, "%s is turned off", call.name);
-        return NULL;
-    }
+    if (!service->url)
+        return job_fail_null(job, FAULT_REFUSED, "%s is turned off", call.name);
     session.method = "PUT";
     session.url = call_url(job, service->url, "/latest/api/token");
     session.plain_text = true;

@@ -23,6 +23,11 @@ bool job_garbled(struct cloud_job *job, const char *call, const char *lacking)
     return job_fail(job, FAULT_UNANSWERED, "%s: the reply has no valid %s", call, lacking);
 }
 
+cJSON *job_require(struct cloud_job *job, const cJSON *reply, cJSON *value, const char *call, const char *lacking)
+{
+    return reply && !value ? job_garbled_null(job, call, lacking) : value;
+}
+
 enum fault_kind fault_kind_of_status(int status)
 {
     switch (status) {

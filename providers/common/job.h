@@ -42,6 +42,11 @@ struct cloud_job job_in(struct cloud *cloud, struct cloud_task *task);
 bool job_fail(struct cloud_job *job, enum fault_kind kind, const char *format, ...) PRINTF_LIKE(3);
 /* Fails the job because the reply to `call` has no valid `lacking`. Returns false. */
 bool job_garbled(struct cloud_job *job, const char *call, const char *lacking);
+/* job_fail and job_garbled, for a function that returns a pointer. They give NULL. */
+#define job_fail_null(...) (job_fail(__VA_ARGS__), NULL)
+#define job_garbled_null(...) (job_garbled(__VA_ARGS__), NULL)
+/* Returns `value`, which was taken from `reply`. Fails as job_garbled does if the call worked but `value` is NULL. */
+cJSON *job_require(struct cloud_job *job, const cJSON *reply, cJSON *value, const char *call, const char *lacking);
 
 /* Classifies a failed HTTP call by its status, which is 0 if there was no answer and 2xx if the body was unusable. */
 enum fault_kind fault_kind_of_status(int status);

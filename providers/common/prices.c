@@ -52,9 +52,7 @@ const char *price_endpoint(struct cloud_job *job, const char *variable, const ch
         return NULL;
     }
     const char *url = endpoint_setting(job->arena, variable, public_url, ENDPOINT_SECURE, &err);
-    if (!url)
-        job_fail(job, FAULT_REFUSED, "%s", err.message);
-    return url;
+    return url ? url : job_fail_null(job, FAULT_REFUSED, "%s", err.message);
 }
 
 bool price_take_row(struct cloud_job *job, struct price_quote *quote, double price)

@@ -165,10 +165,8 @@ cJSON *externalgrpc_send(struct cloud_job *job, struct call *call)
     struct buffer message = {0};
     struct error err;
 
-    if (!load_tls(job->arena, self, &server.tls, &err)) {
-        job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
-        return NULL;
-    }
+    if (!load_tls(job->arena, self, &server.tls, &err))
+        return job_fail_null(job, FAULT_CREDENTIALS, "%s", err.message);
     if (takes_turn)
         task_lock(job->task, &self->reading);
     proto_encode(&message, attempt.method->request, call->json);

@@ -80,9 +80,8 @@ cJSON *externalgrpc_node_to_delete(struct cloud_job *job, const struct cloud_gro
         return NULL;
     if (text_equal(owner, group->id))
         return message;
-    job_fail(job, FAULT_REFUSED, "the server lists %s in %s, but NodeGroupForNode puts the node %s in %s",
-             machine->provider_id, group->id, json_text(message, "name"), text_or(owner, "no group"));
-    return NULL;
+    return job_fail_null(job, FAULT_REFUSED, "the server lists %s in %s, but NodeGroupForNode puts the node %s in %s",
+                         machine->provider_id, group->id, json_text(message, "name"), text_or(owner, "no group"));
 }
 
 /* The short forms of the ready Nodes whose machines no group lists. */

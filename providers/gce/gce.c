@@ -108,10 +108,8 @@ static cJSON *load_metadata(struct cloud_job *job, const void *path)
 {
     cJSON *reply = gce_metadata(job, path, true);
 
-    if (!reply || gce_is_name(last_segment(json_text(reply, ""))))
-        return reply;
-    job_garbled(job, "the metadata server", path);
-    return NULL;
+    return job_require(job, reply, gce_is_name(last_segment(json_text(reply, ""))) ? reply : NULL,
+                       "the metadata server", path);
 }
 
 static const char *own_setting(struct cloud_job *job, const char *key, const char *metadata_path)
@@ -120,10 +118,10 @@ static const char *own_setting(struct cloud_job *job, const char *key, const cha
 
     if (text_empty(value))
         value = last_segment(json_text(memo_get(job, metadata_path, MEMO_FIXED, load_metadata, metadata_path), ""));
-    if (!value)
-        job_fail(job, FAULT_REFUSED, "where to discover groups is unknown (%s); set %s in --cloud-config",
-                 job->fault.message, key);
-    return value;
+    return value
+               ? value
+               : job_fail_null(job, FAULT_REFUSED, "where to discover groups is unknown (%s); set %s in --cloud-config",
+                               job->fault.message, key);
 }
 
 static cJSON *load_zones(struct cloud_job *job, const void *url)
@@ -134,9 +132,7 @@ static cJSON *load_zones(struct cloud_job *job, const void *url)
 
     json_each (zone, zones)
         valid = valid && gce_is_name(last_segment(zone->valuestring));
-    if (region && !valid)
-        job_garbled(job, "regions.get", "zones");
-    return valid ? zones : NULL;
+    return job_require(job, region, valid ? zones : NULL, "regions.get", "zones");
 }
 
 static bool add_discovery_zones(struct cloud_job *job, zone_list *zones)

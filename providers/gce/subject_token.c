@@ -19,8 +19,7 @@ enum { LARGEST_OUTPUT_FILE = 1 << 20, SHORTEST_TIMEOUT_MS = 5000, LONGEST_TIMEOU
 
 static const char *refuse(struct cloud_job *job, const char *why)
 {
-    job_fail(job, FAULT_CREDENTIALS, "%s", why);
-    return NULL;
+    return job_fail_null(job, FAULT_CREDENTIALS, "%s", why);
 }
 
 /* Sends `call` to the URL in the source's member `key`, followed by `suffix`. */
@@ -34,12 +33,10 @@ static const cJSON *ask_source(struct cloud_job *job, const cJSON *source, const
     call.kind = CALL_METADATA;
     call.url = arena_printf(job->arena, "%s%s", url ? url : "", suffix);
     if (!url)
-        job_fail(job, FAULT_CREDENTIALS, "%s is missing", call.name);
-    else if (!endpoint_check(job->arena, call.name, url, ENDPOINT_METADATA, &err))
-        job_fail(job, FAULT_CREDENTIALS, "%s", err.message);
-    else
-        return call_send(job, &call);
-    return NULL;
+        return job_fail_null(job, FAULT_CREDENTIALS, "%s is missing", call.name);
+    if (!endpoint_check(job->arena, call.name, url, ENDPOINT_METADATA, &err))
+        return job_fail_null(job, FAULT_CREDENTIALS, "%s", err.message);
+    return call_send(job, &call);
 }
 
 static const char *from_file_or_url(struct cloud_job *job, const cJSON *source)

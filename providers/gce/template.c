@@ -52,11 +52,8 @@ static cJSON *load_instance_template(struct cloud_job *job, const void *url)
     const char *type = last_segment(json_text(properties, "machineType"));
     cJSON *facts = json_object(arena);
 
-    if (text_empty(type)) {
-        if (reply)
-            job_garbled(job, "instanceTemplates.get", "machineType");
-        return NULL;
-    }
+    if (text_empty(type))
+        return reply ? job_garbled_null(job, "instanceTemplates.get", "machineType") : NULL;
     json_put_text(arena, facts, "type", type);
     json_put_text(arena, facts, "price", metadata_item(properties, "autoscaler-price-per-hour"));
     json_put(arena, facts, "env", read_kube_env(arena, metadata_item(properties, "kube-env")));
@@ -89,9 +86,7 @@ static cJSON *load_machine_type(struct cloud_job *job, const void *url)
                     count_nvidia(json_at(reply, "accelerators"), "guestAcceleratorType", "guestAcceleratorCount"),
                     arm ? "arm64" : "amd64");
 
-    if (reply && !type)
-        job_garbled(job, "machineTypes.get", "guestCpus or memoryMb");
-    return type;
+    return job_require(job, reply, type, "machineTypes.get", "guestCpus or memoryMb");
 }
 
 static const cJSON *machine_type(struct cloud_job *job, struct gce_place place, const char *name)
@@ -120,10 +115,8 @@ static const cJSON *instance_template(struct cloud_job *job, const cJSON *manage
     link = link ? link : json_text(json_first(json_at(manager, "versions")), "instanceTemplate");
     /* The link names another host than the one we call, so only its path is taken. */
     const char *path = link ? strstr(link, "/projects/") : NULL;
-    if (!path) {
-        job_garbled(job, "instanceGroupManagers.list", "instanceTemplate");
-        return NULL;
-    }
+    if (!path)
+        return job_garbled_null(job, "instanceGroupManagers.list", "instanceTemplate");
     const char *url = arena_printf(job->arena, "%s%s", gce_of(job)->compute_url, path);
     return memo_get(job, url, MEMO_FIXED, load_instance_template, url);
 }
