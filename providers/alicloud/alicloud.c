@@ -35,10 +35,9 @@ static cJSON *describe_all(struct cloud_job *job, const char *thing, const char 
         }
         if (count == total)
             return all;
-        if (count == before || count > total) {
-            job_fail(job, FAULT_UNANSWERED, "%s: the pages hold %d items, but TotalCount is %d", action, count, total);
-            return NULL;
-        }
+        if (count == before || count > total)
+            return job_fail_null(job, FAULT_UNANSWERED, "%s: the pages hold %d items, but TotalCount is %d", action,
+                                 count, total);
     }
 }
 
