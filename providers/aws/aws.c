@@ -36,12 +36,6 @@ static bool configure(struct cloud *cloud, struct error *err)
     return aws_configure_endpoints(aws, err) && aws_configure_interruptions(aws, err);
 }
 
-static void release(struct cloud *cloud)
-{
-    aws_release_interruptions(cloud);
-    aws_close_fleets((struct aws *)cloud);
-}
-
 static bool read_instance(struct cloud_job *job, const cJSON *instance, struct cloud_group *group)
 {
     const char *id = json_text(instance, "InstanceId"), *zone = json_text(instance, "AvailabilityZone");
@@ -311,7 +305,7 @@ static const struct cloud_ops OPS = {
     .removal_is_not_idempotent = true,
     .runs_surplus = true,
     .configure = configure,
-    .release = release,
+    .release = aws_close_fleets,
     .sign_in = aws_sign_in,
     .sign = aws_sign,
     .error_header = "x-amzn-ErrorType",

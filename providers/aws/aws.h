@@ -21,13 +21,6 @@ struct aws {
     const cJSON *wanted_tags; /* by key; a null value matches any */
 
     struct aws_fleets *fleets;
-
-    /* For interruptions.c: */
-    struct {
-        notices_received *done;
-        void *context;
-    } receiver;
-    string_list receipts; /* on the heap: of the messages whose deletion has yet to start */
 };
 
 static inline struct aws *aws_of(const struct cloud_job *job)

@@ -31,17 +31,15 @@ struct aws_fleets {
     double list_at, catalogs_at; /* when each is next due */
     uint64_t catalog_sources;    /* the sum of the revisions that the catalogs were made from */
     struct map catalogs;         /* the names of the Fleets that have one */
-
-    VEC(struct fleet_write *) writes; /* whose tasks have yet to start */
 };
 
-/* A grow or a remove. One allocation. */
+/* A grow or a remove, in its task's arena. */
 struct fleet_write {
     struct aws *aws;
     struct callback callback;
     int count;
+    const char *group;
     const char *provider_id; /* NULL for a grow */
-    char group[];
 };
 
 void aws_open_fleets(struct aws *aws)
@@ -49,9 +47,9 @@ void aws_open_fleets(struct aws *aws)
     aws->fleets = arena_new(&aws->cloud.arena, struct aws_fleets);
 }
 
-void aws_close_fleets(struct aws *aws)
+void aws_close_fleets(struct cloud *cloud)
 {
-    struct aws_fleets *fleets = aws->fleets;
+    struct aws_fleets *fleets = ((struct aws *)cloud)->fleets;
 
     if (!fleets)
         return;
@@ -61,9 +59,6 @@ void aws_close_fleets(struct aws *aws)
     fleet_machines_free(&fleets->machines);
     map_free_values(&fleets->catalogs);
     arena_free(&fleets->arena);
-    vec_each (write, &fleets->writes)
-        free(*write);
-    vec_free(&fleets->writes);
 }
 
 /* Why no machine can be told to be this cluster's, or NULL. */
@@ -362,23 +357,12 @@ static bool buy(struct cloud_job *job, const char *group, int count)
     return filled;
 }
 
-static void free_write(const void *write)
-{
-    free((void *)write);
-}
-
 static void run_write(struct cloud_task *task, void *argument)
 {
     struct fleet_write *write = argument;
     struct cloud_job job = job_in(&write->aws->cloud, task);
     struct aws_fleets *fleets = write->aws->fleets;
     uint64_t holds = fleets->holds.revision;
-
-    vec_each (each, &fleets->writes)
-        if (*each == write)
-            *each = fleets->writes.items[--fleets->writes.count];
-    arena_defer(job.arena, free_write, write);
-
     bool ok = write->provider_id
                   ? fleet_machines_terminate(&job, &fleets->machines, &fleets->orders, write->group, write->provider_id)
                   : buy(&job, write->group, write->count);
@@ -396,16 +380,10 @@ static void run_write(struct cloud_task *task, void *argument)
 static void start_write(struct aws *aws, const char *group, int count, const char *provider_id,
                         struct callback callback)
 {
-    size_t size = strlen(group) + 1 + (provider_id ? strlen(provider_id) + 1 : 0);
-    struct fleet_write *write = mem_zeroed(sizeof *write + size);
-    char *after_group = stpcpy(write->group, group) + 1;
+    struct arena arena = {0};
+    struct fleet_write write = {aws, callback, count, arena_strdup(&arena, group), arena_strdup(&arena, provider_id)};
 
-    write->aws = aws;
-    write->callback = callback;
-    write->count = count;
-    write->provider_id = provider_id ? memcpy(after_group, provider_id, strlen(provider_id) + 1) : NULL;
-    vec_push(&aws->fleets->writes, write);
-    task_start(&aws->cloud.tasks, run_write, write);
+    task_start_with(&aws->cloud.tasks, run_write, arena_copy(&arena, &write, sizeof write), &arena);
 }
 
 /* An offering may have left the catalog since the decision, so one without machines is told by its Fleet's name. */

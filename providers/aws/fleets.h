@@ -12,7 +12,7 @@
 #include "providers/aws/aws.h"
 
 void aws_open_fleets(struct aws *aws);
-void aws_close_fleets(struct aws *aws);
+void aws_close_fleets(struct cloud *cloud);
 
 /* For provider_type. Each passes what is about an Auto Scaling group on to providers/common. */
 void aws_refresh(struct provider *provider, provider_done *done, void *context);

@@ -125,10 +125,26 @@ static void read_messages(struct arena *arena, const cJSON *reply, notice_list *
     }
 }
 
+/* A poll or a deletion, in its task's arena. */
+struct queue_request {
+    struct cloud *cloud;
+    notices_received *done; /* of a poll */
+    void *context;
+    const char *receipt; /* of a deletion */
+};
+
+static void start_request(task_body *body, struct queue_request request)
+{
+    struct arena arena = {0};
+
+    request.receipt = arena_strdup(&arena, request.receipt);
+    task_start_with(&request.cloud->tasks, body, arena_copy(&arena, &request, sizeof request), &arena);
+}
+
 static void run_receive(struct cloud_task *task, void *argument)
 {
-    struct aws *aws = argument;
-    struct cloud_job job = job_in(&aws->cloud, task);
+    const struct queue_request *request = argument;
+    struct cloud_job job = job_in(request->cloud, task);
     cJSON *body = address_queue(&job), *reply = NULL;
     notice_list notices = {0};
 
@@ -139,40 +155,29 @@ static void run_receive(struct cloud_task *task, void *argument)
         reply = call_sqs(&job, CALL_READ, "ReceiveMessage", body);
     }
     read_messages(job.arena, reply, &notices);
-    aws->receiver.done(aws->receiver.context, &notices, reply ? NULL : job.fault.message);
+    request->done(request->context, &notices, reply ? NULL : job.fault.message);
 }
 
 static void receive(struct provider *provider, notices_received *done, void *context)
 {
-    struct aws *aws = (struct aws *)provider;
-
-    aws->receiver.done = done;
-    aws->receiver.context = context;
-    task_start(&aws->cloud.tasks, run_receive, aws);
+    start_request(run_receive, (struct queue_request){(struct cloud *)provider, .done = done, .context = context});
 }
 
-/* Deletes one of the acknowledged messages. */
 static void run_deletion(struct cloud_task *task, void *argument)
 {
-    struct cloud_job job = job_in(argument, task);
-    string_list *receipts = &aws_of(&job)->receipts;
-    char *waiting = (char *)receipts->items[--receipts->count];
-    const char *receipt = arena_strdup(job.arena, waiting);
-
-    free(waiting);
+    const struct queue_request *request = argument;
+    struct cloud_job job = job_in(request->cloud, task);
     cJSON *body = address_queue(&job);
+
     if (body)
-        json_put_text(job.arena, body, "ReceiptHandle", receipt);
+        json_put_text(job.arena, body, "ReceiptHandle", request->receipt);
     if (!body || !call_sqs(&job, CALL_WRITE, "DeleteMessage", body))
         log_warning("an interruption notice stays in the queue: %s", job.fault.message);
 }
 
 static void acknowledge(struct provider *provider, const char *receipt)
 {
-    struct cloud *cloud = (struct cloud *)provider;
-
-    vec_push(&((struct aws *)provider)->receipts, mem_strdup(receipt));
-    task_start(&cloud->tasks, run_deletion, cloud);
+    start_request(run_deletion, (struct queue_request){(struct cloud *)provider, .receipt = receipt});
 }
 
 bool aws_configure_interruptions(struct aws *aws, struct error *err)
@@ -189,13 +194,4 @@ bool aws_configure_interruptions(struct aws *aws, struct error *err)
         return error_set(err, "--interruption-queue: this is not the name or the URL of a standard SQS queue");
     aws->cloud.provider.notices = &QUEUE;
     return true;
-}
-
-void aws_release_interruptions(struct cloud *cloud)
-{
-    string_list *receipts = &((struct aws *)cloud)->receipts;
-
-    vec_each (receipt, receipts)
-        free((char *)*receipt);
-    vec_free(receipts);
 }

@@ -5,4 +5,3 @@
 
 /* Checks --interruption-queue, and gives the provider its `notices` if the flag is set. */
 [[nodiscard]] bool aws_configure_interruptions(struct aws *aws, struct error *err);
-void aws_release_interruptions(struct cloud *cloud);

@@ -10,12 +10,12 @@
 enum { RETRY_AFTER = 60, FORGET_AFTER = 3600 }; /* seconds */
 
 struct memo {
-    char *key;
     char *facts; /* JSON text, which is several times smaller than its tree; NULL if no load has worked */
     struct arena arena;
     struct fault failure;
     double reload_at, used_at;
     bool loading;
+    char key[];
 };
 
 static void reload(struct cloud_job *job, struct memo *memo, double lifetime, memo_loader *load, const void *argument)
@@ -36,13 +36,8 @@ static void reload(struct cloud_job *job, struct memo *memo, double lifetime, me
 
 cJSON *memo_get(struct cloud_job *job, const char *key, double lifetime, memo_loader *load, const void *argument)
 {
-    struct memo *memo = map_get(&job->cloud->memos, key);
+    struct memo *memo = map_ensure_keyed(&job->cloud->memos, struct memo, key, key);
 
-    if (!memo) {
-        memo = mem_zeroed(sizeof *memo);
-        memo->key = mem_strdup(key);
-        map_put(&job->cloud->memos, memo->key, memo);
-    }
     memo->used_at = clock_steady();
     task_lock(job->task, &memo->loading);
     if (clock_steady() >= memo->reload_at)
@@ -57,20 +52,15 @@ cJSON *memo_get(struct cloud_job *job, const char *key, double lifetime, memo_lo
 
 static void forget_unused_since(struct map *memos, double instant)
 {
-    struct map kept = {0};
+    map_each_backwards (entry, memos) {
+        struct memo *memo = entry->value;
 
-    map_each_value (struct memo, memo, memos) {
-        if (memo->used_at >= instant) {
-            map_put(&kept, memo->key, memo);
+        if (memo->used_at >= instant)
             continue;
-        }
         arena_free(&memo->arena);
         free(memo->facts);
-        free(memo->key);
-        free(memo);
+        free(map_remove(memos, memo->key));
     }
-    map_free(memos);
-    *memos = kept;
 }
 
 void memos_prune(struct map *memos)
@@ -81,4 +71,5 @@ void memos_prune(struct map *memos)
 void memos_free(struct map *memos)
 {
     forget_unused_since(memos, INFINITY);
+    map_free(memos);
 }

@@ -43,8 +43,9 @@ struct group_table {
     double list_at; /* when the next listing is due, if nothing is changing */
     struct callback refreshed;
 
-    string_list withdrawn;
-    string_list catalogs;   /* JSON text, on the heap, that has yet to be published */
+    struct arena outbox;    /* holds the two lists below, which have yet to be delivered */
+    string_list withdrawn;  /* groups' ids */
+    string_list catalogs;   /* JSON text */
     struct report *reports; /* oldest first */
     ev_timer delivery;
 };

@@ -126,6 +126,13 @@ void task_start(struct tasks *tasks, task_body *body, void *argument)
     resume_after(task, 0);
 }
 
+void task_start_with(struct tasks *tasks, task_body *body, void *argument, struct arena *arena)
+{
+    task_start(tasks, body, argument);
+    tasks->first->arena = *arena;
+    *arena = (struct arena){0};
+}
+
 struct arena *task_arena(struct cloud_task *task)
 {
     return &task->arena;

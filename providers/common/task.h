@@ -18,6 +18,8 @@ typedef void task_body(struct cloud_task *task, void *argument);
 
 /* The body starts from the loop, not inside this call. */
 void task_start(struct tasks *tasks, task_body *body, void *argument);
+/* Like task_start, for an argument in `arena`. The task takes that arena as its own, and leaves `*arena` empty. */
+void task_start_with(struct tasks *tasks, task_body *body, void *argument, struct arena *arena);
 /* The arena is freed when the task ends. */
 struct arena *task_arena(struct cloud_task *task);
 
