@@ -19,13 +19,11 @@ static void publish(struct group_table *table, struct table_entry *entry)
 {
     SCOPED(arena) arena = {0};
     struct cloud_group group = entry->group;
-    struct error err;
-    const char *spec = entry->spec ? entry->spec : "{}";
 
     /* A group with a node does not need a template. */
     if (!group.problem && !group.target)
         group.problem = entry->no_template;
-    cJSON *object = group_to_json(&arena, &group, json_parse(&arena, spec, strlen(spec), &err));
+    cJSON *object = group_to_json(&arena, &group, json_try_parse(&arena, entry->spec ? entry->spec : "{}"));
     const char *text = json_to_text(&arena, object);
     uint64_t hash = hash_bytes(text, strlen(text)) | 1;
     if (hash != entry->published) {
@@ -54,19 +52,15 @@ static void deliver(struct ev_loop *, ev_timer *timer, int)
 {
     struct group_table *table = timer->data;
 
-    vec_each (id, &table->withdrawn) {
+    vec_each (id, &table->withdrawn)
         table->env->withdraw(table->env->context, *id);
-        free((char *)*id);
-    }
-    vec_free(&table->withdrawn);
     vec_each (text, &table->catalogs) {
         SCOPED(arena) arena = {0};
-        struct error err;
 
-        table->env->publish(table->env->context, json_parse(&arena, *text, strlen(*text), &err));
-        free((char *)*text);
+        table->env->publish(table->env->context, json_try_parse(&arena, *text));
     }
-    vec_free(&table->catalogs);
+    table->withdrawn = table->catalogs = (string_list){0};
+    arena_free(&table->outbox);
     map_each_value (struct table_entry, entry, &table->entries)
         if (entry->changed)
             publish(table, entry);
@@ -114,12 +108,7 @@ void table_close(struct group_table *table)
     map_each (each, &table->entries)
         free_entry(each->value);
     map_free(&table->entries);
-    vec_each (id, &table->withdrawn)
-        free((char *)*id);
-    vec_free(&table->withdrawn);
-    vec_each (text, &table->catalogs)
-        free((char *)*text);
-    vec_free(&table->catalogs);
+    arena_free(&table->outbox);
     for (struct report *report = table->reports, *next; report; report = next) {
         next = report->next;
         free_report(report);
@@ -143,7 +132,7 @@ struct table_entry *table_enter(struct cloud *cloud, const char *id)
 void table_withdraw(struct group_table *table, struct table_entry *entry)
 {
     if (entry->published)
-        vec_push(&table->withdrawn, mem_strdup(entry->id));
+        vec_add(&table->outbox, &table->withdrawn, arena_strdup(&table->outbox, entry->id));
     map_remove(&table->entries, entry->id);
     free_entry(entry);
     schedule_delivery(table);
@@ -151,9 +140,7 @@ void table_withdraw(struct group_table *table, struct table_entry *entry)
 
 void table_publish_catalog(struct group_table *table, const cJSON *catalog)
 {
-    SCOPED(arena) scratch = {0};
-
-    vec_push(&table->catalogs, mem_strdup(json_to_text(&scratch, catalog)));
+    vec_add(&table->outbox, &table->catalogs, json_to_text(&table->outbox, catalog));
     schedule_delivery(table);
 }
 
