@@ -11,7 +11,7 @@
 #include "core/base/times.h"
 #include "core/cluster/names.h"
 #include "core/cluster/provider_id.h"
-#include "providers/registry/prices.h"
+#include "providers/registry/registry.h"
 
 enum { MOST_OFFERS = 1000, MOST_PROBLEMS = 5, MOST_STORED_BYTES = 224 << 10 };
 enum { /* seconds */

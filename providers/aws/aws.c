@@ -71,10 +71,7 @@ static bool counts_instances(const cJSON *description)
 
 static bool is_suspended(const cJSON *description, const char *name)
 {
-    json_each (process, json_at(description, "SuspendedProcesses"))
-        if (text_equal(json_text(process, "ProcessName"), name))
-            return true;
-    return false;
+    return json_find(json_at(description, "SuspendedProcesses"), "ProcessName", name);
 }
 
 static struct cloud_group read_group(struct cloud_job *job, const cJSON *description)
@@ -176,11 +173,7 @@ static const cJSON *recent_activities(struct cloud_job *job, const struct cloud_
 
 static double start_of(const cJSON *activity)
 {
-    const char *text = json_text(activity, "StartTime");
-    struct error err;
-    double instant;
-
-    return text && timestamp_parse(text, &instant, &err) ? instant : 0;
+    return json_time(activity, "StartTime");
 }
 
 static bool names_a_listed_instance(const struct cloud_group *group, const char *description)

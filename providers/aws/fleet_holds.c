@@ -59,7 +59,6 @@ void fleet_holds_add(struct fleet_holds *holds, const char *fleet, const char *r
 void fleet_holds_note(struct fleet_holds *holds, const char *fleet, const struct machine_offer *offer, double cpus,
                       const struct fault *fault)
 {
-    struct strikes *strikes = map_get(&holds->strikes, fleet);
     char quota[LONGEST_QUOTA];
 
     if (!fault) {
@@ -75,7 +74,7 @@ void fleet_holds_note(struct fleet_holds *holds, const char *fleet, const struct
     } else if (text_equal(fault->code, "AuthFailure.ServiceLinkedRoleCreationNotPermitted") && offer->spot) {
         add(holds, fleet, fault->message, (struct fleet_hold){.spot = true});
     } else {
-        strikes = strikes ? strikes : map_add_keyed(&holds->strikes, struct strikes, fleet, fleet);
+        struct strikes *strikes = map_ensure_keyed(&holds->strikes, struct strikes, fleet, fleet);
         if (++strikes->count >= MOST_STRIKES || is_about_the_fleet(fault))
             fleet_holds_add(holds, fleet, fault->message);
     }

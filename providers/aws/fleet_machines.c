@@ -9,20 +9,14 @@
 #include "providers/aws/fleet_tags.h"
 #include "providers/common/table.h"
 
-static void replace_text(char **text, const char *fresh)
-{
-    free(*text);
-    *text = mem_strdup(fresh);
-}
-
 static void note(struct fleet_machines *machines, const char *id, const char *group, const char *order,
                  const char *origin, enum ec2_state state)
 {
     struct fleet_machine *machine = map_ensure_keyed(&machines->by_id, struct fleet_machine, id, id);
 
-    replace_text(&machine->group, group);
-    replace_text(&machine->order, order);
-    replace_text(&machine->origin, origin);
+    mem_replace_text(&machine->group, group);
+    mem_replace_text(&machine->order, order);
+    mem_replace_text(&machine->origin, origin);
     if (machine->state < EC2_SHUTTING_DOWN || state > machine->state)
         machine->state = state;
     machine->news_at = clock_steady();
@@ -107,7 +101,6 @@ bool fleet_machines_list(struct cloud_job *job, struct fleet_machines *machines,
     struct machine_listing listing = {machines, orders, holds};
     const char *form = "MaxResults=200";
     double started = clock_steady();
-    VEC(struct fleet_machine *) gone = {0};
 
     form_add(job, &form, "Filter.1.Name", "tag:" TAG_CLUSTER);
     form_add(job, &form, "Filter.1.Value.1", job->cloud->env->cluster_name);
@@ -118,13 +111,13 @@ bool fleet_machines_list(struct cloud_job *job, struct fleet_machines *machines,
     if (!listed)
         return false;
     fleet_orders_expire(orders, started);
-    map_each_value (struct fleet_machine, machine, &machines->by_id) {
+    map_each_backwards (each, &machines->by_id) {
+        struct fleet_machine *machine = each->value;
+
         machine->listed = machine->news_at >= started;
         if (!machine->listed && !fleet_orders_find(orders, machine->order))
-            vec_add(job->arena, &gone, machine);
+            forget(machines, machine);
     }
-    vec_each (machine, &gone)
-        forget(machines, *machine);
     return true;
 }
 
@@ -137,9 +130,7 @@ struct fleet_origin {
 
 void fleet_machines_set_origin(struct fleet_machines *machines, const char *fleet, const char *origin)
 {
-    struct fleet_origin *known = map_ensure_keyed(&machines->origin_by_fleet, struct fleet_origin, fleet, fleet);
-
-    replace_text(&known->origin, origin);
+    mem_replace_text(&map_ensure_keyed(&machines->origin_by_fleet, struct fleet_origin, fleet, fleet)->origin, origin);
 }
 
 /* `parts` are those of the offering's name. */
@@ -163,12 +154,9 @@ static struct cloud_machine describe(struct cloud_job *job, const struct fleet_m
 
 static struct cloud_group *group_named(struct arena *arena, struct map *groups, const char *name)
 {
-    struct cloud_group *group = map_get(groups, name);
+    struct cloud_group *group = map_ensure(arena, groups, name, struct cloud_group);
 
-    if (!group) {
-        group = arena_new(arena, struct cloud_group);
-        map_put(groups, group->id = name, group);
-    }
+    group->id = name;
     return group;
 }
 

@@ -1,7 +1,6 @@
 #include "providers/aws/fleet_orders.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
@@ -55,8 +54,7 @@ static void push(struct fleet_orders *orders, const char *token, const char *gro
 
 static void adopt(struct arena *arena, struct fleet_orders *orders, const char *text)
 {
-    struct error err;
-    const cJSON *record = text ? json_parse(arena, text, strlen(text), &err) : NULL;
+    const cJSON *record = json_try_parse(arena, text);
 
     fleet_orders_expire(orders, INFINITY);
     if (text && json_number(record, "version", 0) != FORMAT_VERSION) {

@@ -7,10 +7,7 @@
 
 const char *instance_tag(const cJSON *instance, const char *key)
 {
-    json_each (tag, json_at(instance, "tagSet"))
-        if (text_equal(json_text(tag, "key"), key))
-            return json_text(tag, "value");
-    return NULL;
+    return json_text(json_find(json_at(instance, "tagSet"), "key", key), "value");
 }
 
 bool is_name_part(const char *text)

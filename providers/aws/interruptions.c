@@ -116,11 +116,10 @@ static void read_messages(struct arena *arena, const cJSON *reply, notice_list *
         struct notice notice = {
             .receipt = json_text(message, "ReceiptHandle"), .cause = "an event of another kind", .scheme = "aws"};
         const char *body = json_text(message, "Body");
-        struct error err;
 
         if (text_empty(notice.receipt) || !body)
             continue;
-        read_event(arena, json_parse(arena, body, strlen(body), &err), &notice);
+        read_event(arena, json_try_parse(arena, body), &notice);
         vec_add(arena, notices, notice);
     }
 }

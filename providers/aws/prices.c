@@ -93,8 +93,7 @@ static const char *products_request(struct cloud_job *job, const struct machine_
 /* `text` is an element of PriceList, which is a string that holds JSON. */
 static bool read_product(struct cloud_job *job, const char *text, aws_price_taker *take, void *context)
 {
-    struct error err;
-    const cJSON *product = text ? json_parse(job->arena, text, strlen(text), &err) : NULL;
+    const cJSON *product = json_try_parse(job->arena, text);
     struct aws_price row = {.instance_type = json_text(product, "product.attributes.instanceType")};
 
     if (!product)

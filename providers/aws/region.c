@@ -67,14 +67,6 @@ static bool add_row(struct cloud_job *job, struct region_rows *rows, const char 
     return rows->by_key.count <= MOST_ROWS || job_fail(job, FAULT_REFUSED, "there are more than %d", MOST_ROWS);
 }
 
-static bool has_text(const cJSON *list, const char *text)
-{
-    json_each (item, list)
-        if (text_equal(item->valuestring, text))
-            return true;
-    return false;
-}
-
 /* As a label's value, such as "nvidia-t4". */
 static const char *gpu_name(struct arena *arena, const cJSON *description)
 {
@@ -94,12 +86,13 @@ static bool take_type(struct cloud_job *job, void *context, const cJSON *item)
     struct arena *arena = &rows->arena;
 
     /* This leaves out Macs, and types that are sold only as capacity blocks. */
-    if (!(has_text(architectures, "x86_64") || has_text(architectures, "arm64")) || !has_text(usages, "on-demand"))
+    if (!(json_find(architectures, "", "x86_64") || json_find(architectures, "", "arm64")) ||
+        !json_find(usages, "", "on-demand"))
         return true;
     cJSON *type = aws_machine_type(arena, item);
     if (!type)
         return true;
-    json_put_bool(arena, type, "spot", has_text(usages, "spot"));
+    json_put_bool(arena, type, "spot", json_find(usages, "", "spot"));
     json_each (mode, json_at(item, "supportedBootModes"))
         if (mode->valuestring)
             json_set(arena, json_ensure_object(arena, type, "boot_modes"), mode->valuestring,
@@ -162,8 +155,7 @@ static void update_list(struct region *region, enum region_list_kind kind)
 
     if (failure && !list->failure && (is_price || list->rows.by_key.count))
         log_warning("Fleets go %s, as %s", list->rows.by_key.count ? "by the last list" : "without prices", failure);
-    free(list->failure);
-    list->failure = mem_strdup(failure);
+    mem_replace_text(&list->failure, failure);
     list->due_at = clock_steady() + jittered(read       ? LISTS[kind].lifetime
                                              : is_price ? RETRY_PRICES_AFTER
                                                         : RETRY_TYPES_AFTER);
@@ -205,8 +197,7 @@ void region_update(struct region *region, const struct cloud *cloud)
     if (!due || region->reading)
         return;
     if (!region->client && !(region->client = price_client_open(&aws_prices, cloud->provider.type, cloud->env, &err))) {
-        free(region->lists[REGION_TYPES].failure);
-        region->lists[REGION_TYPES].failure = mem_strdup(err.message);
+        mem_replace_text(&region->lists[REGION_TYPES].failure, err.message);
         return;
     }
     price_client_rehearse(region->client, cloud->rehearsal);

@@ -54,14 +54,13 @@ static bool load_cache(struct cloud_job *job, const struct sso_profile *profile,
 {
     const char *key = profile->session ? profile->session : profile->start_url, *home = setting("HOME");
     unsigned char hash[SHA_DIGEST_LENGTH];
-    struct error err;
 
     SHA1((const unsigned char *)key, strlen(key), hash);
     cache->folder = arena_printf(job->arena, "%s/.aws/sso/cache", home ? home : "");
     cache->path = arena_printf(job->arena, "%s/%s.json", cache->folder,
                                bytes_to_hex(job->arena, (struct bytes){hash, sizeof hash}));
     const char *text = credentials_read_file(job, cache->path);
-    cache->content = text ? json_parse(job->arena, text, strlen(text), &err) : NULL;
+    cache->content = json_try_parse(job->arena, text);
     return text;
 }
 

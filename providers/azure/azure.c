@@ -6,7 +6,6 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "providers/azure/drift.h"
 #include "providers/azure/pools.h"
 
 #define SCALE_SETS "Microsoft.Compute/virtualMachineScaleSets"
@@ -162,11 +161,23 @@ static const char *provider_id_of(struct cloud_job *job, const char *resource_id
     return id;
 }
 
+/* Whether a machine has its scale set's latest model. */
+static enum drift drift_of(const cJSON *vm)
+{
+    const cJSON *latest = json_at(vm, "properties.latestModelApplied"); /* absent in a flexible set */
+
+    /* A machine that was customised has a model of its own, and the flag is then about that model. */
+    if (!cJSON_IsBool(latest) || text_equal(json_text(vm, "properties.modelDefinitionApplied"), "VirtualMachine") ||
+        !text_equal(json_text(vm, "properties.provisioningState"), "Succeeded"))
+        return DRIFT_UNKNOWN;
+    return cJSON_IsTrue(latest) ? DRIFT_CURRENT : DRIFT_DRIFTED;
+}
+
 struct cloud_machine azure_read_machine(struct cloud_job *job, const cJSON *vm, const char *id)
 {
     const char *state = json_text(vm, "properties.provisioningState");
     struct cloud_machine machine = {
-        .provider_id = provider_id_of(job, id), .handle = last_segment(id), .drift = azure_drift_of(vm)};
+        .provider_id = provider_id_of(job, id), .handle = last_segment(id), .drift = drift_of(vm)};
     const cJSON *failure = NULL;
     bool powered = false;
 

@@ -236,7 +236,7 @@ const char *clusterapi_key(struct cloud_job *job, const char *name)
 
 const char *clusterapi_annotation(const cJSON *object, const char *key)
 {
-    return json_text(json_member(json_at(object, "metadata.annotations"), key), "");
+    return json_entry(object, "metadata.annotations", key);
 }
 
 struct object_ref clusterapi_ref(struct cloud_job *job, const struct cloud_group *group)

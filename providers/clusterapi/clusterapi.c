@@ -8,17 +8,14 @@
 
 static const char *cluster_name_of(struct cloud_job *job, const cJSON *object)
 {
-    const char *name = json_text(object, "spec.clusterName");
-    return name ? name
-                : json_text(json_member(json_at(object, "metadata.labels"), clusterapi_key(job, "cluster-name")), "");
+    return json_text_or(object, "spec.clusterName",
+                        json_entry(object, "metadata.labels", clusterapi_key(job, "cluster-name")));
 }
 
 static bool follows_rule(struct cloud_job *job, const cJSON *object, const cJSON *rule)
 {
-    const cJSON *labels = json_at(object, "metadata.labels");
-
     json_each (pair, rule) {
-        const char *value = json_text(json_member(labels, pair->string), "");
+        const char *value = json_entry(object, "metadata.labels", pair->string);
 
         if (text_equal(pair->string, "namespace"))
             value = json_text(object, "metadata.namespace");

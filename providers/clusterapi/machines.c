@@ -6,7 +6,6 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "providers/clusterapi/clusterapi.h"
-#include "providers/clusterapi/drift.h"
 
 /* Cluster API ignores the annotation's value. This value tells our leftover annotations from an operator's. */
 #define OUR_MARK "autoscaler.lua"
@@ -46,6 +45,21 @@ static const char *selector_of(struct arena *arena, const cJSON *selector)
     return text_join(arena, &terms, ",");
 }
 
+/* Whether a Machine is up to date with its owner's template. */
+static enum drift drift_of(const cJSON *machine)
+{
+    /* A v1beta1 Machine keeps the newer conditions apart from its own. */
+    const cJSON *newer = json_at(machine, "status.v1beta2.conditions");
+
+    json_each (condition, newer ? newer : json_at(machine, "status.conditions")) {
+        const char *status = json_text(condition, "status");
+
+        if (text_equal(json_text(condition, "type"), "UpToDate") && text_is_any(status, "True", "False"))
+            return text_equal(status, "True") ? DRIFT_CURRENT : DRIFT_DRIFTED;
+    }
+    return DRIFT_UNKNOWN;
+}
+
 static struct cloud_machine read_machine(struct cloud_job *job, const cJSON *object, const char *namespace)
 {
     const char *failure = json_text(object, "status.failureMessage");
@@ -53,7 +67,7 @@ static struct cloud_machine read_machine(struct cloud_job *job, const cJSON *obj
         .provider_id = json_text(object, "spec.providerID"),
         .handle = json_text(object, "metadata.name"),
         .node_name = json_text(object, "status.nodeRef.name"),
-        .drift = clusterapi_drift_of(object),
+        .drift = drift_of(object),
         .facts = object,
     };
 

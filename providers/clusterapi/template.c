@@ -144,11 +144,10 @@ bool clusterapi_build_template(struct cloud_job *job, const struct cloud_group *
         template_resource(template, amount->string,
                           amount->valuestring ? amount->valuestring : json_to_text(job->arena, amount));
     template_spot(template, json_true(infrastructure, "spot"));
-    json_each (taint, json_at(object, "spec.template.spec.taints")) {
-        const char *value = json_text(taint, "value"), *effect = json_text(taint, "effect");
-        template_taint(template, json_text(taint, "key"),
-                       arena_printf(job->arena, "%s:%s", value ? value : "", effect ? effect : ""));
-    }
+    json_each (taint, json_at(object, "spec.template.spec.taints"))
+        template_taint(
+            template, json_text(taint, "key"),
+            arena_printf(job->arena, "%s:%s", json_text_or(taint, "value", ""), json_text_or(taint, "effect", "")));
     add_annotations(job, object, template);
     json_each (label, json_at(object, "spec.template.metadata.labels"))
         if (reaches_the_node(job->arena, label->string) && !json_member(template->labels, label->string))

@@ -35,12 +35,6 @@ static bool overtaken(const struct refresh_round *round, const struct table_entr
     return entry->writes || entry->written > round->writes_ended;
 }
 
-static void replace_text(char **text, const char *fresh)
-{
-    free(*text);
-    *text = mem_strdup(fresh);
-}
-
 /* Rebuilds the group's template. Returns false after a failure that is worth retrying soon. */
 static bool update_template(struct cloud_job *job, struct table_entry *entry, const struct cloud_group *group)
 {
@@ -55,12 +49,12 @@ static bool update_template(struct cloud_job *job, struct table_entry *entry, co
     const char *complaints = text_join(job->arena, &template.complaints, "; ");
     if (*complaints && !text_equal(complaints, entry->complaints))
         log_warning("%s %s: %s", job->cloud->ops->group_noun, entry->id, complaints);
-    replace_text(&entry->complaints, complaints);
-    replace_text(&entry->spec, json_to_text(job->arena, spec));
-    replace_text(&entry->no_template,
-                 built || json_at(spec, "template")
-                     ? NULL
-                     : arena_printf(job->arena, "what its nodes would be like is unknown: %s", job->fault.message));
+    mem_replace_text(&entry->complaints, complaints);
+    mem_replace_text(&entry->spec, json_to_text(job->arena, spec));
+    mem_replace_text(&entry->no_template,
+                     built || json_at(spec, "template")
+                         ? NULL
+                         : arena_printf(job->arena, "what its nodes would be like is unknown: %s", job->fault.message));
     return true;
 }
 

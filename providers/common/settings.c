@@ -184,8 +184,3 @@ cJSON *ini_load(struct arena *arena, const char *path, struct error *err)
     }
     return text ? ini : NULL;
 }
-
-const cJSON *ini_section(const cJSON *ini, const char *name)
-{
-    return cJSON_GetObjectItem(ini, name);
-}

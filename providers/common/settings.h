@@ -45,5 +45,3 @@ struct bounds {
 
 /* {"section": {"key": "value"}}, with keys in lower case. Errors give a line's number but never its text. */
 [[nodiscard]] cJSON *ini_load(struct arena *arena, const char *path, struct error *err);
-/* The first section of that name, in any case. */
-const cJSON *ini_section(const cJSON *ini, const char *name);

@@ -86,7 +86,7 @@ bool gce_configure(struct cloud *cloud, struct error *err)
         const cJSON *ini = ini_load(&cloud->arena, cloud->env->cloud_config, err);
         if (!ini)
             return false;
-        gce->config = ini_section(ini, "global");
+        gce->config = cJSON_GetObjectItem(ini, "global"); /* in any case */
     }
     /* Only discovery needs the project and the zone. */
     if (cloud->env->node_group_auto_discovery.count &&

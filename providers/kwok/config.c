@@ -137,12 +137,11 @@ static cJSON *make_node(struct kwok_config *config, const cJSON *template, const
 cJSON *kwok_offering_node(struct arena *arena, const struct kwok_config *config, const struct offering *offering)
 {
     cJSON *node = offering_node_manifest(arena, offering);
-    cJSON *annotations = json_ensure_object(arena, node, "metadata.annotations");
 
     json_put_text(arena, node, "apiVersion", "v1");
     json_put_text(arena, node, "kind", "Node");
-    json_set(arena, annotations, KWOK_NODE_ANNOTATION, json_from_text(arena, "fake"));
-    json_set(arena, annotations, KWOK_FLEET_DIGEST_ANNOTATION, json_from_text(arena, offering->fleet->digest));
+    json_put_entry(arena, node, "metadata.annotations", KWOK_NODE_ANNOTATION, "fake");
+    json_put_entry(arena, node, "metadata.annotations", KWOK_FLEET_DIGEST_ANNOTATION, offering->fleet->digest);
     add_entry(arena, json_ensure_array(arena, node, "status.conditions"),
               (const char *const[]){"type", "Ready", "status", config->start_not_ready ? "False" : "True", NULL});
     return node;

@@ -8,7 +8,6 @@
 #include "core/cluster/offerings.h"
 #include "core/net/timer.h"
 #include "providers/notices.h"
-#include "providers/registry/prices.h"
 #include "providers/registry/registry.h"
 #include "spec/fuzz/fuzz.h"
 #include "spec/fuzz/network.h"
