@@ -9,7 +9,7 @@
 #include "core/source/price_fetcher.h"
 #include "core/source/prices.h"
 #include "core/source/single_decision.h"
-#include "providers/registry/prices.h"
+#include "providers/registry/registry.h"
 
 enum { DEMAND_LASTS = 24 * 3600, DAEMON_WAITS = 5, COMMAND_WAITS = 120 }; /* seconds */
 

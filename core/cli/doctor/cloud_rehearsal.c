@@ -7,7 +7,7 @@
 #include "core/net/timer.h"
 #include "providers/common/rehearsal.h"
 #include "providers/registry/permissions.h"
-#include "providers/registry/prices.h"
+#include "providers/registry/registry.h"
 
 enum { REHEARSAL_TIMEOUT = 90 }; /* seconds */
 
