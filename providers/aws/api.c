@@ -109,21 +109,25 @@ bool aws_locate(struct cloud_job *job)
     return true;
 }
 
+struct call aws_call(struct cloud_job *job, const struct aws_endpoint *endpoint, const char *service,
+                     const char *action)
+{
+    return (struct call){.name = action,
+                         .permission = arena_printf(job->arena, "%s:%s", service, action),
+                         .service = endpoint,
+                         .method = "POST",
+                         .url = call_url(job, endpoint->url, "/")};
+}
+
 cJSON *aws_query(struct cloud_job *job, enum aws_service service, enum call_kind kind, const char *action,
                  const char *form)
 {
+    struct call call = aws_call(job, &aws_of(job)->endpoints[service], SERVICES[service].name, action);
+
     form_add(job, &form, "Action", action);
     form_add(job, &form, "Version", SERVICES[service].version);
-
-    struct call call = {
-        .name = action,
-        .permission = arena_printf(job->arena, "%s:%s", SERVICES[service].name, action),
-        .service = &aws_of(job)->endpoints[service],
-        .kind = kind,
-        .method = "POST",
-        .url = call_url(job, aws_of(job)->endpoints[service].url, "/"),
-        .form = form,
-    };
+    call.kind = kind;
+    call.form = form;
     cJSON *reply = call_send(job, &call);
     /* A proxy's error page can be well-formed, and can come with a 200. */
     if (reply && !text_equal(reply->string, arena_printf(job->arena, "%sResponse", action)))

@@ -32,6 +32,9 @@ static inline struct aws *aws_of(const struct cloud_job *job)
 [[nodiscard]] bool aws_configure_endpoints(struct aws *aws, struct error *err);
 /* Works out the region and the endpoints. Asks the instance metadata service if no region is configured. */
 [[nodiscard]] bool aws_locate(struct cloud_job *job);
+/* A POST to the endpoint's root, without its body. `service` is the prefix of the action's permission. */
+struct call aws_call(struct cloud_job *job, const struct aws_endpoint *endpoint, const char *service,
+                     const char *action);
 /* A query API call. Gives the content of its ACTIONResult element, or of the reply if it has none. */
 [[nodiscard]] cJSON *aws_query(struct cloud_job *job, enum aws_service service, enum call_kind kind, const char *action,
                                const char *form);

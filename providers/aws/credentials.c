@@ -106,14 +106,10 @@ static const char *profile_value(struct cloud_job *job, const struct shared_file
 /* Trades `credentials` for those of the role that `form` names. */
 static bool assume_role(struct cloud_job *job, const char *form, struct credentials *credentials)
 {
-    const struct aws_endpoint *endpoint = &aws_of(job)->endpoints[AWS_STS];
-    struct call call = {.name = "AssumeRole",
-                        .service = endpoint,
-                        .kind = CALL_SIGN_IN,
-                        .method = "POST",
-                        .url = call_url(job, endpoint->url, "/"),
-                        .form = form};
+    struct call call = aws_call(job, &aws_of(job)->endpoints[AWS_STS], "sts", "AssumeRole");
 
+    call.kind = CALL_SIGN_IN;
+    call.form = form;
     form_add(job, &call.form, "Action", "AssumeRole");
     form_add(job, &call.form, "Version", "2011-06-15");
     job_hide(job, credentials->secret);

@@ -15,18 +15,11 @@ enum { POLL_WAIT = 20, HIDDEN_FOR = 20, SPOT_WARNING = 120 };
 /* The queue's URL goes only in the body. The call itself goes to the region's endpoint. */
 static cJSON *call_sqs(struct cloud_job *job, enum call_kind kind, const char *action, const cJSON *body)
 {
-    const struct aws_endpoint *endpoint = &aws_of(job)->endpoints[AWS_SQS];
-    struct call call = {
-        .name = action,
-        .permission = arena_printf(job->arena, "sqs:%s", action),
-        .service = endpoint,
-        .kind = kind,
-        .method = "POST",
-        .url = call_url(job, endpoint->url, "/"),
-        .form = json_to_text(job->arena, body),
-        .content_type = "application/x-amz-json-1.0",
-    };
+    struct call call = aws_call(job, &aws_of(job)->endpoints[AWS_SQS], "sqs", action);
 
+    call.kind = kind;
+    call.form = json_to_text(job->arena, body);
+    call.content_type = "application/x-amz-json-1.0";
     call_add_header(job, &call, "X-Amz-Target", arena_printf(job->arena, "AmazonSQS.%s", action));
     return call_send(job, &call);
 }

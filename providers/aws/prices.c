@@ -120,14 +120,10 @@ static bool read_products(struct price_round *round, const struct machine_offer 
         price_round_turn_page(round, &pager);
         if (!find_pricing_endpoint(job, &endpoint))
             return false;
-        struct call call = {.name = "GetProducts",
-                            .permission = "pricing:GetProducts",
-                            .service = &endpoint,
-                            .method = "POST",
-                            .url = call_url(job, endpoint.url, "/"),
-                            .form = products_request(job, offer, metal, pager.token),
-                            .content_type = "application/x-amz-json-1.1",
-                            .max_bytes = LARGEST_PRICE_PAGE};
+        struct call call = aws_call(job, &endpoint, "pricing", "GetProducts");
+        call.form = products_request(job, offer, metal, pager.token);
+        call.content_type = "application/x-amz-json-1.1";
+        call.max_bytes = LARGEST_PRICE_PAGE;
         call_add_header(job, &call, "X-Amz-Target", "AWSPriceListService.GetProducts");
         if (!(page = call_send(job, &call)))
             return false;

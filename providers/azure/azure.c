@@ -24,11 +24,9 @@ static void read_error(const cJSON *body, struct fault *fault)
     }
 }
 
-/* Azure repeats a $filter in its links without encoding the spaces. */
-static const char *next_link(struct cloud_job *job, const cJSON *page)
+const char *azure_link(struct cloud_job *job, const cJSON *page, const char *key)
 {
-    string_list parts = text_split(job->arena, json_text(page, "nextLink"), ' ');
-    return text_join(job->arena, &parts, "%20");
+    return text_replace(job->arena, json_text_or(page, key, ""), " ", "%20");
 }
 
 cJSON *azure_list(struct cloud_job *job, struct call call)
@@ -43,7 +41,7 @@ cJSON *azure_list(struct cloud_job *job, struct call call)
             return NULL;
         if (!page_take_items(job, call.name, page, "value", all))
             return NULL;
-    } while (pager_advance(job, &pager, call.name, next_link(job, page)));
+    } while (pager_advance(job, &pager, call.name, azure_link(job, page, "nextLink")));
     return pager.failed ? NULL : all;
 }
 

@@ -28,6 +28,8 @@ static inline struct azure *azure_of(const struct cloud_job *job)
 }
 
 /* azure.c */
+/* The link to the next page, or "". Azure repeats a $filter in its links without encoding the spaces, so this does. */
+const char *azure_link(struct cloud_job *job, const cJSON *page, const char *key);
 /* The `value` of every page, as one array. `call` has a name, a permission and the first URL. */
 [[nodiscard]] cJSON *azure_list(struct cloud_job *job, struct call call);
 struct cloud_machine azure_read_machine(struct cloud_job *job, const cJSON *vm, const char *id);

@@ -55,15 +55,12 @@ const char *azure_certificate_assertion(struct cloud_job *job, const char *path,
                                         const char *client, const char *audience)
 {
     struct arena *arena = job->arena;
-    cJSON *header = json_object(arena), *claims = json_object(arena);
+    cJSON *claims = json_object(arena);
     double now = floor(clock_system());
 
     credentials_watch(job, path);
     /* Given no password at all, OpenSSL would ask for one at the terminal. */
     struct client_certificate certificate = load_certificate(arena, path, password ? password : "");
-    json_put_text(arena, header, "alg", "RS256");
-    json_put_text(arena, header, "typ", "JWT");
-    json_put_text(arena, header, "x5t", certificate.thumbprint);
     json_put_text(arena, claims, "aud", audience);
     json_put_text(arena, claims, "iss", client);
     json_put_text(arena, claims, "sub", client);
@@ -71,11 +68,9 @@ const char *azure_certificate_assertion(struct cloud_job *job, const char *path,
     json_put_number(arena, claims, "nbf", now);
     json_put_number(arena, claims, "exp", now + ASSERTION_LIFETIME);
 
-    const char *text = arena_printf(arena, "%s.%s", bytes_to_base64url(arena, bytes_of(json_to_text(arena, header))),
-                                    bytes_to_base64url(arena, bytes_of(json_to_text(arena, claims))));
-    struct bytes signature = certificate.key ? crypto_sign_rsa(arena, certificate.key, text) : (struct bytes){0};
-    if (signature.length)
-        return job_hide(job, arena_printf(arena, "%s.%s", text, bytes_to_base64url(arena, signature)));
+    const char *assertion = credentials_sign_jwt(job, certificate.key, "x5t", certificate.thumbprint, claims);
+    if (assertion)
+        return assertion;
     return job_fail_null(
         job, FAULT_CREDENTIALS,
         "%s cannot be read as PKCS #12 or PEM with a certificate and its RSA key, or the password is wrong", path);

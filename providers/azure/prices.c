@@ -31,13 +31,6 @@ static const char *first_page(struct cloud_job *job, const char *base, const str
                     "'primary'", filter);
 }
 
-/* Azure repeats a $filter in its links without encoding the spaces. */
-static const char *next_page(struct cloud_job *job, const cJSON *page)
-{
-    string_list parts = text_split(job->arena, json_text(page, "NextPageLink"), ' ');
-    return text_join(job->arena, &parts, "%20");
-}
-
 static bool quote_offer(struct price_round *round, struct price_quote *quote)
 {
     const struct machine_offer *offer = &quote->offer;
@@ -65,7 +58,7 @@ static bool quote_offer(struct price_round *round, struct price_quote *quote)
         json_each (row, json_at(page, "Items"))
             if (row_fits(row, offer) && !price_take_row(job, quote, reply_number(row, "retailPrice", 0)))
                 return false;
-    } while (pager_advance(job, &pager, call.name, next_page(job, page)));
+    } while (pager_advance(job, &pager, call.name, azure_link(job, page, "NextPageLink")));
     return !pager.failed;
 }
 

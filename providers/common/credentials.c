@@ -8,6 +8,7 @@
 #include "core/base/system_clock.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/net/crypto.h"
 #include "providers/common/cloud.h"
 
 enum { LARGEST_FILE = 1 << 20 };
@@ -104,6 +105,22 @@ const char *credentials_read_file(struct cloud_job *job, const char *path)
         return job_hide(job, trimmed);
     return job_fail_null(job, FAULT_CREDENTIALS, "%s",
                          text ? arena_printf(job->arena, "%s is empty", path) : err.message);
+}
+
+const char *credentials_sign_jwt(struct cloud_job *job, const char *key, const char *key_name, const char *key_id,
+                                 const cJSON *claims)
+{
+    struct arena *arena = job->arena;
+    cJSON *header = json_object(arena);
+
+    json_put_text(arena, header, "alg", "RS256");
+    json_put_text(arena, header, "typ", "JWT");
+    json_put_text(arena, header, key_name, key_id);
+    const char *text = arena_printf(arena, "%s.%s", bytes_to_base64url(arena, bytes_of(json_to_text(arena, header))),
+                                    bytes_to_base64url(arena, bytes_of(json_to_text(arena, claims))));
+    struct bytes signature = key ? crypto_sign_rsa(arena, key, text) : (struct bytes){0};
+    return signature.length ? job_hide(job, arena_printf(arena, "%s.%s", text, bytes_to_base64url(arena, signature)))
+                            : NULL;
 }
 
 bool credentials_check_keys(struct cloud_job *job, const char *source, struct credentials *credentials)

@@ -36,6 +36,10 @@ void credentials_watch(struct cloud_job *job, const char *path);
 void credentials_watch_anew(struct cloud_job *job, const char *path);
 /* The trimmed text of a file, which is watched and treated as a secret. */
 [[nodiscard]] const char *credentials_read_file(struct cloud_job *job, const char *path);
+/* A JSON Web Token, signed with RS256 and treated as a secret. `key_name` is the header's member for `key_id`. NULL,
+ * with no fault set, unless `key` is an RSA private key in PEM form. */
+const char *credentials_sign_jwt(struct cloud_job *job, const char *key, const char *key_name, const char *key_id,
+                                 const cJSON *claims);
 /* Sets the lifetime from an instant on the cloud's clock. */
 void credentials_expire_at(struct credentials *credentials, double instant);
 /* Checks the long-lived keys that the caller has filled in from `source`. Sets the identity and the remedy. */

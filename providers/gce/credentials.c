@@ -39,11 +39,6 @@ static bool exchange(struct cloud_job *job, const char *place, const char *url, 
     return credentials_take_token(job, call_send(job, &call), credentials);
 }
 
-static const char *jwt_part(struct cloud_job *job, const cJSON *object)
-{
-    return bytes_to_base64url(job->arena, bytes_of(json_to_text(job->arena, object)));
-}
-
 static const char *scopes_of(struct cloud_job *job)
 {
     return gce_of(job)->reads_prices ? SCOPES "compute " SCOPES "cloud-billing.readonly" : SCOPES "compute";
@@ -60,29 +55,24 @@ static bool from_key(struct cloud_job *job, const cJSON *file, const char *scope
     struct arena *arena = job->arena;
     const char *email = json_text(file, "client_email"), *key = json_text(file, "private_key"), *form = NULL;
     const char *url = token_uri(file);
-    cJSON *header = json_object(arena), *claims = json_object(arena);
+    cJSON *claims = json_object(arena);
     double issued = (double)(int64_t)clock_system() - 10; /* Google refuses a token from its future */
 
     if (!email || !key)
         return job_fail(job, FAULT_CREDENTIALS, "client_email or private_key is missing");
     credentials->identity = email;
     credentials->remedy = "check that the key in GOOGLE_APPLICATION_CREDENTIALS still exists, and this machine's clock";
-    json_put_text(arena, header, "alg", "RS256");
-    json_put_text(arena, header, "typ", "JWT");
-    json_put_text(arena, header, "kid", json_text(file, "private_key_id"));
     json_put_text(arena, claims, "iss", email);
     json_put_text(arena, claims, "scope", scopes);
     json_put_text(arena, claims, "aud", url);
     json_put_number(arena, claims, "iat", issued);
     json_put_number(arena, claims, "exp", issued + 3600);
 
-    const char *text = arena_printf(arena, "%s.%s", jwt_part(job, header), jwt_part(job, claims));
-    struct bytes signature = crypto_sign_rsa(arena, key, text);
-    if (!signature.length)
+    const char *assertion = credentials_sign_jwt(job, key, "kid", json_text(file, "private_key_id"), claims);
+    if (!assertion)
         return job_fail(job, FAULT_CREDENTIALS, "private_key is not an RSA key in PEM form");
     form_add(job, &form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
-    form_add(job, &form, "assertion",
-             job_hide(job, arena_printf(arena, "%s.%s", text, bytes_to_base64url(arena, signature))));
+    form_add(job, &form, "assertion", assertion);
     return exchange(job, "token_uri", url, (struct call){.name = "the token service", .form = form}, credentials);
 }
 
