@@ -18,6 +18,7 @@ struct batcher {
     double opened_at;           /* on the loop's clock */
     const struct shape *latest; /* of the last pod, retained; NULL while no batch is open */
     uint64_t latest_key_hash;
+    bool alone; /* the open batch, or else the last one, has one pod and expects no more */
 };
 
 /* Takes every pod that changes, and ignores those that ask for no node. */

@@ -152,6 +152,17 @@ void job_start(struct job *job, struct ev_loop *loop, const struct decision_inpu
     watch_child(job, decider_start(&job->decider, &own, &job->failure));
 }
 
+void job_hold(struct job *job)
+{
+    ev_io_stop(job->loop, &job->ended);
+}
+
+void job_release(struct job *job)
+{
+    if (!*job->failure.message)
+        ev_io_start(job->loop, &job->ended);
+}
+
 void job_free(struct job *job)
 {
     stop_watching(job);

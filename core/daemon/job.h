@@ -37,5 +37,8 @@ struct job {
 /* Frees the job's last plan. The cluster, history, settings and policy set must outlive the run. */
 void job_start(struct job *job, struct ev_loop *loop, const struct decision_input *input, job_done *done,
                void *context);
+/* Lets the child of a job that has just started work on, but holds back its plan until job_release. */
+void job_hold(struct job *job);
+void job_release(struct job *job);
 /* Stops it without its callback, if it is running. */
 void job_free(struct job *job);

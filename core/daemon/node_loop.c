@@ -78,6 +78,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
     struct node_loop *nodes = context;
     struct loop_env *env = nodes->env;
 
+    nodes->early = false;
     overrun_backoff_add(&env->policies->backoff, &nodes->decision.decider.overruns);
     remember_text(&nodes->decision_failure, plan ? NULL : err->message);
     /* The Lease or the watches may have been lost while the child was deciding. */
@@ -118,13 +119,17 @@ static void start_decision(struct node_loop *nodes)
     SCOPED(arena) scratch = {0};
 
     nodes->decision_started = clock_steady();
-    batcher_stop(&nodes->batcher);
+    nodes->early = batcher_is_open(&nodes->batcher) && !nodes->batch_closed;
+    if (!nodes->early)
+        batcher_stop(&nodes->batcher);
     connection_recount(env->connection);
     nodes->wanted = nodes->batch_closed = nodes->history_changed = false;
     nodes->decided_revision = env->cluster->revision;
 
     struct decision_input input = node_loop_input(nodes, &scratch);
     job_start(&nodes->decision, env->connection->loop, &input, on_decided, nodes);
+    if (nodes->early)
+        job_hold(&nodes->decision);
     shadow_start(env->shadow, &input);
 }
 
@@ -134,7 +139,7 @@ static void on_wake(void *context)
 
     /* Wait for an open batch, which wakes the loop when it closes. But once one has closed, do not wait for the next:
      * in a steady stream of pods there is always one open. */
-    if (nodes->wanted && can_decide_nodes(nodes) && (nodes->batch_closed || !batcher_is_open(&nodes->batcher)))
+    if (nodes->wanted && can_decide_nodes(nodes) && (nodes->batch_closed || !batcher_is_open(&nodes->batcher) || nodes->batcher.alone))
         start_decision(nodes);
 }
 
@@ -145,12 +150,34 @@ void node_loop_wake(struct node_loop *nodes)
     timer_start(&nodes->wake, 0);
 }
 
+static void drop_decision(struct node_loop *nodes)
+{
+    job_free(&nodes->decision);
+    nodes->early = false;
+}
+
 static void on_batch_closed(void *context)
 {
     struct node_loop *nodes = context;
 
+    if (nodes->early && nodes->batcher.alone) {
+        nodes->early = false;
+        job_release(&nodes->decision);
+        return;
+    }
+    if (nodes->early)
+        drop_decision(nodes);
     nodes->batch_closed = true;
     node_loop_wake(nodes);
+}
+
+static void note_pod(struct node_loop *nodes, const struct pod *pod)
+{
+    bool was_open = batcher_is_open(&nodes->batcher);
+
+    batcher_note(&nodes->batcher, pod);
+    if (!was_open && batcher_is_open(&nodes->batcher))
+        node_loop_wake(nodes);
 }
 
 static bool reports_failure(const struct node_group *group)
@@ -167,7 +194,7 @@ void node_loop_note_change(struct node_loop *nodes, enum kind kind, const void *
 
     if (kind == KIND_POD && object && env->connection->provider && nodes->decided_revision &&
         !informer_unsynced(env->connection->informer))
-        batcher_note(&nodes->batcher, object);
+        note_pod(nodes, object);
     if (kind == KIND_CONFIG_MAP ? object != NULL : kind == KIND_NODE_GROUP && object && reports_failure(object))
         node_loop_wake(nodes);
     if (kind == KIND_POLICY_INPUT)
@@ -213,7 +240,7 @@ void node_loop_scan(struct node_loop *nodes)
 
 void node_loop_start_over(struct node_loop *nodes)
 {
-    job_free(&nodes->decision);
+    drop_decision(nodes);
     shadow_cancel(nodes->env->shadow);
     node_loop_wake(nodes);
 }
@@ -243,7 +270,7 @@ void node_loop_begin(struct node_loop *nodes, struct loop_env *env)
 static void stop_deciding(struct node_loop *nodes)
 {
     batcher_stop(&nodes->batcher);
-    job_free(&nodes->decision);
+    drop_decision(nodes);
     shadow_cancel(nodes->env->shadow);
 }
 

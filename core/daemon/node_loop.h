@@ -1,5 +1,7 @@
 /* The leader's work on nodes. A decision starts when a pod turns unschedulable, and at a scan if anything has changed
- * or is due. Its plan goes to the actor, the reporter, the metrics and the status ConfigMap. */
+ * or is due. Its plan goes to the actor, the reporter, the metrics and the status ConfigMap.
+ *
+ * The decision for a lone pod is made while the batcher waits for further pods, and is thrown away if one comes. */
 #pragma once
 
 #include "core/act/capacity/capacity_writer.h"
@@ -20,6 +22,7 @@ struct node_loop {
     struct job decision;
     struct timer wake;
     bool wanted;                        /* a decision should start as soon as one can */
+    bool early;                         /* the decision is for a lone pod, and is held until that pod's batch closes */
     bool batch_closed, history_changed; /* since the last decision started */
     uint64_t decided_revision;          /* of the cluster, when the last decision started */
     double next_due;                    /* wall clock: when the last plan's first wait ends */
