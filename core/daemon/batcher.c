@@ -48,6 +48,7 @@ static void on_quiet(void *context)
     struct batcher *batcher = context;
 
     if (ev_now(batcher->loop) + ALONE < batcher->opened_at + LONGEST && siblings_are_coming(batcher)) {
+        batcher->alone = false;
         wait_for(batcher, QUIET);
         return;
     }
@@ -74,7 +75,8 @@ void batcher_note(struct batcher *batcher, const struct pod *pod)
     batcher->latest = shape_retain(pod->shape);
 
     const struct workload *owner = find_owner(batcher);
-    wait_for(batcher, in_burst || (owner && owner->replicas > 1) ? QUIET : ALONE);
+    batcher->alone = !in_burst && !(owner && owner->replicas > 1);
+    wait_for(batcher, batcher->alone ? ALONE : QUIET);
 }
 
 bool batcher_is_open(const struct batcher *batcher)
