@@ -18,9 +18,10 @@
 
 /* How long a stop may spend on untainting nodes. A pod's default grace period is 30 s. */
 static const double WIND_DOWN_SECONDS = 10, STOP_POLL_SECONDS = 0.02;
-/* The least time between two turns of the loop while the first lists load. A large list arrives in thousands of small
- * pieces, and waking for each would cost more than reading it. */
+/* The least time between two turns of the loop while the first list of pods loads, once it has proved large. It arrives
+ * in thousands of small pieces, and waking for each would cost more than reading it. */
 static const double LISTING_TURN_SECONDS = 0.005;
+enum { LARGE_LIST = 1000 }; /* pods */
 
 struct daemon {
     struct options *options;
@@ -63,7 +64,7 @@ static bool may_write(void *context)
 static void set_stage(struct daemon *daemon, enum daemon_stage stage)
 {
     daemon->stage = stage;
-    ev_set_io_collect_interval(daemon->connection.loop, stage == CONNECTING ? LISTING_TURN_SECONDS : 0);
+    ev_set_io_collect_interval(daemon->connection.loop, 0);
     daemon->webhook.running = stage == RUNNING;
 }
 
@@ -407,6 +408,10 @@ static void on_changed(void *context, enum kind kind, const void *object)
     struct daemon *daemon = context;
     bool refresh_failed = kind == KIND_NODE_GROUP && daemon->connection.refresh_failure;
 
+    if (daemon->stage == CONNECTING && kind == KIND_POD)
+        ev_set_io_collect_interval(daemon->connection.loop,
+                                   object && daemon->cluster.objects[KIND_POD].count > LARGE_LIST ? LISTING_TURN_SECONDS
+                                                                                                  : 0);
     if ((daemon->policies.stage == POLICIES_PAUSED && !object) || kind == KIND_CONFIG_MAP || refresh_failed)
         timer_start(&daemon->settle, 0);
     if (daemon->leader && kind == KIND_NAMESPACE)

@@ -139,7 +139,8 @@ static void on_wake(void *context)
 
     /* Wait for an open batch, which wakes the loop when it closes. But once one has closed, do not wait for the next:
      * in a steady stream of pods there is always one open. */
-    if (nodes->wanted && can_decide_nodes(nodes) && (nodes->batch_closed || !batcher_is_open(&nodes->batcher) || nodes->batcher.alone))
+    if (nodes->wanted && can_decide_nodes(nodes) &&
+        (nodes->batch_closed || !batcher_is_open(&nodes->batcher) || nodes->batcher.alone))
         start_decision(nodes);
 }
 

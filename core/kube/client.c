@@ -286,7 +286,8 @@ static double delay_of(const struct kube_call *call)
         return 0;
     if (in_flight >= most || (background && !TAILQ_EMPTY(&kube->lanes[KUBE_LANE_NORMAL])))
         return INFINITY;
-    int further = in_flight + 1 - most / 4;
+    /* A background call also gives way for that long to normal calls under way, such as an order for nodes. */
+    int further = in_flight + 1 - most / 4 + (background && kube->in_flight[KUBE_LANE_NORMAL]);
     double needed = 1 + (background ? floor(kube->burst / 2) : 0);
     return fmax(kube->qps > 0 ? fmax(needed - kube->bucket.tokens, 0) / kube->qps : 0,
                 call->created + further * WAIT_PER_CONNECTION - clock_steady());

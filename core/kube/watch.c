@@ -121,6 +121,8 @@ static void retry_from(struct watch *watch, enum watch_step step, enum watch_sta
     double longest = state == WATCH_BROKEN ? LONGEST_PAUSE : LONGEST_REFUSED_PAUSE;
     double pause = fmax(least_pause, backoff_delay(watch->failures++, 0.5, fmin(longest, 2 * watch->length)));
 
+    /* Most clusters lack several kinds for good, so those pauses grow twice as fast. */
+    watch->failures += state == WATCH_NOT_SERVED;
     end_probe(watch, watch->cache == CACHE_LISTING || watch->cache == CACHE_FAILED ? CACHE_FAILED : CACHE_UNASKED);
     watch->step = step;
     watch->throttled_since = 0;

@@ -400,6 +400,22 @@ describe("the daemon with the kwok provider", function()
     assert.is_true(made < 2000)
   end)
 
+  it("buys without a scan for a lone pod, and for pods that come while it is decided on", function()
+    cluster:reset({ SNUG })
+    local running = cluster:run({ "--scan-interval=1h", "--bypassed-scheduler-names=nobody" })
+    running:wait_until("the first decision", function()
+      return running:metric("cluster_autoscaler_nodes_count")
+    end)
+    local made = 0
+    for _, together in ipairs({ 1, 2, 1, 3 }) do
+      for _ = 1, together do
+        made = made + 1
+        cluster:bare_pod("whole-" .. made, { cpu = "4", memory = "1Mi", spec = { schedulerName = "nobody" } })
+      end
+      cluster:wait_for_nodes(running, made)
+    end
+  end)
+
   it("stops at --max-nodes-total, and says so", function()
     cluster:reset({ SNUG })
     local running = cluster:run({ "--max-nodes-total=1", "--logging-format=json" })
