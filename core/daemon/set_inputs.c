@@ -4,7 +4,7 @@
 #include "core/daemon/job.h"
 #include "core/kube/input_fetcher.h"
 #include "core/policy/inputs.h"
-#include "core/source/live_inputs.h"
+#include "core/source/single_decision.h"
 
 static const double RETRY_SECONDS = 5;
 

@@ -4,8 +4,8 @@
 
 #include "core/base/text.h"
 #include "core/policy/context.h"
+#include "core/policy/pod_views.h"
 #include "core/policy/trial.h"
-#include "core/policy/views.h"
 #include "core/policy/workload_views.h"
 
 /* In the registry: the view of the last demand, and that demand's address. Each group is asked about it in turn. */

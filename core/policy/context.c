@@ -10,7 +10,7 @@
 #include "core/policy/inputs.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/notes.h"
-#include "core/policy/views.h"
+#include "core/policy/pod_views.h"
 #include "core/policy/workload_views.h"
 
 #define CONTEXT_KEY "ctx"

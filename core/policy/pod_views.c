@@ -1,11 +1,10 @@
-/* A policy may walk 150,000 pods in a decision and read three fields of each, so a pod's view is a table that holds
- * only the pod's address, and every field is made when it is read. Tables that many pods have in common are shared. */
+#include "core/policy/pod_views.h"
+
 #include <lauxlib.h>
 #include <math.h>
 
 #include "core/cluster/workload.h"
 #include "core/policy/host.h"
-#include "core/policy/views.h"
 #include "core/policy/workload_views.h"
 
 #define METATABLE_KEY "pod view" /* in the registry */

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/cluster/devices/resource_slice.h"
 #include "core/policy/host.h"
+#include "core/policy/pod_views.h"
 
 /* Keys in the registry: the one view of each group, by its address; and each view's subject. */
 #define GROUPS_KEY "group views"

@@ -31,7 +31,6 @@ void view_set_number(lua_State *lua, const char *key, double number);
 void view_set_bool(lua_State *lua, const char *key, bool value);
 void view_set_resources(lua_State *lua, const char *key, const struct resources *resources);
 
-void view_push_pods(lua_State *lua, const pod_list *pods);
 void view_push_group(lua_State *lua, const struct group_facts *group);
 void view_push_node(lua_State *lua, const struct node_facts *node);
 void view_push_option(lua_State *lua, const struct option_facts *option);

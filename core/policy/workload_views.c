@@ -6,7 +6,7 @@
 #include "core/cluster/workload.h"
 #include "core/policy/context.h"
 #include "core/policy/host.h"
-#include "core/policy/views.h"
+#include "core/policy/pod_views.h"
 
 /* In the registry: the `ctx` of each namespace that has needed one. */
 #define TENANTS_KEY "tenant contexts"

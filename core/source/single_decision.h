@@ -2,6 +2,7 @@
  * also takes the daemon's own settings and policies. */
 #pragma once
 
+#include "core/decide/decide.h"
 #include "core/decide/decider.h"
 #include "core/source/source.h"
 
@@ -32,3 +33,12 @@ const struct group_history *source_group_history(const struct source *source, co
                                                string_list paths, struct policy_set **set, struct error *err);
 /* The first policy that did not load, or NULL. */
 const struct policy_error *find_load_error(const struct plan *plan);
+
+/* The input of a decision that does no more than load the set and call `observe`. Its plan lists the set's inputs. */
+struct decision_input decision_that_only_loads(const struct policy_set *set, const struct settings *settings);
+/* The inputs that the set declares, in `arena`. A set that does not load may give none. */
+input_declaration_list find_declared_inputs(struct arena *arena, const struct policy_set *set,
+                                            const struct settings *settings);
+/* If the source is live, puts the set's inputs in its cluster. An input that cannot be fetched says so there. */
+[[nodiscard]] bool source_fetch_inputs(const struct source *source, const struct policy_set *set,
+                                       const struct settings *settings, struct error *err);

@@ -2,6 +2,7 @@
  * lua/autoscaler/testing/engine.lua describes it. */
 #pragma once
 
+#include "core/config/options.h"
 #include "core/config/settings.h"
 #include "core/policy/guard.h"
 #include "core/policy/set.h"
@@ -16,3 +17,7 @@ struct spec_engine {
 
 /* Pushes the module's table. `engine` must outlive the Lua state. */
 void spec_engine_push(lua_State *lua, struct spec_engine *engine);
+
+/* `autoscaler policy call FUNCTION`, the binary's end of lua/autoscaler/testing/bridge.lua. Reads the function's
+ * arguments as a JSON array on standard input, and prints {"value": ..., "fault": ...}. */
+enum exit_status library_call(struct options *options, const char *function);

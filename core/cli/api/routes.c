@@ -11,7 +11,7 @@
 #include "core/cli/api/overview.h"
 #include "core/cli/api/status.h"
 #include "core/cli/cost/cost.h"
-#include "core/cli/doctor/doctor.h"
+#include "core/cli/doctor/examine.h"
 #include "core/cli/explain/explain.h"
 #include "core/cli/page/page_files.h"
 #include "core/source/single_decision.h"

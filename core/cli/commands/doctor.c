@@ -7,57 +7,8 @@
 #include "core/base/times.h"
 #include "core/cli/ask.h"
 #include "core/cli/commands.h"
-#include "core/cli/doctor/doctor.h"
-#include "core/source/prices.h"
-
-/* Returns whether there is a cluster to examine. */
-static bool examine_access(struct doctor *doctor)
-{
-    struct error err;
-
-    doctor->check = "connection";
-    if (!check_connection(doctor))
-        return false;
-    bool readable = check_view(doctor);
-    struct settings pricing = doctor->daemon->settings;
-    pricing.price_table = doctor->given->settings.price_table; /* the daemon's file is only in its pod */
-    if (readable && !prices_load(&doctor->source.cluster, &pricing, &err))
-        doctor_report(doctor, SEVERITY_PROBLEM, "fix the price table; the daemon does not start without it", "%s",
-                      err.message);
-    doctor_run_check(doctor, "permissions", check_permissions);
-    if (readable && !doctor->asked) {
-        doctor_run_check(doctor, "cloud", check_cloud);
-        doctor_run_check(doctor, "cloud-access", check_cloud_access);
-    }
-    return readable;
-}
-
-/* Running the event loop updates the cluster, which the plan must match. So a check that runs the loop must come before
- * the plan is made, or after the last check that reads it. */
-static void examine_cluster(struct doctor *doctor)
-{
-    doctor_run_check(doctor, "leader", check_leader);
-    doctor_run_check(doctor, "pauses", check_pauses);
-    doctor_run_check(doctor, "policies", check_policies);
-    check_plan(doctor);
-    doctor_run_check(doctor, "members", check_members);
-    doctor_run_check(doctor, "settings", check_settings);
-    doctor_run_check(doctor, "metrics", check_metrics);
-}
-
-/* Adds to the daemon's findings what it cannot see: other autoscalers, misplaced settings, and the autoscalers of pods
- * that are not its own. The plan that is made here serves only the last of these. */
-static void examine_beside_daemon(struct doctor *doctor)
-{
-    struct error ignored;
-
-    doctor_run_check(doctor, "leader", check_leader);
-    doctor_run_check(doctor, "settings", check_settings);
-    if (single_decision_make(&doctor->source, &doctor->daemon->settings, (string_list){0}, &doctor->decision,
-                             &ignored) != EXIT_DONE)
-        doctor->decision.plan = NULL;
-    doctor_run_check(doctor, "metrics", check_metrics);
-}
+#include "core/cli/doctor/examine.h"
+#include "core/cli/doctor/raw_objects.h"
 
 static void take_findings(struct doctor *doctor, const cJSON *findings)
 {

@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/cli/commands.h"
 #include "core/policy/set.h"
-#include "core/spec/library_call.h"
+#include "core/spec/spec_engine.h"
 
 #define TEMPLATE_FOLDER "examples/template/"
 #define TEMPLATE_NAME "my_policy"

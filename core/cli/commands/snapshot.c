@@ -11,7 +11,6 @@
 #include "core/cluster/names.h"
 #include "core/cluster/selector_text.h"
 #include "core/record/redact.h"
-#include "core/source/live_inputs.h"
 #include "core/source/single_decision.h"
 
 struct snapshot_file_writer {

@@ -63,8 +63,3 @@ bool spend_is_unknown(struct spend spend);
 bool plan_keeps(const struct plan_node *node);
 /* What the plan saves; NaN if a price that it needs is unknown. */
 double cost_report_net_saving(const struct cost_report *report);
-
-/* The form that docs/diagnosis.md describes. */
-cJSON *cost_report_to_json(struct arena *arena, const struct cost_report *report);
-/* `readings` may be NULL. */
-void cost_report_print_table(struct arena *arena, const struct cost_report *report, const struct readings *readings);

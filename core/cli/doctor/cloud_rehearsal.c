@@ -1,9 +1,9 @@
-/* Rehearses the provider: its credentials and each permission. Also checks that every machine has its Node. */
+#include "core/cli/doctor/cloud_rehearsal.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/net/timer.h"
 #include "providers/common/rehearsal.h"
 #include "providers/registry/permissions.h"

@@ -1,6 +1,7 @@
-/* Whether the API server and the cloud answer. */
+#include "core/cli/doctor/connection.h"
+
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
+#include "core/cli/doctor/raw_objects.h"
 #include "core/kube/await.h"
 #include "core/source/price_needs.h"
 

@@ -1,4 +1,4 @@
-/* The working state of `autoscaler doctor`, and its checks. */
+/* The working state of `autoscaler doctor`, and how a check reports a finding. */
 #pragma once
 
 #include "core/source/connection.h"
@@ -67,37 +67,3 @@ bool doctor_needs_groups(struct doctor *doctor);
 const char *doctor_names(const struct doctor *doctor, const string_list *names);
 /* Whether the flags that are examined come from the operator or a running pod, and are not mere defaults. */
 bool doctor_knows_flags(const struct doctor *doctor);
-
-/* For cluster.on_object, with the doctor as its context. */
-void doctor_on_object(void *context, enum kind kind, const cJSON *json);
-/* Once the cluster is read: settles `subject` and `daemon`. */
-void doctor_choose_flags(struct doctor *doctor);
-
-/* Parses the daemon's arguments into `options`, and returns each thing that would stop it from starting. */
-string_list find_start_faults(struct arena *arena, struct options *options, const string_list *arguments);
-/* Inside the daemon: runs every check that needs no request. Either text is NULL if all is well. */
-void examine_own_state(struct doctor *doctor, const char *scan_error, const char *policies_rejected);
-
-/* check_connection and check_view return whether the later checks can run. */
-bool check_connection(struct doctor *doctor);
-bool check_view(struct doctor *doctor);
-void check_cloud(struct doctor *doctor);
-/* These two report nothing without a provider of this process's own. */
-void check_cloud_access(struct doctor *doctor);
-void check_members(struct doctor *doctor);
-void check_permissions(struct doctor *doctor);
-void check_leader(struct doctor *doctor);
-void check_pauses(struct doctor *doctor);
-void check_provisioning_requests(struct doctor *doctor);
-void check_policies(struct doctor *doctor);
-void check_policy_config_map(struct doctor *doctor);
-void check_policy_report(struct doctor *doctor, const struct policy_report *report);
-/* Runs the checks "groups", "nodes", "pods", "scale-down", "rotation" and "capacity". */
-void check_plan(struct doctor *doctor);
-/* Reports nothing if the plan has neither. */
-void check_buffers_and_quotas(struct doctor *doctor);
-/* Reports nothing unless a node is due or a rotation has stopped. */
-void check_rotations(struct doctor *doctor);
-void check_metrics(struct doctor *doctor);
-void check_settings(struct doctor *doctor);
-void check_priorities(struct doctor *doctor);

@@ -1,10 +1,10 @@
-/* Who holds the Lease, and whether two autoscalers could act at once. */
+#include "core/cli/doctor/leader.h"
+
 #include <string.h>
 
 #include "core/base/input.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/cluster/config_map.h"
 #include "core/kube/await.h"
 

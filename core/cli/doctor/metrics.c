@@ -1,6 +1,6 @@
-/* The metrics APIs, and the autoscalers of pods that cannot do their work. */
+#include "core/cli/doctor/metrics.h"
+
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/kube/await.h"
 
 static const struct api {

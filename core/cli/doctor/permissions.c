@@ -1,15 +1,15 @@
-/* Asks the API server whether the daemon may do what its flags and the cluster's objects call for. */
+#include "core/cli/doctor/permissions.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/names.h"
 #include "core/cluster/service.h"
 #include "core/cluster/vpa/webhook_lease.h"
 #include "core/fit/new_pod_size.h"
 #include "core/kube/await.h"
-#include "core/source/live_inputs.h"
+#include "core/source/single_decision.h"
 
 struct need {
     enum finding_severity severity; /* of the finding, if the permission is missing */

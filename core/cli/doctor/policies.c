@@ -1,12 +1,12 @@
-/* Puts the policies through the steps of a reload. The trial decision is also the plan that the later checks read. */
+#include "core/cli/doctor/policies.h"
+
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/cluster/config_map.h"
 #include "core/spec/specs.h"
 
 #define FIX_IT "fix it, and try it with `autoscaler check`; "
 
-void check_policy_config_map(struct doctor *doctor)
+static void check_policy_config_map(struct doctor *doctor)
 {
     const struct settings *settings = &doctor->daemon->settings;
     const struct config_map *config_map =
@@ -24,7 +24,7 @@ void check_policy_config_map(struct doctor *doctor)
                           config_map->object.key);
 }
 
-void check_policy_report(struct doctor *doctor, const struct policy_report *report)
+static void check_policy_report(struct doctor *doctor, const struct policy_report *report)
 {
     string_list names = {0};
 
@@ -77,4 +77,20 @@ void check_policies(struct doctor *doctor)
     doctor_report(doctor, SEVERITY_PROBLEM,
                   FIX_IT "the daemon keeps its last good policies, and without any it removes no node", "%s",
                   err.message);
+}
+
+void check_own_policies(struct doctor *doctor, const char *rejected)
+{
+    const struct decision_input *input = doctor->source.daemon;
+    struct error err;
+
+    check_policy_config_map(doctor);
+    if (rejected)
+        doctor_report(doctor, SEVERITY_PROBLEM,
+                      "fix it, and try it with `autoscaler check`; until then the last good policies stay in force",
+                      "the latest policies were rejected: %s", rejected);
+    if (single_decision_make(&doctor->source, input->settings, (string_list){0}, &doctor->decision, &err) == EXIT_DONE)
+        check_policy_report(doctor, &doctor->decision.plan->policies);
+    else
+        doctor_report(doctor, SEVERITY_PROBLEM, "read the daemon's log", "%s", err.message);
 }

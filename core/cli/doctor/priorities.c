@@ -1,10 +1,9 @@
-/* Priorities that are not read, or that are upside down because their author thought the lowest number wins.
- * policies/priority.lua interprets them; this file reads only the author's text, comments included. */
+#include "core/cli/doctor/priorities.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
 #include "core/cluster/config_map.h"
 #include "core/cluster/names.h"
 

@@ -1,9 +1,10 @@
-/* Flags and annotations that do nothing, or not what they seem to. */
+#include "core/cli/doctor/settings.h"
+
 #include <math.h>
 
 #include "core/base/text.h"
 #include "core/cli/cost/price_origin.h"
-#include "core/cli/doctor/doctor.h"
+#include "core/cli/doctor/priorities.h"
 #include "core/cluster/pricing.h"
 #include "core/config/flag_table.h"
 

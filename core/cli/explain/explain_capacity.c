@@ -1,8 +1,8 @@
 /* What a CapacityBuffer asks for and gets, and what a CapacityQuota has left. */
 #include "core/base/output.h"
 #include "core/base/text.h"
-#include "core/cli/capacity_table.h"
 #include "core/cli/explain/explain.h"
+#include "core/cli/plan_table.h"
 #include "core/cluster/capacity/capacity_buffer.h"
 
 static void print_buffer(struct options *options, const struct plan *plan, const struct plan_buffer *buffer)

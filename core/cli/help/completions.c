@@ -1,10 +1,10 @@
-/* Shell completion. The shells' scripts only pass the typed words to this code, so completions always match the tables
- * of commands and flags. */
+#include "core/cli/help/completions.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/text.h"
-#include "core/cli/help/help.h"
+#include "core/cli/commands.h"
 #include "core/config/flag_table.h"
 #include "core/policy/set.h"
 #include "providers/registry/registry.h"

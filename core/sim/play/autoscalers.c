@@ -1,10 +1,9 @@
-/* The horizontal autoscalers' loop. It serves every autoscaler, even an HPA without --own-hpas, since Kubernetes'
- * controller would serve that one in a real cluster. */
+#include "core/sim/play/autoscalers.h"
+
 #include <math.h>
 
 #include "core/base/text.h"
 #include "core/cluster/files/snapshot_file.h"
-#include "core/sim/play/player.h"
 #include "core/sim/world/controllers.h"
 #include "core/sim/world/usage.h"
 

@@ -1,7 +1,6 @@
-/* Bills the machines, and keeps the figures and the series of the outcome. */
-#include <math.h>
+#include "core/sim/play/meter.h"
 
-#include "core/sim/play/player.h"
+#include <math.h>
 
 enum { MOST_INTERVALS = 480 };
 static const double HOUR = 3600, GIB = 1 << 30;

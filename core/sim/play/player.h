@@ -1,4 +1,4 @@
-/* The working state of one play, and its parts. Private to this folder. */
+/* The working state of one play, and what its parts share. Private to this folder. */
 #pragma once
 
 #include "core/decide/decide.h"
@@ -34,8 +34,6 @@ struct player {
     struct meter *meter;
 };
 
-/* play.c */
-
 /* Fills in what every decision has in common, and decides. The plan lasts for this instant.
  * NULL, with the outcome's failure set, if a policy does not load. */
 const struct plan *player_decide(struct player *player, struct decision_input input);
@@ -45,39 +43,3 @@ void player_wake(struct player *player, double seconds);
 void player_say(struct player *player, enum topic topic, const char *reason, const char *format, ...) PRINTF_LIKE(4);
 /* Remembers `story` for the subject, and returns whether it differs from the last one. */
 bool player_has_news(struct player *player, const char *subject, const char *story);
-
-/* apply.c: what core/act does to a real cluster */
-
-void apply_plan(struct player *player, const struct plan *plan);
-
-/* removals.c */
-
-/* Begins, confirms and drops removals as the plan says. */
-void apply_removals(struct player *player, const struct plan *plan);
-/* Moves the removals on. Returns the next time at which one has a step due; infinity for never. */
-double advance_removals(struct player *player);
-
-/* timeline.c */
-
-struct timeline *timeline_open(struct player *player);
-/* Does what is due, and returns when there is more. */
-double timeline_advance(struct player *player);
-
-/* autoscalers.c */
-
-struct autoscalers *autoscalers_open(struct player *player);
-/* Syncs the horizontal autoscalers if that is due, and returns when it next is. */
-double autoscalers_advance(struct player *player);
-
-/* sizers.c */
-
-struct sizers *sizers_open(struct player *player);
-/* Runs the vertical autoscalers if that is due, and returns when it next is. */
-double sizers_advance(struct player *player);
-
-/* meter.c */
-
-struct meter *meter_open(struct player *player);
-/* Counts the time from now to `until`, during which nothing changes. */
-void meter_run(struct player *player, double until);
-void meter_finish(struct player *player);

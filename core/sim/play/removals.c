@@ -1,9 +1,8 @@
-/* Takes the removals of core/plan/removal.h through their phases in the simulated world. Writes and calls to the cloud
- * succeed at once here, so a removal waits only for the delay after its taint, for a decision, and for its pods. */
+#include "core/sim/play/removals.h"
+
 #include <math.h>
 
 #include "core/plan/wording.h"
-#include "core/sim/play/player.h"
 #include "core/sim/world/cloud.h"
 #include "core/sim/world/controllers.h"
 #include "core/sim/world/pods.h"

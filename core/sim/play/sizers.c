@@ -1,9 +1,9 @@
-/* The vertical autoscalers' loop: the recommender and the updater. pods.c stands in for the webhook. */
+#include "core/sim/play/sizers.h"
+
 #include <math.h>
 
 #include "core/base/intern.h"
 #include "core/plan/eviction_pace.h"
-#include "core/sim/play/player.h"
 #include "core/sim/world/pods.h"
 #include "core/sim/world/usage.h"
 

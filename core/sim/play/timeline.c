@@ -1,10 +1,10 @@
-/* Plays a scenario's steps, and follows the curves that they have started. */
+#include "core/sim/play/timeline.h"
+
 #include <math.h>
 
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/plan/wording.h"
-#include "core/sim/play/player.h"
 #include "core/sim/world/cloud.h"
 #include "core/sim/world/controllers.h"
 

@@ -1,9 +1,12 @@
 #include "core/sim/world/scheduler.h"
 
+#include "core/base/text.h"
 #include "core/cluster/pod_group.h"
 #include "core/fit/alone.h"
+#include "core/fit/scores.h"
+#include "core/fit/snapshot.h"
 #include "core/sim/world/pods.h"
-#include "core/sim/world/scores.h"
+#include "core/sim/world/world.h"
 
 struct binding {
     struct sim_pod *pod;
@@ -144,6 +147,56 @@ static struct node_info *preempt(struct pass *pass, struct pod_class *pod_class)
     return best;
 }
 
+static struct preferences *read_preferences(struct arena *arena, const struct pod_template *pod_template)
+{
+    struct preferences *preferences = arena_new(arena, struct preferences);
+    struct reader reader = {.arena = arena, .root = pod_template->json};
+
+    json_each (spread, json_at(pod_template->json, "spec.topologySpreadConstraints"))
+        if (text_equal(json_text(spread, "whenUnsatisfiable"), "ScheduleAnyway"))
+            vec_add(arena, &preferences->spreads,
+                    (struct soft_spread){read_name(&reader, spread, "topologyKey", ""),
+                                         read_count(&reader, spread, "maxSkew", 1)});
+    scores_add_default_spreads(arena, pod_template->shape, preferences);
+    json_each (term, json_at(pod_template->json,
+                             "spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution")) {
+        cJSON *selector = json_object(arena);
+
+        if (!json_at(term, "preference"))
+            continue;
+        json_append(json_ensure_array(arena, selector, "nodeSelectorTerms"),
+                    json_copy(arena, json_at(term, "preference")));
+        vec_add(arena, &preferences->terms,
+                (struct preferred_term){node_selector_read(&reader, selector, ""),
+                                        MIN_OF(read_count(&reader, term, "weight", 1), 100)});
+    }
+    return preferences;
+}
+
+/* The feasible node with the best score. Ties are broken at random, as kube-scheduler breaks them. */
+static struct node_info *choose_node(struct pass *pass, struct pod_template *pod_template, const int *siblings)
+{
+    struct world *world = pass->world;
+    const node_info_list *feasible = &pass->feasible;
+    SCOPED(arena) arena = {0};
+    struct node_info *best = NULL;
+    int best_score = -1, ties = 0;
+
+    if (!pod_template->preferences)
+        pod_template->preferences = read_preferences(&world->arena, pod_template);
+    const int *scores = scores_total(&arena, pod_template->shape, pod_template->preferences,
+                                     &pass->snapshot->node_infos, feasible, siblings);
+    for (int i = 0; i < feasible->count; i++) {
+        if (scores[i] > best_score)
+            ties = 0;
+        if (scores[i] >= best_score && world_random(world, ++ties) == 0) {
+            best_score = scores[i];
+            best = feasible->items[i];
+        }
+    }
+    return best;
+}
+
 static bool is_in_gang(const struct world *world, const struct sim_pod *pod)
 {
     return world->gang_label && pod->controller && labels_get(pod->pod_template->labels, world->gang_label);
@@ -158,9 +211,7 @@ static bool place(struct pass *pass, struct sim_pod *pod, const struct pod *mode
         (is_in_gang(pass->world, pod) || pod_group_min_count(pass->world->cluster, model->shape)))
         return false;
     struct node_info *node_info =
-        pass->feasible.count
-            ? choose_node(pass->world, pod->pod_template, &pass->snapshot->node_infos, &pass->feasible, siblings)
-            : preempt(pass, pod_class);
+        pass->feasible.count ? choose_node(pass, pod->pod_template, siblings) : preempt(pass, pod_class);
     if (!node_info)
         return false;
     snapshot_place(pass->snapshot, node_info, model, pod_class);

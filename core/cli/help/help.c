@@ -1,10 +1,10 @@
-/* Help for a terminal, and docs/flags.md. */
+#include "core/cli/help/help.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/output.h"
 #include "core/base/text.h"
-#include "core/cli/help/help.h"
 #include "core/config/flag_table.h"
 
 static void print_flag(struct arena *arena, const struct flag *flag)
@@ -93,4 +93,84 @@ void print_flag_reference(struct arena *arena)
             printf("| `%s` | %s | %s |\n", flag_synopsis(arena, flag),
                    flag->fallback ? arena_printf(arena, "`%s`", flag->fallback) : "", flag->help);
     }
+}
+
+/* Prints one line, escaped so that roff neither reads it as a request nor changes its dashes and quotes. */
+static void print_roff(const char *text)
+{
+    fputs("\\&", stdout);
+    for (; *text; text++) {
+        const char *escape = *text == '-'    ? "\\-"
+                             : *text == '\\' ? "\\e"
+                             : *text == '\'' ? "\\(aq"
+                             : *text == '`'  ? "\\(ga"
+                                             : NULL;
+
+        if (escape)
+            fputs(escape, stdout);
+        else
+            putchar(*text);
+    }
+    putchar('\n');
+}
+
+static void print_man_entry(const char *term, const char *meaning)
+{
+    fputs(".TP\n.B ", stdout);
+    print_roff(term);
+    print_roff(meaning);
+}
+
+static void print_man_command(struct arena *arena, const struct command *command)
+{
+    string_list examples = text_split(arena, command->examples, '\n');
+
+    print_man_entry(arena_printf(arena, "autoscaler %s%s%s", command->name, *command->name ? " " : "", command->usage),
+                    command->summary);
+    puts(".IP\n.EX");
+    vec_each (example, &examples)
+        if (**example)
+            print_roff(text_trim(arena, *example));
+    puts(".EE");
+}
+
+static void print_man_flags(struct arena *arena)
+{
+    vec_each (flag, &flag_table) {
+        if (flag->type == FLAG_SECTION) {
+            fputs(".SS ", stdout);
+            print_roff(flag->help);
+            continue;
+        }
+        print_man_entry(flag_synopsis(arena, flag), flag->help);
+        if (flag->fallback)
+            print_roff(arena_printf(arena, "Default: %s.", flag->fallback));
+        if (flag->commands)
+            print_roff(arena_printf(arena, "For: %s.", text_trim(arena, flag->commands)));
+    }
+}
+
+void print_man_page(struct arena *arena)
+{
+    puts(".TH AUTOSCALER 1 \"\" \"autoscaler " AUTOSCALER_VERSION "\"\n.nh\n.ad l\n"
+         ".SH NAME\nautoscaler \\- scale Kubernetes nodes, replicas and requests, by policies written in Lua\n"
+         ".SH SYNOPSIS\n.B autoscaler\n[COMMAND] [FLAG]...\n.br\n.B kubectl autoscaler\nCOMMAND [FLAG]...\n"
+         ".SH DESCRIPTION");
+    print_roff("With no command it runs against a cluster, with Cluster Autoscaler's flags. Outside a pod this needs "
+               "--cloud-provider; without that flag it plays the demo. The commands never change a cluster.");
+    puts(".SH COMMANDS");
+    for (const struct command *command = commands; command->name; command++)
+        print_man_command(arena, command);
+    puts(".SH OPTIONS");
+    print_man_flags(arena);
+    puts(".SH ENVIRONMENT");
+    print_man_entry("KUBECONFIG", "The kubeconfig files, unless --kubeconfig is given.");
+    print_man_entry("NO_COLOR", "If it is not empty, output is not coloured even on a terminal.");
+    puts(".SH EXIT STATUS");
+    print_man_entry("0", "Done.");
+    print_man_entry("1", "The work failed, or doctor found a problem.");
+    print_man_entry("2", "Wrong arguments, or unreadable input.");
+    puts(".SH FILES");
+    print_man_entry("PREFIX/share/doc/autoscaler", "The manual, examples and the Helm chart.");
+    print_man_entry("PREFIX/share/autoscaler/lua", "The Lua library, with its definitions for an editor.");
 }

@@ -1,8 +1,10 @@
-/* What the plan shows to be stuck: groups, nodes, pods and removals. */
+#include "core/cli/doctor/plan_checks.h"
+
 #include "core/base/text.h"
-#include "core/cli/doctor/doctor.h"
+#include "core/base/times.h"
 #include "core/cli/explain/explain.h"
 #include "core/cluster/pause.h"
+#include "core/plan/rotation_summary.h"
 #include "core/plan/wording.h"
 
 #define AT_MAXIMUM "max node group size reached"
@@ -291,6 +293,97 @@ static void check_scale_down(struct doctor *doctor)
     doctor_pass_by_plan(doctor, "nothing blocks the removal of a node that is not needed");
 }
 
+/* Whether any ProvisioningRequest goes without the room that it asks for. */
+static void check_provisioning_requests(struct doctor *doctor)
+{
+    int listed = 0;
+
+    /* The daemon's flags are found only after the cluster has been read. */
+    if (doctor->connection.informer && !informer_follows(doctor->connection.informer, KIND_PROVISIONING_REQUEST)) {
+        doctor_report(doctor, SEVERITY_SKIPPED, "pass --enable-provisioning-requests",
+                      "ProvisioningRequests were not read");
+        return;
+    }
+    if (!doctor_needs_groups(doctor))
+        return;
+    vec_each (request, &doctor->decision.plan->requests) {
+        int lacking = request->pods - request->consumed - request->held;
+        bool fails = request->changed & 1U << REQUEST_FAILED;
+        const char *remedy = arena_printf(doctor->arena, "see `autoscaler explain provreq %s`", request->key);
+
+        if (request->state == REQUEST_STATE_BOOKED && lacking > 0 && listed++ < MOST_FINDINGS)
+            doctor_report(doctor, SEVERITY_WARNING, remedy,
+                          "ProvisioningRequest %s is Provisioned, but there is no room for %d of its pods",
+                          request->key, lacking);
+        else if ((request->state == REQUEST_STATE_NO_ROOM || fails) && listed++ < MOST_FINDINGS)
+            doctor_report(doctor, SEVERITY_WARNING, remedy, "ProvisioningRequest %s: %s", request->key,
+                          request->detail);
+    }
+    doctor_pass_by_plan(doctor, "no ProvisioningRequest lacks room");
+}
+
+static void check_rotation(struct doctor *doctor, const struct rotation_summary *rotation)
+{
+    struct arena *arena = doctor->arena;
+    const char *remedy = NULL;
+
+    if (rotation->stopped)
+        remedy = arena_printf(arena, "mend the image, then resume with `autoscaler rotate %s`", rotation->group);
+    else if (rotation->held_node && !(remedy = explain_rotation_remedy(rotation->hold.reason)))
+        remedy = arena_printf(arena, "see `autoscaler explain node %s`", rotation->held_node);
+    doctor_report(doctor,
+                  rotation->stopped ? SEVERITY_PROBLEM
+                  : remedy          ? SEVERITY_WARNING
+                                    : SEVERITY_OK,
+                  remedy, "%s: %s", rotation->group, rotation->description);
+}
+
+/* Which groups have nodes that are due, and whether those are being replaced. */
+static void check_rotations(struct doctor *doctor)
+{
+    const struct plan *plan = doctor->decision.plan;
+    rotation_summary_list rotations = plan ? summarize_rotations(doctor->arena, plan) : (rotation_summary_list){0};
+
+    vec_each (rotation, &rotations)
+        check_rotation(doctor, rotation);
+}
+
+static void report_buffers(struct doctor *doctor, const struct plan_capacity *capacity)
+{
+    const struct plan_buffer *first = NULL;
+    string_list keys = {0};
+
+    vec_each (buffer, &capacity->buffers)
+        if (buffer->not_ready && !buffer->awaits_copy) {
+            first = first ? first : buffer;
+            vec_add(doctor->arena, &keys, buffer->key);
+        }
+    if (first)
+        doctor_report(doctor, SEVERITY_WARNING,
+                      arena_printf(doctor->arena, "see `autoscaler explain buffer %s`", first->key),
+                      "CapacityBuffers that are not ready keep no room: %s; for %s, %s", doctor_names(doctor, &keys),
+                      first->key, first->not_ready);
+    if (capacity->buffers.count && !capacity->buffers.items[0].injects)
+        doctor_report(doctor, SEVERITY_WARNING, "add --capacity-buffer-pod-injection-enabled",
+                      "CapacityBuffers get a status, but no room is kept for them");
+}
+
+/* Finds CapacityBuffers that keep no room, and CapacityQuotas that stop purchases by a fault. */
+static void check_buffers_and_quotas(struct doctor *doctor)
+{
+    const struct plan *plan = doctor->decision.plan;
+
+    if (!plan || (!plan->capacity.buffers.count && !plan->capacity.quotas.count))
+        return;
+    vec_each (quota, &plan->capacity.quotas)
+        if (quota->problem)
+            doctor_report(doctor, SEVERITY_PROBLEM, "correct or delete it",
+                          "CapacityQuota %s is not valid, so no node that it may match is added: %s", quota->name,
+                          quota->problem);
+    report_buffers(doctor, &plan->capacity);
+    doctor_pass(doctor, "every CapacityBuffer is ready, and every CapacityQuota is valid");
+}
+
 void check_plan(struct doctor *doctor)
 {
     doctor_run_check(doctor, "groups", check_groups);
@@ -301,4 +394,19 @@ void check_plan(struct doctor *doctor)
     doctor_run_check(doctor, "scale-down", check_scale_down);
     doctor_run_check(doctor, "rotation", check_rotations);
     doctor_run_check(doctor, "capacity", check_buffers_and_quotas);
+}
+
+void check_pauses(struct doctor *doctor)
+{
+    const struct cluster *cluster = &doctor->source.cluster;
+    double now = doctor->connection.kube ? clock_wall() : doctor->source.now;
+
+    if (cluster->unavailable[KIND_NAMESPACE])
+        doctor_report(doctor, SEVERITY_SKIPPED, "run it as someone who may list and watch namespaces",
+                      "pauses cannot be read: %s", cluster->unavailable[KIND_NAMESPACE]);
+    vec_each (pause, pauses_of(cluster, doctor->daemon->settings.namespace))
+        if (now < pause->until)
+            doctor_report(doctor, pause->damaged ? SEVERITY_PROBLEM : SEVERITY_WARNING,
+                          "`autoscaler resume` lifts the pause", "%s", pause->description);
+    doctor_pass(doctor, "nothing is paused");
 }
