@@ -7,6 +7,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
+#include "core/cli/help/completions.h"
 #include "core/cli/help/help.h"
 #include "core/config/feature_gates.h"
 #include "core/config/scheduler_config.h"
