@@ -13,3 +13,6 @@ struct error {
 bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Puts the formatted text and ": " in front of the message. Returns false. */
 bool error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* For an `err` whose message nobody will read. */
+#define IGNORE_ERROR (&(struct error){0})

@@ -32,6 +32,24 @@
 #define vec_each(item, vec) \
     for (__typeof__(*(vec)->items) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+/* Like vec_each, for a vector of pointers: `item` is each element itself, as a pointer to `type`. The inner loop runs
+ * once and only declares `item`; a `break` leaves `item##_done` false, which ends the outer loop too. */
+#define vec_each_value(type, item, vec)                                                                     \
+    for (int item##_index = 0, item##_done = 1; item##_done && item##_index < (vec)->count; item##_index++) \
+        for (type *item = (item##_done = 0, (vec)->items[item##_index]); !item##_done; item##_done = 1)
+/* Points at the first element for which `condition` is true, or is NULL. `item` points at each in turn. */
+#define vec_find(item, vec, condition)                  \
+    ({                                                  \
+        __typeof__(*(vec)->items) *item##_found = NULL; \
+        vec_each (item, vec)                            \
+            if (condition) {                            \
+                item##_found = item;                    \
+                break;                                  \
+            }                                           \
+        item##_found;                                   \
+    })
+#define vec_any(item, vec, condition) (vec_find(item, vec, condition) != NULL)
+
 /* Drops the elements for which `condition` is false, and keeps the order of the rest. `item` points at each in turn. */
 #define vec_keep(item, vec, condition)               \
     do {                                             \

@@ -28,7 +28,6 @@ static void on_reply(void *context, const struct http_reply *reply)
     struct daemon_client *client = context;
     struct daemon_answer *answer = &client->answer;
     struct arena *arena = client->arena;
-    struct error ignored;
 
     client->done = true;
     *answer = (struct daemon_answer){.outcome = DAEMON_FAILED, .status = reply->status};
@@ -37,7 +36,7 @@ static void on_reply(void *context, const struct http_reply *reply)
         return;
     }
     if (text_starts_with(http_header(reply, "Content-Type"), "application/json"))
-        answer->json = json_parse(arena, reply->body, reply->length, &ignored);
+        answer->json = json_parse(arena, reply->body, reply->length, IGNORE_ERROR);
     const char *error = json_text(answer->json, "error");
     if (reply->status == 200) {
         answer->outcome = DAEMON_ANSWERED;

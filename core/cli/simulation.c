@@ -21,8 +21,7 @@ static string_list name_policies(struct arena *arena, const struct policy_set *s
 {
     string_list names = {0};
 
-    vec_each (each, &set->policies) {
-        const struct policy_file *file = *each;
+    vec_each_value (const struct policy_file, file, &set->policies) {
         const char *stem = arena_strndup(arena, file->name, strlen(file->name) - strlen(".lua"));
 
         if (!policy_is_default(file->name) || !text_equal(file->origin, "bundled") ||

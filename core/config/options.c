@@ -29,10 +29,7 @@ static char *replace_all(struct arena *arena, const char *text, size_t length, c
 
 static const struct flag *find_flag(const char *name)
 {
-    vec_each (flag, &flag_table)
-        if (text_equal(flag->name, name))
-            return flag;
-    return NULL;
+    return vec_find(flag, &flag_table, text_equal(flag->name, name));
 }
 
 static void *place_of(const struct flag_parser *parser, const struct flag *flag)
@@ -77,9 +74,9 @@ static const struct flag *read_name_and_value(struct arena *arena, const char *a
 const struct flag *options_find_flag(const char *word)
 {
     SCOPED(arena) scratch = {0};
-    struct error ignored;
     const char *value = NULL;
-    const struct flag *flag = word[0] == '-' && word[1] ? read_name_and_value(&scratch, word, &value, &ignored) : NULL;
+    const struct flag *flag =
+        word[0] == '-' && word[1] ? read_name_and_value(&scratch, word, &value, IGNORE_ERROR) : NULL;
 
     return value ? NULL : flag;
 }

@@ -5,10 +5,8 @@
 
 bool taint_is_startup(const struct settings *settings, const char *key)
 {
-    vec_each (prefix, &settings->startup_taint_prefixes)
-        if (**prefix && text_starts_with(key, *prefix))
-            return true;
-    return text_starts_with(key, "startup-taint." UPSTREAM_DOMAIN) ||
+    return vec_any(prefix, &settings->startup_taint_prefixes, **prefix && text_starts_with(key, *prefix)) ||
+           text_starts_with(key, "startup-taint." UPSTREAM_DOMAIN) ||
            text_starts_with(key, "ignore-taint." UPSTREAM_DOMAIN) || string_list_has(&settings->startup_taints, key);
 }
 
@@ -39,8 +37,5 @@ bool taint_is_interruption(const struct settings *settings, const char *key)
 
 bool node_is_interrupted(const struct settings *settings, const struct node *node)
 {
-    vec_each (taint, &node->taints)
-        if (settings->handle_interruptions && taint_is_interruption(settings, taint->key))
-            return true;
-    return false;
+    return vec_any(taint, &node->taints, settings->handle_interruptions && taint_is_interruption(settings, taint->key));
 }

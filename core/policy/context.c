@@ -32,10 +32,9 @@ static const struct cluster_facts *surveyed_facts_of(const void *policy)
 static void push_table_from(lua_State *lua, const char *json)
 {
     static struct arena scratch; /* reused, since a policy can clear a field and read it again without end */
-    struct error ignored;
 
     arena_reset(&scratch);
-    const cJSON *value = json ? json_parse(&scratch, json, strlen(json), &ignored) : NULL;
+    const cJSON *value = json ? json_parse(&scratch, json, strlen(json), IGNORE_ERROR) : NULL;
 
     if (cJSON_IsObject(value) || cJSON_IsArray(value))
         lua_push_json(lua, value);

@@ -135,10 +135,9 @@ bool policies_rank_by_price(const struct host *host)
 
 bool policies_want_splits(const struct host *host)
 {
-    vec_each (policy, &host->policies)
-        if ((*policy)->outline.split_options && !(*policy)->outline.opt_in && policy_has_hook(*policy, HOOK_EXPAND))
-            return true;
-    return false;
+    return vec_any(policy, &host->policies,
+                   (*policy)->outline.split_options && !(*policy)->outline.opt_in &&
+                       policy_has_hook(*policy, HOOK_EXPAND));
 }
 
 struct shortlist policies_narrow(struct host *host, const struct option_facts *options, int count,

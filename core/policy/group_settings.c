@@ -38,10 +38,9 @@ static double read_value(lua_State *lua, enum group_setting setting)
                                            "utilization_threshold to be from 0 to 1",
                                            "price to be a number, 0 or more"};
     double value = lua_type(lua, -1) == LUA_TNUMBER ? lua_tonumber(lua, -1) : NAN;
-    struct error ignored;
 
     if (setting == SETTING_UNNEEDED_TIME && lua_type(lua, -1) == LUA_TSTRING &&
-        !duration_parse(lua_tostring(lua, -1), &value, &ignored))
+        !duration_parse(lua_tostring(lua, -1), &value, IGNORE_ERROR))
         value = NAN;
     if (!(value >= 0) || (setting == SETTING_UTILIZATION_THRESHOLD && value > 1) ||
         (setting > SETTING_MAX_SIZE && isinf(value)))

@@ -41,10 +41,9 @@ struct policy *policy_of(lua_State *lua)
 
 static bool names_a_policy_file(const struct policy *policy, const char *message)
 {
-    vec_each (file, &policy->host->inputs->set->files)
-        if (text_starts_with(message, (*file)->name) && message[strlen((*file)->name)] == ':')
-            return true;
-    return text_starts_with(message, policy->file->name) && message[strlen(policy->file->name)] == ':';
+    return vec_any(file, &policy->host->inputs->set->files,
+                   text_starts_with(message, (*file)->name) && message[strlen((*file)->name)] == ':') ||
+           (text_starts_with(message, policy->file->name) && message[strlen(policy->file->name)] == ':');
 }
 
 /* Pushes "; traceback: _module.lua:3 < policy.lua:12", innermost call first and without the library's own. It always
@@ -421,10 +420,7 @@ bool policy_has_hook(const struct policy *policy, enum hook hook)
 
 bool policies_have_hook(const struct host *host, enum hook hook)
 {
-    vec_each (policy, &host->policies)
-        if (policy_has_hook(*policy, hook))
-            return true;
-    return false;
+    return vec_any(policy, &host->policies, policy_has_hook(*policy, hook));
 }
 
 struct asking {
@@ -514,8 +510,7 @@ struct objection policies_ask(struct host *host, struct hook_call *call)
     const policy_list *policies = call->policies ? call->policies : &host->policies;
     struct objection first = {0};
 
-    vec_each (each, policies) {
-        struct policy *policy = *each;
+    vec_each_value (struct policy, policy, policies) {
         enum hook_failure_rule rule = rules[call->hook].failure;
 
         if (!is_asked(policy, call))
@@ -571,8 +566,7 @@ static void save_state(lua_State *lua, const void *)
 
 void host_finish(struct host *host)
 {
-    vec_each (each, &host->policies) {
-        struct policy *policy = *each;
+    vec_each_value (struct policy, policy, &host->policies) {
         struct policy_summary summary = {arena_strdup(host->out, policy->file->name),
                                          arena_strdup(host->out, policy->file->origin), policy->outline.hooks, 0};
 

@@ -169,10 +169,9 @@ void inputs_push(lua_State *lua, const void *)
 
 bool inputs_are_mentioned(const struct policy_set *set)
 {
-    vec_each (file, &set->files)
-        if ((*file)->role <= ROLE_MODULE && !text_equal((*file)->origin, "bundled") && strstr((*file)->text, "inputs"))
-            return true;
-    return false;
+    return vec_any(file, &set->files,
+                   (*file)->role <= ROLE_MODULE && !text_equal((*file)->origin, "bundled") &&
+                       strstr((*file)->text, "inputs"));
 }
 
 bool inputs_caused(const struct policy_error *error)

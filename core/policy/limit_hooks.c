@@ -7,10 +7,7 @@
 
 bool policies_have(const struct host *host, enum hook hook)
 {
-    vec_each (policy, &host->policies)
-        if (!(*policy)->outline.opt_in && policy_has_hook(*policy, hook))
-            return true;
-    return false;
+    return vec_any(policy, &host->policies, !(*policy)->outline.opt_in && policy_has_hook(*policy, hook));
 }
 
 struct objection policies_ask_limit(struct host *host, struct hook_call *call)

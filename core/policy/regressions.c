@@ -43,19 +43,15 @@ static bool equal_but_for_lines(const char *left, const char *right)
 
 static bool is_among(const struct policy_error *error, const policy_error_list *errors)
 {
-    vec_each (other, errors)
-        if (other->hook == error->hook && text_equal(other->policy, error->policy) &&
-            equal_but_for_lines(other->message, error->message))
-            return true;
-    return false;
+    return vec_any(other, errors,
+                   other->hook == error->hook && text_equal(other->policy, error->policy) &&
+                       equal_but_for_lines(other->message, error->message));
 }
 
 const struct policy_error *find_regression(const struct policy_set *edited, const policy_error_list *errors,
                                            const struct policy_set *before, const policy_error_list *errors_before)
 {
-    vec_each (error, errors)
-        if (!inputs_caused(error) && !is_unchanged(edited, before, error->policy) &&
-            !(errors_before && is_among(error, errors_before)))
-            return error;
-    return NULL;
+    return vec_find(error, errors,
+                    !inputs_caused(error) && !is_unchanged(edited, before, error->policy) &&
+                        !(errors_before && is_among(error, errors_before)));
 }

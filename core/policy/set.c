@@ -76,10 +76,7 @@ const struct policy_file *policy_set_find(const struct policy_set *set, const ch
 
 bool policy_set_asks(const struct policy_set *set, const char *name)
 {
-    vec_each (file, &set->policies)
-        if (text_equal((*file)->name, name))
-            return true;
-    return false;
+    return vec_any(file, &set->policies, text_equal((*file)->name, name));
 }
 
 /* Refuses a name that nearly marks a policy or its params, such as cap.LUA or cap.params.yml. Ignoring such a file

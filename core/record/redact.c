@@ -222,14 +222,10 @@ static bool is_kept(const char *key, const struct policy_set *policies, const st
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (text_starts_with(key, known[i]))
             return true;
-    vec_each (prefix, prefixes)
-        if (text_starts_with(key, *prefix))
-            return true;
-    vec_each (file, &policies->files)
-        if ((*file)->role != ROLE_SPEC && !text_equal((*file)->origin, "bundled") &&
-            (is_named_in((*file)->text, key) || is_named_in((*file)->params, key)))
-            return true;
-    return false;
+    return vec_any(prefix, prefixes, text_starts_with(key, *prefix)) ||
+           (vec_any(file, &policies->files,
+                    (*file)->role != ROLE_SPEC && !text_equal((*file)->origin, "bundled") &&
+                        (is_named_in((*file)->text, key) || is_named_in((*file)->params, key))));
 }
 
 void redact_annotations(cJSON *json, const struct policy_set *policies, const string_list *prefixes)

@@ -31,13 +31,10 @@ bool prices_are_read(const struct connection *connection, const struct policy_se
         return true;
     if (!set)
         return false;
-    vec_each (policy, &set->policies)
-        if (!is_default_expander(*policy) && strstr((*policy)->text, "price"))
-            return true;
-    vec_each (file, &set->files)
-        if ((*file)->role == ROLE_MODULE && !text_equal((*file)->origin, "bundled") && strstr((*file)->text, "price"))
-            return true;
-    return false;
+    return vec_any(policy, &set->policies, !is_default_expander(*policy) && strstr((*policy)->text, "price")) ||
+           (vec_any(file, &set->files,
+                    (*file)->role == ROLE_MODULE && !text_equal((*file)->origin, "bundled") &&
+                        strstr((*file)->text, "price")));
 }
 
 static bool can_fetch(const struct connection *connection)
@@ -75,9 +72,8 @@ static bool command_reads_prices(const struct connection *connection)
 {
     const struct settings *settings = &connection->options->settings;
     struct policy_set *set;
-    struct error ignored;
 
-    (void)gather_policies(connection->cluster, settings, settings->policies, &set, &ignored);
+    (void)gather_policies(connection->cluster, settings, settings->policies, &set, IGNORE_ERROR);
     bool read = prices_are_read(connection, set);
 
     policy_set_free(set);
@@ -86,12 +82,10 @@ static bool command_reads_prices(const struct connection *connection)
 
 void prices_fetch_once(struct connection *connection, bool demanded)
 {
-    struct error ignored;
-
     if (!can_fetch(connection) || !(demanded || command_reads_prices(connection)))
         return;
     /* What the operator's tables hold is not fetched. The command reports a fault in them when it loads them itself. */
-    (void)prices_load(connection->cluster, &connection->options->settings, &ignored);
+    (void)prices_load(connection->cluster, &connection->options->settings, IGNORE_ERROR);
     double deadline = clock_steady() + COMMAND_WAITS;
     price_fetcher_run(fetcher_of(connection));
     while (!isnan(price_fetcher_busy_since(connection->prices)) && loop_step(connection->loop, deadline))

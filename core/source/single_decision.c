@@ -37,10 +37,9 @@ input_declaration_list find_declared_inputs(struct arena *arena, const struct po
         return (input_declaration_list){0};
     struct decider *decider = arena_new(arena, struct decider);
     struct decision_input input = decision_that_only_loads(set, settings);
-    struct error ignored;
 
     arena_defer(arena, free_decider, decider);
-    const struct plan *plan = decider_run(decider, &input, &ignored);
+    const struct plan *plan = decider_run(decider, &input, IGNORE_ERROR);
     return plan ? plan->policies.inputs : (input_declaration_list){0};
 }
 
@@ -95,10 +94,7 @@ enum exit_status gather_policies(const struct cluster *cluster, const struct set
 
 const struct policy_error *find_load_error(const struct plan *plan)
 {
-    vec_each (error, &plan->policies.errors)
-        if (error->hook == HOOK_LOAD)
-            return error;
-    return NULL;
+    return vec_find(error, &plan->policies.errors, error->hook == HOOK_LOAD);
 }
 
 const struct group_history *source_group_history(const struct source *source, const char *group)

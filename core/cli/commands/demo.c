@@ -21,13 +21,11 @@ static void print_setup(struct arena *arena, const struct simulation *simulation
     print_line("Policies: %s", text_join(arena, &policies, ", "));
     putchar('\n');
     table_add(&table, "GROUP", "CPU", "MEMORY", "PRICE/HOUR", "NODES");
-    vec_each (each, &groups) {
-        const struct node_group *group = *each;
+    vec_each_value (const struct node_group, group, &groups)
         table_add(&table, group->object.name, quantity_format_thousandths(arena, group->template->capacity.cpu),
                   quantity_format_bytes(arena, group->template->capacity.memory),
                   arena_printf(arena, "%.3f%s", group->price, group->spot ? " (spot)" : ""),
                   arena_printf(arena, "%d to %d", group->min_size, group->max_size));
-    }
     table_print(&table, "  ");
     putchar('\n');
 }

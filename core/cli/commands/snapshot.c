@@ -59,8 +59,7 @@ static void print_objects(struct snapshot_file_writer *writer, const struct clus
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         object_list objects = cluster_list(&writer->arena, cluster, kind);
 
-        vec_each (each, &objects) {
-            const struct object *object = *each;
+        vec_each_value (const struct object, object, &objects) {
             const char *text = map_get(&writer->texts[kind], object->key);
 
             if (!text || (kind == KIND_CONFIG_MAP && !is_ours(object, &options->settings)))

@@ -46,13 +46,12 @@ static const char *describe_health(struct arena *arena, const cJSON *status, con
 static const char *describe_pause(const cJSON *status, const cJSON *group)
 {
     unsigned paused = 0;
-    struct error ignored;
 
     json_each (pause, json_at(status, "pauses"))
         if (!json_text(pause, "group") || pause_covers(json_text(pause, "group"), text_at(group, "name")))
             json_each (kind, json_at(pause, "only"))
                 if (cJSON_IsString(kind))
-                    (void)pause_kind_parse(kind->valuestring, &paused, &ignored);
+                    (void)pause_kind_parse(kind->valuestring, &paused, IGNORE_ERROR);
     if ((paused & PAUSE_NODES) == PAUSE_NODES)
         return "paused";
     return paused & PAUSE_SCALE_UP ? "scale-up is paused" : paused & PAUSE_SCALE_DOWN ? "scale-down is paused" : NULL;

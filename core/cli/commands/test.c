@@ -133,9 +133,7 @@ static void lint_subjects(struct arena *arena, struct spec_report *report, const
 {
     string_list reported = {0};
 
-    vec_each (each, &run->set->files) {
-        const struct policy_file *file = *each;
-
+    vec_each_value (const struct policy_file, file, &run->set->files) {
         if (file->role > ROLE_MODULE)
             continue;
         const char *stem = arena_strndup(arena, file->name, strlen(file->name) - strlen(".lua"));

@@ -260,11 +260,10 @@ static const struct policy_set *with_replace_policy(struct arena *arena, const s
         cluster_find(&source->cluster, KIND_CONFIG_MAP, settings->namespace, settings->policy_configmap);
     struct policy_sources sources = {
         .config_map = config_map ? config_map->data : NULL, .replacing = true, .without_disk = true};
-    struct error ignored;
 
     if (policy_set_asks(own, "replace.lua"))
         return own;
-    if (!(*added = policy_set_gather(&sources, NULL, &ignored)))
+    if (!(*added = policy_set_gather(&sources, NULL, IGNORE_ERROR)))
         return NULL;
     struct policy_set *both = arena_copy(arena, own, sizeof *own);
     both->policies.capacity = both->policies.count; /* so that adding one copies the rest */
@@ -280,7 +279,6 @@ static void estimate_replacing(struct options *options, const struct source *sou
     SCOPED(single_decision) decision = {0};
     struct policy_set *added = NULL;
     struct decision_input input;
-    struct error ignored;
 
     settings.replace_nodes = true;
     if (source->daemon) {
@@ -291,7 +289,7 @@ static void estimate_replacing(struct options *options, const struct source *sou
         replacing.daemon = &input;
     }
     if ((!source->daemon || input.policies.set) &&
-        single_decision_make(&replacing, &settings, settings.policies, &decision, &ignored) == EXIT_DONE) {
+        single_decision_make(&replacing, &settings, settings.policies, &decision, IGNORE_ERROR) == EXIT_DONE) {
         report->replacing.known = true;
         vec_each (swap, &decision.plan->savings.swaps) {
             report->replacing.nodes += (*swap)->reason ? 0 : (*swap)->remove.count;

@@ -40,9 +40,7 @@ static int pick_offers(const struct doctor *doctor, struct machine_offer offers[
     if (!table)
         return 0;
     /* The table does not hold the offers whose fetch failed, so the groups' templates stand for them. */
-    vec_each (each, &groups) {
-        const struct node_group *group = *each;
-
+    vec_each_value (const struct node_group, group, &groups) {
         if (!table->fetch_problems.count || !group->template)
             continue;
         struct machine_offer offer =
@@ -71,9 +69,8 @@ static void rehearse_prices(struct doctor *doctor, struct rehearsal *rehearsal)
     const struct price_service *service = price_service_of(connection->provider_type->name);
     struct machine_offer offers[2];
     int count = service ? pick_offers(doctor, offers) : 0;
-    struct error ignored;
     struct price_client *client =
-        count ? price_client_open(service, connection->provider_type, &connection->env, &ignored) : NULL;
+        count ? price_client_open(service, connection->provider_type, &connection->env, IGNORE_ERROR) : NULL;
     double deadline = clock_steady() + REHEARSAL_TIMEOUT;
     bool quoted = false;
 

@@ -94,9 +94,8 @@ const char *doctor_names(const struct doctor *doctor, const string_list *names)
 
 bool doctor_knows_flags(const struct doctor *doctor)
 {
-    vec_each (name, &doctor->daemon->given)
-        if (!text_is_any(*name, "filename", "output", "now", "kubeconfig", "context", "kubernetes", "namespace", "v",
-                         "service-account", "daemon", "daemon-token-file", "n"))
-            return true;
-    return doctor->daemon != doctor->given;
+    return vec_any(name, &doctor->daemon->given,
+                   !text_is_any(*name, "filename", "output", "now", "kubeconfig", "context", "kubernetes", "namespace",
+                                "v", "service-account", "daemon", "daemon-token-file", "n")) ||
+           doctor->daemon != doctor->given;
 }

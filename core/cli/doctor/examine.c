@@ -48,12 +48,10 @@ void examine_cluster(struct doctor *doctor)
  * that are not its own. The plan that is made here serves only the last of these. */
 void examine_beside_daemon(struct doctor *doctor)
 {
-    struct error ignored;
-
     doctor_run_check(doctor, "leader", check_leader);
     doctor_run_check(doctor, "settings", check_settings);
     if (single_decision_make(&doctor->source, &doctor->daemon->settings, (string_list){0}, &doctor->decision,
-                             &ignored) != EXIT_DONE)
+                             IGNORE_ERROR) != EXIT_DONE)
         doctor->decision.plan = NULL;
     doctor_run_check(doctor, "metrics", check_metrics);
 }

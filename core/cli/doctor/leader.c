@@ -23,8 +23,7 @@ static void read_status(struct doctor *doctor)
     const struct config_map *config_map =
         cluster_find(&doctor->source.cluster, KIND_CONFIG_MAP, settings->namespace, settings->status_config_map_name);
     const char *text = config_map ? labels_get(config_map->data, "status") : NULL;
-    struct error ignored;
-    const cJSON *status = text ? input_parse(doctor->arena, text, &ignored) : NULL;
+    const cJSON *status = text ? input_parse(doctor->arena, text, IGNORE_ERROR) : NULL;
 
     if (seconds_since(doctor, status, "clusterWide.health.lastProbeTime") < STATUS_SECONDS)
         doctor->status = status;

@@ -115,9 +115,8 @@ static void need_inputs(struct need_collector *collector)
     struct doctor *doctor = collector->doctor;
     const struct settings *settings = collector->settings;
     struct policy_set *set;
-    struct error ignored;
 
-    if (gather_policies(&doctor->source.cluster, settings, doctor->given->settings.policies, &set, &ignored) !=
+    if (gather_policies(&doctor->source.cluster, settings, doctor->given->settings.policies, &set, IGNORE_ERROR) !=
         EXIT_DONE)
         return;
     input_declaration_list inputs = find_declared_inputs(doctor->arena, set, settings);

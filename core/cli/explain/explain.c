@@ -38,9 +38,7 @@ enum exit_status explain_not_found(struct arena *arena, const struct cluster *cl
     const char *slash = strchr(key, '/'), *namesake = NULL; /* in another namespace, as when -n is forgotten */
     string_list keys = {0};
 
-    vec_each (each, &objects) {
-        const struct object *object = *each;
-
+    vec_each_value (const struct object, object, &objects) {
         vec_add(arena, &keys, object->key);
         if (slash && !namesake && text_equal(object->name, slash + 1))
             namesake = object->key;

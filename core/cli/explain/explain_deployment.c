@@ -63,12 +63,9 @@ static struct deployment_facts gather(struct arena *arena, const struct cluster 
     vec_each (hpa, &horizontal)
         if (is_it(arena, &facts, (*hpa)->target.kind, (*hpa)->object.namespace, (*hpa)->target.name))
             vec_add(arena, &facts.horizontal, (*hpa)->object.key);
-    vec_each (each, &vertical) {
-        const struct vpa *vpa = *each;
-
+    vec_each_value (const struct vpa, vpa, &vertical)
         if (is_it(arena, &facts, vpa->target.kind, vpa->object.namespace, vpa->target.name))
             vec_add(arena, &facts.vertical, vpa->object.key);
-    }
     return facts;
 }
 
@@ -99,8 +96,7 @@ static void print_deployment(struct arena *arena, const struct deployment_facts 
         print_line("An autoscaler sets its replicas; see `autoscaler explain hpa %s`.", *key);
     vec_each (key, &facts->vertical)
         print_line("An autoscaler sizes its pods; see `autoscaler explain vpa %s`.", *key);
-    vec_each (each, sets) {
-        const struct pending_set *set = *each;
+    vec_each_value (const struct pending_set, set, sets) {
         struct table groups = {.arena = arena};
 
         putchar('\n');

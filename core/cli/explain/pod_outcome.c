@@ -66,8 +66,7 @@ pending_set_list group_by_outcome(struct arena *arena, const struct plan *plan, 
     pending_set_list sets = {0};
     SCOPED(map) by_key = {0};
 
-    vec_each (each, pods) {
-        const struct pod *pod = *each;
+    vec_each_value (const struct pod, pod, pods) {
         struct pod_outcome outcome = find_outcome(arena, plan, pod->object.key);
         const char *kind = NULL, *name = pod_workload_name(arena, pod->shape, pod->labels, &kind);
         const char *workload = name ? arena_printf(arena, "%s %s/%s", kind, pod->object.namespace, name) : NULL;

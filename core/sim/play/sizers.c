@@ -26,8 +26,7 @@ struct sizers *sizers_open(struct player *player)
     SCOPED(vpa_index) index = {0};
 
     vpa_index_build(&index, world->cluster);
-    vec_each (each, &world->controllers) {
-        struct controller *controller = *each;
+    vec_each_value (struct controller, controller, &world->controllers) {
         struct vpa_target target = {controller->pod_template ? controller->pod_template->shape->namespace : NULL,
                                     intern_find(controller->kind_name), intern_find(controller->name)};
         const vpa_list *vpas = map_get(&index.by_target, &target);

@@ -52,14 +52,13 @@ static bool parse_date(struct arena *arena, const char *text, double *seconds)
 {
     static const char midnight[] = "0000-00-00T00:00:00Z";
     size_t length = strlen(text), day = strlen("0000-00-00");
-    struct error ignored;
 
     if (length < day || text[4] != '-')
         return false;
     const char *rest = length < strlen(midnight) ? midnight + length : strpbrk(text + day, "Zz+-") ? "" : "Z";
     char *whole = arena_printf(arena, "%s%s", text, rest);
     whole[day] = whole[day] == ' ' ? 'T' : whole[day];
-    return timestamp_parse(whole, seconds, &ignored);
+    return timestamp_parse(whole, seconds, IGNORE_ERROR);
 }
 
 static bool parse_time(struct arena *arena, const char *text, double *seconds)
@@ -67,7 +66,6 @@ static bool parse_time(struct arena *arena, const char *text, double *seconds)
     /* Read as Unix seconds, a number this large would be past the year 5000, so it must be milliseconds. */
     const double least_milliseconds = 1e11;
     char *plain = arena_strdup(arena, text), *comma = strchr(plain, ',');
-    struct error ignored;
 
     if (comma)
         *comma = '.';
@@ -77,7 +75,8 @@ static bool parse_time(struct arena *arena, const char *text, double *seconds)
         *seconds /= *seconds >= least_milliseconds ? 1000 : 1;
         return *seconds < least_milliseconds;
     }
-    return parse_clock(plain, seconds) || parse_date(arena, plain, seconds) || duration_parse(plain, seconds, &ignored);
+    return parse_clock(plain, seconds) || parse_date(arena, plain, seconds) ||
+           duration_parse(plain, seconds, IGNORE_ERROR);
 }
 
 /* A good time or a good value is enough, so that a first row with a fault is reported, and not skipped as a title. */

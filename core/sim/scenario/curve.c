@@ -13,7 +13,6 @@ double read_span(struct reader *reader, const cJSON *object, const char *path, d
     const cJSON *value = json_at(object, path);
     const char *text = cJSON_GetStringValue(value), *unit = text ? strchr(text, 'd') : NULL;
     double days = 0, rest = 0;
-    struct error ignored;
 
     if (!value || (cJSON_IsNumber(value) && value->valuedouble == 0))
         return value ? 0 : fallback;
@@ -23,7 +22,7 @@ double read_span(struct reader *reader, const cJSON *object, const char *path, d
     }
     const char *hours = unit ? unit + 1 : text;
     if ((unit && !text_to_number(arena_strndup(reader->arena, text, (size_t)(unit - text)), &days)) ||
-        ((*hours || !unit) && !duration_parse(hours, &rest, &ignored)) || !(days < 1e5)) {
+        ((*hours || !unit) && !duration_parse(hours, &rest, IGNORE_ERROR)) || !(days < 1e5)) {
         reader_fail(reader, object, path, "\"%s\" is not a duration such as 90s, 1h30m or 7d", text);
         return fallback;
     }

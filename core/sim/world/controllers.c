@@ -191,8 +191,7 @@ static void shed(struct world *world, struct controller *controller, int count)
 {
     VEC(struct victim) victims = {0};
 
-    vec_each (each, &controller->pods) {
-        struct sim_pod *pod = *each;
+    vec_each_value (struct sim_pod, pod, &controller->pods) {
         struct victim victim = {pod, 0, ilogb(fmax(1, world->now - pod->created) * 1e9)};
 
         if (pod->state == SIM_STOPPING || pod->detached)
@@ -239,10 +238,7 @@ void controllers_settle(struct world *world)
 
 static bool runs_pod_of(const struct machine *machine, const struct controller *controller)
 {
-    vec_each (pod, &machine->pods)
-        if ((*pod)->controller == controller)
-            return true;
-    return false;
+    return vec_any(pod, &machine->pods, (*pod)->controller == controller);
 }
 
 void start_daemon(struct world *world, struct controller *daemon_set, struct machine *machine)
@@ -252,9 +248,7 @@ void start_daemon(struct world *world, struct controller *daemon_set, struct mac
 
 void start_daemons(struct world *world, struct machine *machine, bool is_new)
 {
-    vec_each (each, &world->controllers) {
-        struct controller *controller = *each;
-
+    vec_each_value (struct controller, controller, &world->controllers) {
         if (controller->kind != KIND_DAEMON_SET || !controller->pod_template || runs_pod_of(machine, controller))
             continue;
         /* The template says where it runs: a running pod's affinity names its own node. */

@@ -336,9 +336,7 @@ void pods_advance(struct world *world)
             vec_push(&due, *pod);
         else
             world->next_pod_due = fmin(world->next_pod_due, (*pod)->due);
-    vec_each (each, &due) {
-        struct sim_pod *pod = *each;
-
+    vec_each_value (struct sim_pod, pod, &due) {
         if (pod->state == SIM_STARTING) {
             set_state(world, pod, SIM_READY, pod->machine, world->now + pod->run_for);
             continue;
@@ -352,9 +350,7 @@ void pods_advance(struct world *world)
 
 void budgets_publish(struct world *world)
 {
-    vec_each (each, &world->budgets) {
-        struct sim_budget *budget = *each;
-
+    vec_each_value (struct sim_budget, budget, &world->budgets) {
         if (budget->published == disruptions_allowed(budget))
             continue;
         budget->published = disruptions_allowed(budget);

@@ -57,9 +57,7 @@ void usage_add_pods(const struct world *world, const struct controller *controll
     const struct pod_template *last = NULL;
     struct pod_usage *usage = NULL;
 
-    vec_each (each, &controller->pods) {
-        const struct sim_pod *pod = *each;
-
+    vec_each_value (const struct sim_pod, pod, &controller->pods) {
         if (pod->state != SIM_READY)
             continue;
         if (pod->pod_template != last)
