@@ -184,9 +184,7 @@ static void find_needs(struct price_fetcher *fetcher)
 
     vec_each (entry, &fetcher->entries)
         entry->needed = false;
-    map_each (slot, &cluster->objects[KIND_NODE_GROUP]) {
-        const struct node_group *group = slot->value;
-
+    map_each_value (const struct node_group, group, &cluster->objects[KIND_NODE_GROUP]) {
         /* A Fleet's offerings are priced by whole lists, in its catalog. There are too many to ask about one by one. */
         if (group->template && !group->offering)
             need(fetcher, &tables, group->template, group);
