@@ -115,28 +115,21 @@ static struct daemon_answer ask_at(struct options *options, struct ev_loop *loop
 
 static struct daemon_answer ask_leader(struct options *options, struct ev_loop *loop, const char *path)
 {
-    struct found_leader leader = {0};
+    SCOPED(found_leader) leader = {0};
     struct daemon_answer answer = {.outcome = DAEMON_ABSENT};
     struct error err;
 
-    if (!leader_find(&leader, options, loop, &err)) {
-        answer.why = arena_strdup(&options->arena, err.message);
-        leader_release(&leader);
-        return answer;
-    }
+    if (!leader_find(&leader, options, loop, &err))
+        return (struct daemon_answer){DAEMON_ABSENT, .why = arena_strdup(&options->arena, err.message)};
     if (leader.on_this_host)
         answer = ask_at(options, loop, leader.url, leader.identity, path);
     /* Two hosts may have one name, so a daemon that is not found here may still be in a pod. */
-    if (!answer.daemon && !answer.status) {
-        if (leader_forward(&leader, options, &err))
-            answer = ask_at(options, loop, leader.url, leader.identity, path);
-        else
-            answer = (struct daemon_answer){
-                DAEMON_FAILED,
-                .why = arena_printf(&options->arena, "cannot reach the leader, %s: %s", leader.identity, err.message)};
-    }
-    leader_release(&leader);
-    return answer;
+    if (answer.daemon || answer.status)
+        return answer;
+    if (leader_forward(&leader, options, &err))
+        return ask_at(options, loop, leader.url, leader.identity, path);
+    return (struct daemon_answer){DAEMON_FAILED, .why = arena_printf(&options->arena, "cannot reach the leader, %s: %s",
+                                                                     leader.identity, err.message)};
 }
 
 struct daemon_answer daemon_ask(struct options *options, const char *path)

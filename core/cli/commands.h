@@ -1,7 +1,10 @@
-/* The commands, a file each. Each prints its results and messages, and returns the exit status. */
+/* The table of commands. Its functions are in core/cli/commands, and nothing but the table calls most of them. Each
+ * prints its results and messages, and returns the exit status. */
 #pragma once
 
 #include "core/config/options.h"
+
+typedef enum exit_status command_function(struct options *options);
 
 struct command {
     const char *name;  /* "" for the daemon */
@@ -9,33 +12,16 @@ struct command {
     const char *summary;
     const char *examples;
     int most_arguments;
-    enum exit_status (*run)(struct options *options);
+    command_function *run;
 };
 
 /* Ends with a NULL name. */
 extern const struct command commands[];
 const struct command *command_find(const char *name);
 
-enum exit_status command_check(struct options *options);
-enum exit_status command_completion(struct options *options);
-enum exit_status command_cost(struct options *options);
-enum exit_status command_daemon(struct options *options);
-enum exit_status command_demo(struct options *options);
-enum exit_status command_doctor(struct options *options);
-enum exit_status command_eval(struct options *options);
-enum exit_status command_explain(struct options *options);
-enum exit_status command_help(struct options *options);
-enum exit_status command_history(struct options *options);
-enum exit_status command_pause(struct options *options);
-enum exit_status command_plan(struct options *options);
-enum exit_status command_policy(struct options *options);
-enum exit_status command_resume(struct options *options);
-enum exit_status command_rotate(struct options *options);
-enum exit_status command_simulate(struct options *options);
-enum exit_status command_snapshot(struct options *options);
-enum exit_status command_status(struct options *options);
-enum exit_status command_test(struct options *options);
-enum exit_status command_version(struct options *options);
+command_function command_check, command_completion, command_cost, command_daemon, command_demo, command_doctor,
+    command_eval, command_explain, command_help, command_history, command_pause, command_plan, command_policy,
+    command_resume, command_rotate, command_simulate, command_snapshot, command_status, command_test, command_version;
 
 /* What the user types to run it: "autoscaler", or "kubectl autoscaler". */
 extern const char *program_name;

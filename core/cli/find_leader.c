@@ -140,14 +140,11 @@ static bool start_kubectl(struct found_leader *leader, const string_list *words,
         dprintf(STDOUT_FILENO, "cannot run kubectl: %s", strerror(errno));
         _exit(EXIT_FAILURE);
     }
-    if (pid < 0) {
+    if (pid < 0)
         error_set(err, "cannot start kubectl: %s", strerror(errno));
-        close(ends[0]);
-    } else {
-        leader->kubectl = pid;
-        leader->kubectl_output = ends[0];
-    }
     close(ends[1]);
+    leader->kubectl = pid;
+    leader->kubectl_output = ends[0];
     return pid > 0;
 }
 
@@ -204,11 +201,11 @@ bool leader_forward(struct found_leader *leader, struct options *options, struct
     return port != 0;
 }
 
-void leader_release(struct found_leader *leader)
+void found_leader_free(struct found_leader *leader)
 {
     if (leader->kubectl) {
         /* If the event loop has reaped it already, its id may be another process's by now. */
-        if (waitpid(leader->kubectl, NULL, WNOHANG) == 0) {
+        if (leader->kubectl > 0 && waitpid(leader->kubectl, NULL, WNOHANG) == 0) {
             kill(leader->kubectl, SIGKILL);
             waitpid(leader->kubectl, NULL, 0);
         }
@@ -216,5 +213,4 @@ void leader_release(struct found_leader *leader)
     }
     if (leader->kube)
         kube_close(leader->kube);
-    *leader = (struct found_leader){0};
 }

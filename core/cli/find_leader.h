@@ -14,13 +14,13 @@ struct found_leader {
 
     struct kube *kube;
     const char *host, *namespace; /* the namespace is the Lease's */
-    pid_t kubectl;                /* 0 if none runs */
+    pid_t kubectl;                /* 0 until one is started; -1 if that failed */
     int kubectl_output;
 };
 
-/* False, with the reason, if no daemon with an API is known to lead. Call leader_release either way. */
+/* False, with the reason, if no daemon with an API is known to lead. Call found_leader_free either way. */
 [[nodiscard]] bool leader_find(struct found_leader *leader, struct options *options, struct ev_loop *loop,
                                struct error *err);
 /* Finds the leader's pod, and runs `kubectl port-forward` to it with the user's own credentials. */
 [[nodiscard]] bool leader_forward(struct found_leader *leader, struct options *options, struct error *err);
-void leader_release(struct found_leader *leader);
+void found_leader_free(struct found_leader *leader);

@@ -4,14 +4,9 @@
 #include "core/base/text.h"
 #include "core/plan/wording.h"
 
-static const char *text_or_dash(const cJSON *event, const char *key)
-{
-    return json_text_or(event, key, "-");
-}
-
 static const char *describe_event(struct arena *arena, const cJSON *event, const char *pod)
 {
-    const char *detail = text_or_dash(event, "detail");
+    const char *detail = json_text_or(event, "detail", "-");
     string_list pods = {0};
 
     json_each (key, json_at(event, "pods"))
@@ -27,8 +22,9 @@ void print_history_table(struct arena *arena, const cJSON *events, const char *p
     struct table table = table_new(arena, "TIME", "ACTION", "GROUP", "OBJECT", "POLICY", "DETAIL");
 
     json_each (event, events)
-        table_add(&table, text_or_dash(event, "time"), text_or_dash(event, "action"), text_or_dash(event, "nodeGroup"),
-                  text_or_dash(event, json_text(event, "workload") ? "workload" : "node"),
-                  text_or_dash(event, "policy"), describe_event(arena, event, pod));
+        table_add(&table, json_text_or(event, "time", "-"), json_text_or(event, "action", "-"),
+                  json_text_or(event, "nodeGroup", "-"),
+                  json_text_or(event, json_text(event, "workload") ? "workload" : "node", "-"),
+                  json_text_or(event, "policy", "-"), describe_event(arena, event, pod));
     table_print(&table, "");
 }

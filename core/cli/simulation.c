@@ -11,11 +11,6 @@
 
 enum { MOST_RUNS = 6 };
 
-static void release_policies(const void *set)
-{
-    policy_set_free((struct policy_set *)set);
-}
-
 /* Names a run by the policies that the user chose, or else by the first default policy. */
 static string_list name_policies(struct arena *arena, const struct policy_set *set, const string_list *paths)
 {
@@ -43,7 +38,6 @@ static enum exit_status add_run(struct simulation *simulation, const struct sett
 
     if (status != EXIT_DONE)
         return fail_with(status, &err);
-    arena_defer(arena, release_policies, set);
     if (policy_set_asks(set, "grpc.lua"))
         log_warning("A simulation does not ask the gRPC expander, so the other expanders choose");
     struct sim_run run = {.policies = name_policies(arena, set, &paths),
@@ -57,27 +51,21 @@ static enum exit_status add_run(struct simulation *simulation, const struct sett
     return EXIT_DONE;
 }
 
-/* Adds a run with more flags after those of the command line, so that they override it. */
-static enum exit_status add_run_with_flags(struct simulation *simulation, const struct options *options,
-                                           const char *flags)
-{
-    struct error err;
-    struct options *other = options_extend(&simulation->arena, options, flags, &err);
-
-    if (!other)
-        return fail_with(EXIT_USAGE, &err);
-    options_adapt_to_simulation(other);
-    return add_run(simulation, &other->settings, other->settings.policies, flags);
-}
-
 static enum exit_status add_runs(struct simulation *simulation, const struct options *options)
 {
     enum exit_status status = add_run(simulation, &options->settings, options->settings.policies, NULL);
+    struct error err;
 
     for (int i = 0; status == EXIT_DONE && i < options->against.count; i++)
         status = add_run(simulation, &options->settings, (string_list){&options->against.items[i], 1, 1}, NULL);
-    for (int i = 0; status == EXIT_DONE && i < options->against_flags.count; i++)
-        status = add_run_with_flags(simulation, options, options->against_flags.items[i]);
+    for (int i = 0; status == EXIT_DONE && i < options->against_flags.count; i++) {
+        struct options *other = options_extend(&simulation->arena, options, options->against_flags.items[i], &err);
+
+        if (!other)
+            return fail_with(EXIT_USAGE, &err);
+        options_adapt_to_simulation(other);
+        status = add_run(simulation, &other->settings, other->settings.policies, options->against_flags.items[i]);
+    }
     return status;
 }
 
@@ -90,24 +78,18 @@ static void show_progress(double done)
             100 * done);
 }
 
-static bool read_input(struct simulation *simulation, struct options *options, struct scenario_input input,
-                       struct error *err)
-{
-    if (1 + options->against.count + options->against_flags.count > MOST_RUNS)
-        return error_set(err, "at most %d runs can be compared; drop an --against", MOST_RUNS);
-    options_adapt_to_simulation(options);
-    input.start = options_now(options, 0);
-    input.settings = &options->settings;
-    return scenario_read(&simulation->scenario, &input, err) &&
-           prices_load(&simulation->scenario.cluster, &options->settings, err);
-}
-
 enum exit_status simulation_run(struct simulation *simulation, struct options *options, struct scenario_input input)
 {
     bool on_terminal = isatty(STDERR_FILENO);
     struct error err;
 
-    if (!read_input(simulation, options, input, &err))
+    if (1 + options->against.count + options->against_flags.count > MOST_RUNS)
+        return fail_saying(EXIT_USAGE, "at most %d runs can be compared; drop an --against", MOST_RUNS);
+    options_adapt_to_simulation(options);
+    input.start = options_now(options, 0);
+    input.settings = &options->settings;
+    if (!scenario_read(&simulation->scenario, &input, &err) ||
+        !prices_load(&simulation->scenario.cluster, &options->settings, &err))
         return fail_with(EXIT_USAGE, &err);
     enum exit_status status = require_policy_config_map(&simulation->scenario.cluster, options, true);
     if (status == EXIT_DONE)
@@ -123,8 +105,10 @@ enum exit_status simulation_run(struct simulation *simulation, struct options *o
 
 void simulation_free(struct simulation *simulation)
 {
-    vec_each (run, &simulation->runs)
+    vec_each (run, &simulation->runs) {
         sim_run_free(run);
+        policy_set_free((struct policy_set *)run->play.policies);
+    }
     scenario_free(&simulation->scenario);
     arena_free(&simulation->arena);
 }

@@ -102,8 +102,7 @@ static bool take_flag(struct flag_parser *parser, const char *argument, struct e
     /* A comma list that has a default (--expander) is one string upstream, so each use replaces the one before. */
     if (flag->type == FLAG_COMMA_LIST && flag->fallback)
         *(string_list *)place_of(parser, flag) = (string_list){0};
-    if (!options_given(options, flag->name))
-        vec_add(&options->arena, &options->given, flag->name);
+    string_list_add_once(&options->arena, &options->given, flag->name);
     return flag_value_parse(&options->arena, flag->type, value, place_of(parser, flag), err) ||
            error_prefix(err, "--%s", flag->name);
 }
@@ -241,23 +240,18 @@ bool options_parse(struct options *options, int count, char *const *arguments, s
     SCOPED(arena) scratch = {0};
     string_list faults = options_parse_all(options, count, arguments, &scratch);
 
-    if (faults.count)
-        error_set(err, "%s", faults.items[0]);
-    return !faults.count;
+    return !faults.count || error_set(err, "%s", faults.items[0]);
 }
 
 bool options_suit(const struct options *options, const char *command, struct error *err)
 {
     SCOPED(arena) scratch = {0};
-    bool suits = true;
 
-    vec_each (name, &options->given) {
-        const char *commands = find_flag(*name)->commands;
-        if (suits && !flag_suits(find_flag(*name), command))
-            suits = error_set(err, "--%s is not for %s; it goes with: %s", *name, *command ? command : "the daemon",
-                              text_trim(&scratch, commands));
-    }
-    return suits;
+    vec_each (name, &options->given)
+        if (!flag_suits(find_flag(*name), command))
+            return error_set(err, "--%s is not for %s; it goes with: %s", *name, *command ? command : "the daemon",
+                             text_trim(&scratch, find_flag(*name)->commands));
+    return true;
 }
 
 struct options *options_extend(struct arena *arena, const struct options *options, const char *flags, struct error *err)

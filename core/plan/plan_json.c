@@ -105,11 +105,7 @@ cJSON *plan_to_json(struct arena *arena, const struct plan *plan)
     vec_each (fleet, &plan->fleets)
         json_append(json_ensure_array(arena, root, "fleets"), plan_fleet_to_json(arena, fleet));
     json_put(arena, root, "groupSettings", plan_settings_to_json(arena, &plan->group_settings, NULL));
-    vec_each (error, &plan->policies.errors) {
-        cJSON *entry = add_entry(arena, json_member(root, "policyErrors"), "policy", error->policy);
-        json_put_text(arena, entry, "hook", hook_names[error->hook]);
-        json_put_text(arena, entry, "message", error->message);
-    }
+    policy_errors_add_to_json(arena, root, &plan->policies.errors);
     vec_each (policy, &plan->policies.policies)
         json_append(json_member(root, "policies"), json_from_text(arena, policy->name));
     json_put_text(arena, root, "policyVersion", plan->policies.version);

@@ -1,8 +1,7 @@
 /* The `can_serve` hook: for how many of one workload's pods a group may buy nodes. */
 #pragma once
 
-#include "core/policy/can_add_hook.h"
-
+#include "core/policy/limit_hooks.h"
 /* It must stay as it is for as long as the host lasts, since a policy's view of it is kept by its address. */
 struct demand_facts {
     struct hook_subject subject;

@@ -34,7 +34,7 @@ static void push_table_from(lua_State *lua, const char *json)
     static struct arena scratch; /* reused, since a policy can clear a field and read it again without end */
 
     arena_reset(&scratch);
-    const cJSON *value = json ? json_parse(&scratch, json, strlen(json), IGNORE_ERROR) : NULL;
+    const cJSON *value = json_try_parse(&scratch, json);
 
     if (cJSON_IsObject(value) || cJSON_IsArray(value))
         lua_push_json(lua, value);

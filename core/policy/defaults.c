@@ -2,18 +2,18 @@
 
 #include "core/base/text.h"
 
+static bool is_container(const cJSON *value)
+{
+    return cJSON_IsObject(value) || cJSON_IsArray(value);
+}
+
 static const char *type_of(const cJSON *value)
 {
-    if (cJSON_IsObject(value) || cJSON_IsArray(value))
+    if (is_container(value))
         return cJSON_IsArray(value) ? "a list" : "a mapping";
     if (cJSON_IsBool(value))
         return "true or false";
     return cJSON_IsNumber(value) ? "a number" : cJSON_IsString(value) ? "text" : "nothing";
-}
-
-static bool is_container(const cJSON *value)
-{
-    return cJSON_IsObject(value) || cJSON_IsArray(value);
 }
 
 static bool check_type(const cJSON *fallback, const cJSON *value, const char *path, struct error *err)

@@ -1,5 +1,5 @@
-/* What `can_add` and `can_serve` share. Both answer with a bound, every policy is asked, and the tightest bound stands.
- * Text in the answers lives in the host's arena. */
+/* The hook `can_add`, which says how many more nodes a group may get, and what it shares with `can_serve`. Both answer
+ * with a bound, every policy is asked, and the tightest bound stands. Text in the answers lives in the host's arena. */
 #pragma once
 
 #include <limits.h>
@@ -27,3 +27,10 @@ void bound_keep_lower(struct bound *kept, struct bound other);
 void bound_keep_higher(struct bound *kept, struct bound other);
 /* As the plan words a refusal: "declined by cap.lua: 9 of 10 are spent (OverBudget)". */
 const char *bound_describe(struct arena *arena, const struct objection *source);
+
+/* What nodes are bought for. A policy sees it as ctx.purpose. */
+enum purchase_purpose { FOR_PODS, FOR_BALANCE, FOR_MINIMUM, FOR_HEADROOM, FOR_REPLACE, PURPOSE_COUNT };
+extern const char *const purpose_names[PURPOSE_COUNT];
+
+/* The least that any policy allows. A hook that fails allows none. */
+struct bound policies_can_add(struct host *host, const struct group_facts *group, enum purchase_purpose purpose);

@@ -1,6 +1,7 @@
 /* What policies hand back beside their answers. It is part of the plan, and lives in the plan's arena. */
 #pragma once
 
+#include "core/base/json.h"
 #include "core/base/vec.h"
 #include "core/cluster/policy_input.h"
 #include "core/policy/hook_table.h"
@@ -13,6 +14,8 @@ struct policy_error {
     const char *message;
 };
 typedef VEC(struct policy_error) policy_error_list;
+/* Adds them to the array `policyErrors` of `root`, which is made if it is not there. */
+void policy_errors_add_to_json(struct arena *arena, cJSON *root, const policy_error_list *errors);
 
 struct policy_note {
     enum { NOTE_LOG, NOTE_EVENT, NOTE_WARNING, NOTE_METRIC } kind;

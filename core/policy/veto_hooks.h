@@ -41,5 +41,8 @@ struct objection policies_can_replace(struct host *host, const struct swap_facts
 struct objection policies_can_disrupt(struct host *host, struct disruption disruption, int group_nodes,
                                       const disruption_list *under_way);
 
+/* `must_replace` is the reverse of a veto: the first policy that says true stands, and one that fails has no opinion.
+ * The answer's `policy` is NULL unless the node must be replaced. */
+struct objection policies_must_replace(struct host *host, const struct node_facts *node);
 /* Adds one of the nodes that a swap would remove to the swap's subject, which starts zeroed. */
 void subject_add_swapped_node(struct arena *arena, struct hook_subject *subject, const struct node *node);

@@ -5,16 +5,18 @@
 
 #include "core/base/embedded.h"
 #include "core/base/text.h"
+#include "core/policy/guard.h"
 #include "core/policy/host.h"
 #include "core/policy/native.h"
 #include "core/policy/sandbox.h"
 #include "core/policy/strict.h"
+#include "core/policy/views.h"
 
 struct lint {
     struct arena *arena;
     const struct policy_set *set;
     const struct policy_file *file;
-    string_list mistakes;
+    string_list *mistakes;
 };
 
 static void push_request(lua_State *lua, const struct lint *lint)
@@ -22,8 +24,7 @@ static void push_request(lua_State *lua, const struct lint *lint)
     string_list keys = policy_table_keys(lint->arena);
 
     lua_newtable(lua);
-    lua_pushstring(lua, lint->file->name);
-    lua_setfield(lua, -2, "policy");
+    view_set_text(lua, "policy", lint->file->name);
     strict_push_texts(lua, lint->set);
     lua_setfield(lua, -2, "texts");
     sandbox_push_global_names(lua);
@@ -67,24 +68,19 @@ static int run_rules(lua_State *lua)
     lua_call(lua, 1, 1);
     for (int i = 1; i <= (int)lua_objlen(lua, -1); i++) {
         lua_rawgeti(lua, -1, i);
-        vec_add(lint->arena, &lint->mistakes, arena_strdup(lint->arena, lua_tostring(lua, -1)));
+        string_list_add_once(lint->arena, lint->mistakes, arena_strdup(lint->arena, lua_tostring(lua, -1)));
         lua_pop(lua, 1);
     }
     return 0;
 }
 
-string_list lint_policy(struct arena *arena, const struct policy_set *set, const struct policy_file *file)
+void lint_policy(struct arena *arena, const struct policy_set *set, const struct policy_file *file,
+                 string_list *mistakes)
 {
-    struct lint lint = {.arena = arena, .set = set, .file = file};
-
     if (text_equal(file->origin, "bundled"))
-        return lint.mistakes;
-    lua_State *lua = luaL_newstate();
-    if (!lua)
-        mem_exhausted();
-    if (lua_cpcall(lua, run_rules, &lint) != 0)
-        vec_add(arena, &lint.mistakes,
-                arena_printf(arena, "%s:1: cannot be checked: %s", file->name, lua_tostring(lua, -1)));
-    lua_close(lua);
-    return lint.mistakes;
+        return;
+    lua_State *lua = guard_new_state();
+    if (lua_cpcall(lua, run_rules, &(struct lint){arena, set, file, mistakes}) != 0)
+        vec_add(arena, mistakes, arena_printf(arena, "%s:1: cannot be checked: %s", file->name, lua_tostring(lua, -1)));
+    guard_close_state(lua);
 }

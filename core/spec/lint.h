@@ -4,6 +4,7 @@
 
 #include "core/policy/set.h"
 
-/* The mistakes in one of the set's files and in the files that it requires. Each starts with "file.lua:LINE: ". A
- * bundled file has none. It only compiles the files, so it needs no child process. */
-string_list lint_policy(struct arena *arena, const struct policy_set *set, const struct policy_file *file);
+/* Adds to `mistakes`, unless it has them, those in one of the set's files and in the files that it requires. Each
+ * starts with "file.lua:LINE: ". A bundled file has none. It only compiles the files, so it needs no child process. */
+void lint_policy(struct arena *arena, const struct policy_set *set, const struct policy_file *file,
+                 string_list *mistakes);

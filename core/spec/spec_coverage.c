@@ -62,10 +62,8 @@ void coverage_merge(struct arena *arena, coverage_list *total, const coverage_li
 static bool *find_executable_lines(struct arena *arena, const struct line_coverage *coverage)
 {
     bool *executable = arena_array(arena, bool, coverage->line_count + 1);
-    lua_State *lua = luaL_newstate();
+    lua_State *lua = guard_new_state();
 
-    if (!lua)
-        mem_exhausted();
     luaL_openlibs(lua);
     if (luaL_dostring(lua, embedded_find("lua/autoscaler/testing/lines.lua")->text) == 0) {
         lua_pushstring(lua, coverage->file->text);
@@ -76,7 +74,7 @@ static bool *find_executable_lines(struct arena *arena, const struct line_covera
             lua_pop(lua, 1);
         }
     }
-    lua_close(lua);
+    guard_close_state(lua);
     return executable;
 }
 

@@ -14,10 +14,12 @@
 #include "core/config/options.h"
 #include "core/policy/context.h"
 #include "core/policy/defaults.h"
+#include "core/policy/guard.h"
 #include "core/policy/lua_json.h"
 #include "core/policy/native.h"
 #include "core/policy/stored_state.h"
 #include "core/policy/strict.h"
+#include "core/policy/views.h"
 #include "core/sim/report/comparison.h"
 #include "core/source/prices.h"
 #include "core/source/single_decision.h"
@@ -222,7 +224,7 @@ static cJSON *plan_scene(struct plan_call *call, struct error *err)
     const char *state = find_state(&plan->policies.states, policy, find_state(&call->states, policy, "{}"));
     cJSON *reply = json_copy(&scratch, plan_to_json(&scratch, plan));
 
-    json_set(&scratch, reply, "state", json_parse(&scratch, state, strlen(state), err));
+    json_set(&scratch, reply, "state", json_try_parse(&scratch, state));
     return reply;
 }
 
@@ -248,21 +250,19 @@ static cJSON *simulate_scene(struct plan_call *call, struct error *err)
     struct settings *settings = &call->options.settings;
     SCOPED(scenario) scenario = {0};
     SCOPED(sim_run) run = {.title = "the scene", .play = {.scenario = &scenario, .settings = settings}};
-    cJSON *reply = NULL;
 
     options_adapt_to_simulation(&call->options);
     bool ready = read_scenario(call, &scenario, err) && gather_policy_set(call, err);
     run.play.policies = call->decision.policies;
-    if (ready && sim_runs_play(&run, 1, NULL, err)) {
-        string_list unmet = find_unmet(&scratch, &scenario, run.outcome);
+    if (!ready || !sim_runs_play(&run, 1, NULL, err))
+        return NULL;
 
-        reply = json_object(&scratch);
-        outcome_to_json(&scratch, reply, run.outcome);
-        json_put(&scratch, reply, "unmet", json_from_texts(&scratch, &unmet));
-        json_put(&scratch, reply, "decisions", journal_to_json(&scratch, run.outcome));
-        reply = json_copy(&scratch, reply);
-    }
-    return reply;
+    string_list unmet = find_unmet(&scratch, &scenario, run.outcome);
+    cJSON *reply = json_object(&scratch);
+    outcome_to_json(&scratch, reply, run.outcome);
+    json_put(&scratch, reply, "unmet", json_from_texts(&scratch, &unmet));
+    json_put(&scratch, reply, "decisions", journal_to_json(&scratch, run.outcome));
+    return json_copy(&scratch, reply);
 }
 
 static cJSON *run_plan_call(struct spec_engine *engine, cJSON *request, struct error *err)
@@ -312,8 +312,7 @@ void spec_engine_push(lua_State *lua, struct spec_engine *engine)
     lua_setfield(lua, -2, "flags");
     lua_pushcfunction(lua, merge_params);
     lua_setfield(lua, -2, "params");
-    lua_pushboolean(lua, strict_is_enabled());
-    lua_setfield(lua, -2, "strict");
+    view_set_bool(lua, "strict", strict_is_enabled());
     lua_pushlightuserdata(lua, engine);
     lua_pushcclosure(lua, make_plan, 1);
     lua_setfield(lua, -2, "plan");
@@ -365,14 +364,12 @@ enum exit_status library_call(struct options *options, const char *function)
     if (folder)
         vec_add(arena, &sources.paths, folder);
     struct policy_set *set = policy_set_gather(&sources, NULL, &err);
-    lua_State *lua = luaL_newstate();
-    if (!lua)
-        mem_exhausted();
+    lua_State *lua = guard_new_state();
     call.engine = (struct spec_engine){.set = set, .folder = folder ? folder : "."};
     if (!set || lua_cpcall(lua, make_call, &call) != 0)
         json_put_text(arena, call.reply, "fault", set ? lua_tostring(lua, -1) : err.message);
     print_json(call.reply);
-    lua_close(lua);
+    guard_close_state(lua);
     policy_set_free(set);
     return EXIT_DONE;
 }

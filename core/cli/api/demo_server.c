@@ -9,9 +9,9 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cli/api/overview.h"
+#include "core/cli/api/routes.h"
 #include "core/cli/api/status.h"
 #include "core/cli/cost/cost_report.h"
-#include "core/cli/page/page_files.h"
 #include "core/daemon/api_access.h"
 
 /* Virtual seconds to a real one. */
@@ -39,36 +39,29 @@ static void add_workloads(struct arena *arena, cJSON *root, const struct world *
     }
 }
 
-const char *demo_describe(struct arena *arena, const struct play_moment *moment)
+const char *demo_describe(struct arena *arena, const struct world *world, const struct history *history,
+                          const struct plan *plan)
 {
-    const struct cluster *cluster = moment->world->cluster;
-    const struct plan *plan = moment->plan;
+    const struct cluster *cluster = world->cluster;
     object_list price_tables = cluster_list(arena, cluster, KIND_PRICE_TABLE);
     cJSON *root = json_object(arena), *groups = json_ensure_array(arena, root, "nodeGroups");
-    cJSON *errors = json_ensure_array(arena, root, "policyErrors");
     double cost = 0;
 
     vec_each (node, &plan->nodes)
         cost += price_of_planned_node(cluster, &price_tables, plan, node);
     vec_each (group, &plan->groups)
-        json_append(groups, group_status_to_json(arena, cluster, moment->history, group, plan->now));
-    vec_each (error, &plan->policies.errors)
-        json_append(errors, policy_error_status_to_json(arena, error));
+        json_append(groups, group_status_to_json(arena, cluster, history, group, plan->now));
+    policy_errors_add_to_json(arena, root, &plan->policies.errors);
     json_put_figure(arena, root, "cost", cost);
     json_put_number(arena, root, "revision", (double)cluster->revision);
     json_put_number(arena, root, "nodes", plan->nodes.count);
-    json_put_number(arena, root, "pendingPods", moment->world->pending.count);
+    json_put_number(arena, root, "pendingPods", world->pending.count);
     json_put_time(arena, root, "lastDecision.time", plan->now);
     json_put_text(arena, root, "lastDecision.halt", plan->halt);
     json_put_number(arena, root, "lastDecision.unhelpedPods", plan->unhelped.count);
     overview_add(arena, root, cluster, plan, NULL);
-    add_workloads(arena, root, moment->world);
+    add_workloads(arena, root, world);
     return json_to_text(arena, root);
-}
-
-static cJSON *read_frame(struct arena *arena, const struct play_frame *frame)
-{
-    return json_try_parse(arena, frame->text);
 }
 
 /* In this file `elapsed` is virtual seconds from the scenario's start. A play decides at 0, so it has a frame. */
@@ -80,7 +73,7 @@ static cJSON *overview_at(struct arena *arena, const struct demo_server *demo, d
 
     while (count < outcome->frames.count && outcome->frames.items[count].at <= elapsed)
         count++;
-    cJSON *root = read_frame(arena, &outcome->frames.items[count - 1]);
+    cJSON *root = json_try_parse(arena, outcome->frames.items[count - 1].text);
     json_put_text(arena, root, "role", "demo");
     json_put_text(arena, root, "version", AUTOSCALER_VERSION);
     json_put_time(arena, root, "time", demo->scenario->start + elapsed);
@@ -98,7 +91,7 @@ static cJSON *trend_at(struct arena *arena, const struct demo_server *demo, doub
     vec_each (frame, &demo->run->outcome->frames) {
         if (frame->at > elapsed)
             break;
-        const cJSON *overview = read_frame(arena, frame);
+        const cJSON *overview = json_try_parse(arena, frame->text);
         trend_note(&trend, (struct trend_sample){.at = demo->scenario->start + frame->at,
                                                  .cost = (float)json_number(overview, "cost", NAN),
                                                  .nodes = (int)json_number(overview, "nodes", 0)});

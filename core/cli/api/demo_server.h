@@ -3,7 +3,7 @@
 
 #include "core/cli/simulation.h"
 
-/* A play_describer: what /api/v1/overview says at one decision, without the keys that never change. */
-const char *demo_describe(struct arena *arena, const struct play_moment *moment);
+/* What /api/v1/overview says at one decision, without the keys that never change. */
+play_describer demo_describe;
 /* Replays the first run, which must have been played with demo_describe, until SIGINT or SIGTERM. Logs its errors. */
 [[nodiscard]] enum exit_status demo_serve(const struct simulation *simulation, const char *address);

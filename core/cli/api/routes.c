@@ -5,6 +5,7 @@
 
 #include "core/act/action_log.h"
 #include "core/act/action_query.h"
+#include "core/base/embedded.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
@@ -13,10 +14,34 @@
 #include "core/cli/cost/cost.h"
 #include "core/cli/doctor/examine.h"
 #include "core/cli/explain/explain.h"
-#include "core/cli/page/page_files.h"
 #include "core/source/single_decision.h"
 
 enum { DEFAULT_LIMIT = 2000, LARGEST_LIMIT = 1000000 };
+
+static const char *content_type_of(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+
+    return text_equal(ending, ".html")  ? "text/html; charset=utf-8"
+           : text_equal(ending, ".js")  ? "text/javascript; charset=utf-8"
+           : text_equal(ending, ".css") ? "text/css; charset=utf-8"
+           : text_equal(ending, ".svg") ? "image/svg+xml"
+                                        : NULL;
+}
+
+bool page_file_respond(const char *path, struct server_response *response)
+{
+    SCOPED(arena) arena = {0};
+    const struct embedded_file *file =
+        embedded_find(text_equal(path, "/") ? "web/page/index.html" : arena_printf(&arena, "web%s", path));
+
+    if (!file)
+        return false;
+    response->status = 200;
+    response->content_type = content_type_of(file->path);
+    buffer_add(&response->body, file->text, file->length);
+    return true;
+}
 
 /* The daemon's own state as the source of a decision. A heavy route decides anew in its child, from the daemon's flags,
  * policies, timers and backoffs, so that the plan matches the cluster that is shown with it. Nothing is done with that

@@ -34,16 +34,6 @@ cJSON *group_status_to_json(struct arena *arena, const struct cluster *cluster, 
     return json;
 }
 
-cJSON *policy_error_status_to_json(struct arena *arena, const struct policy_error *error)
-{
-    cJSON *json = json_object(arena);
-
-    json_put_text(arena, json, "policy", error->policy);
-    json_put_text(arena, json, "hook", hook_names[error->hook]);
-    json_put_text(arena, json, "message", error->message);
-    return json;
-}
-
 void status_add_policies(struct arena *arena, cJSON *root, const struct policy_set *set)
 {
     cJSON *list = json_ensure_array(arena, root, "policies");
@@ -89,8 +79,7 @@ static void put_leaders_work(struct arena *arena, cJSON *root, const struct lead
                       "description", describe_fleet(arena, fleet));
     vec_each (rotation, &last->rotations)
         json_append(json_ensure_array(arena, root, "rotations"), rotation_summary_to_json(arena, rotation));
-    vec_each (error, &last->errors)
-        json_append(json_member(root, "policyErrors"), policy_error_status_to_json(arena, error));
+    policy_errors_add_to_json(arena, root, &last->errors);
     map_each_value (const struct removal_record, record, &leader->env.history.removals) {
         cJSON *entry = json_append(json_member(root, "removals"), json_object(arena));
 

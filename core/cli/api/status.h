@@ -9,7 +9,5 @@ cJSON *status_to_json(const struct api_call *call);
 /* An entry of `nodeGroups`. */
 cJSON *group_status_to_json(struct arena *arena, const struct cluster *cluster, const struct history *history,
                             const struct plan_group *group, double now);
-/* An entry of `policyErrors`. */
-cJSON *policy_error_status_to_json(struct arena *arena, const struct policy_error *error);
 /* Adds `policies` and `policyVersion` to `root`. `set` may be NULL. */
 void status_add_policies(struct arena *arena, cJSON *root, const struct policy_set *set);

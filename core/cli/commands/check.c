@@ -65,15 +65,13 @@ static void print_success(struct options *options, const struct plan *plan, cons
 
 static bool passes_lint(struct arena *arena, const struct policy_set *set)
 {
-    string_list reported = {0};
+    string_list mistakes = {0};
 
-    vec_each (policy, &set->policies) {
-        string_list mistakes = lint_policy(arena, set, *policy);
-        vec_each (mistake, &mistakes)
-            if (string_list_add_once(arena, &reported, *mistake))
-                log_error("%s", *mistake);
-    }
-    return !reported.count;
+    vec_each (policy, &set->policies)
+        lint_policy(arena, set, *policy, &mistakes);
+    vec_each (mistake, &mistakes)
+        log_error("%s", *mistake);
+    return !mistakes.count;
 }
 
 /* Does not repeat the errors of `earlier`, which may be NULL. */
@@ -82,10 +80,8 @@ static bool has_no_errors(const struct plan *plan, const struct plan *earlier)
     bool passed = true;
 
     vec_each (error, &plan->policies.errors) {
-        bool is_new = true;
+        bool is_new = !earlier || !vec_any(old, &earlier->policies.errors, text_equal(old->message, error->message));
 
-        for (int i = 0; earlier && i < earlier->policies.errors.count; i++)
-            is_new &= !text_equal(earlier->policies.errors.items[i].message, error->message);
         passed &= inputs_caused(error);
         if (is_new && inputs_caused(error))
             log_warning("%s (so %s is not fully checked)", error->message, hook_names[error->hook]);

@@ -51,21 +51,12 @@ static void ask_daemon(struct doctor *doctor)
 static void merge_settings(struct doctor *doctor)
 {
     string_list said = {0};
-    bool faulty = false;
-    int kept = 0;
+    bool faulty =
+        vec_any(finding, &doctor->findings, text_equal(finding->check, "settings") && finding->severity != SEVERITY_OK);
 
-    vec_each (finding, &doctor->findings)
-        faulty |= text_equal(finding->check, "settings") && finding->severity != SEVERITY_OK;
-    vec_each (finding, &doctor->findings) {
-        bool is_setting = text_equal(finding->check, "settings");
-
-        if (is_setting && (string_list_has(&said, finding->message) || (faulty && finding->severity == SEVERITY_OK)))
-            continue;
-        if (is_setting)
-            vec_add(doctor->arena, &said, finding->message);
-        doctor->findings.items[kept++] = *finding;
-    }
-    doctor->findings.count = kept;
+    vec_keep(finding, &doctor->findings,
+             !text_equal(finding->check, "settings") || (!(faulty && finding->severity == SEVERITY_OK) &&
+                                                         string_list_add_once(doctor->arena, &said, finding->message)));
 }
 
 static void print_as_text(const struct doctor *doctor)

@@ -8,6 +8,7 @@
 #include "core/base/output.h"
 #include "core/base/text.h"
 #include "core/cli/commands.h"
+#include "core/policy/guard.h"
 #include "core/policy/strict.h"
 #include "core/source/single_decision.h"
 
@@ -16,12 +17,10 @@
 /* Whether the text compiles after `return`. If not, it is taken for statements. */
 static bool is_expression(struct arena *arena, const char *text)
 {
-    lua_State *lua = luaL_newstate();
+    lua_State *lua = guard_new_state();
 
-    if (!lua)
-        mem_exhausted();
     bool compiles = luaL_loadstring(lua, arena_printf(arena, "return %s", text)) == 0;
-    lua_close(lua);
+    guard_close_state(lua);
     return compiles;
 }
 
@@ -79,8 +78,7 @@ enum exit_status command_eval(struct options *options)
 
     if (options->words.count < 2)
         return fail_saying(EXIT_USAGE, "eval needs an expression, such as 'ctx.cluster'");
-    vec_each (word, &options->words)
-        source.wants_prices |= strstr(*word, "price") != NULL;
+    source.wants_prices = vec_any(word, &options->words, strstr(*word, "price"));
     enum exit_status status = source_open(&source, options);
     return status == EXIT_DONE ? evaluate(options, &source) : status;
 }

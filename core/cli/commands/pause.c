@@ -33,14 +33,9 @@ static void add_pauses(struct pause_edit *edit, const pause_list *before)
     struct arena *arena = &edit->options->arena;
 
     /* A new pause takes the place of one with the same kinds and group. */
-    vec_each (old, before) {
-        bool replaced = false;
-
-        vec_each (group, &edit->groups)
-            replaced |= old->kinds == edit->wanted.kinds && text_equal(old->group, *group);
-        if (!replaced)
+    vec_each (old, before)
+        if (old->kinds != edit->wanted.kinds || !vec_any(group, &edit->groups, text_equal(old->group, *group)))
             vec_add(arena, &edit->standing, *old);
-    }
     vec_each (group, &edit->groups) {
         vec_add(arena, &edit->standing, edit->wanted);
         vec_last(&edit->standing)->group = *group;
@@ -53,10 +48,8 @@ static void lift_pauses(struct pause_edit *edit, const pause_list *before)
 
     vec_each (old, before) {
         struct pause lifted = *old, rest = *old;
-        bool named = false;
+        bool named = vec_any(group, &edit->groups, !*group || text_equal(old->group, *group));
 
-        vec_each (group, &edit->groups)
-            named |= !*group || text_equal(old->group, *group);
         lifted.kinds &= named ? edit->wanted.kinds : 0;
         rest.kinds &= ~lifted.kinds;
         if (lifted.kinds)

@@ -94,8 +94,7 @@ static enum exit_status new_policy(struct options *options, const char *argument
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
     static const char *const suffixes[] = {".lua", "_spec.lua"};
     struct arena *arena = &options->arena;
-    const char *stem = without_extension(arena, argument), *slash = strrchr(stem, '/'),
-               *name = slash ? slash + 1 : stem;
+    const char *stem = without_extension(arena, argument), *name = last_segment(stem);
     const char *paths[] = {arena_printf(arena, "%s.lua", stem), arena_printf(arena, "%s_spec.lua", stem)};
     struct error err;
 

@@ -123,7 +123,7 @@ static void run_and_collect(struct arena *arena, struct spec_report *report, str
         add_result(arena, report, run->set, *result);
     if (!child.page->finished)
         add_failure(arena, report, run->set, run->running ? run->running : run->spec->name,
-                    *child.page->last_words ? child.page->last_words : "its process was killed");
+                    text_or(child.page->last_words, "its process was killed"));
     coverage_merge(arena, &report->coverage, &run->coverage);
 }
 
@@ -131,7 +131,8 @@ static void run_and_collect(struct arena *arena, struct spec_report *report, str
  * names in quotes. */
 static void lint_subjects(struct arena *arena, struct spec_report *report, const struct spec_run *run)
 {
-    string_list reported = {0};
+    string_list mistakes = {0};
+    int reported = 0;
 
     vec_each_value (const struct policy_file, file, &run->set->files) {
         if (file->role > ROLE_MODULE)
@@ -142,10 +143,9 @@ static void lint_subjects(struct arena *arena, struct spec_report *report, const
         if (!text_equal(run->spec->name, arena_printf(arena, "%s_spec.lua", stem)) &&
             !(is_named && file->role == ROLE_POLICY))
             continue;
-        string_list mistakes = lint_policy(arena, run->set, file);
-        vec_each (mistake, &mistakes)
-            if (string_list_add_once(arena, &reported, *mistake))
-                add_failure(arena, report, run->set, file->name, *mistake);
+        lint_policy(arena, run->set, file, &mistakes);
+        while (reported < mistakes.count)
+            add_failure(arena, report, run->set, file->name, mistakes.items[reported++]);
     }
 }
 
@@ -153,8 +153,8 @@ static void lint_subjects(struct arena *arena, struct spec_report *report, const
 static void run_spec(struct arena *arena, const struct options *options, struct spec_report *report, const char *path,
                      file_stamp_list *stamps)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const char *folder = slash ? arena_strndup(arena, path, (size_t)(name - path)) : ".";
+    const char *name = last_segment(path),
+               *folder = name > path ? arena_strndup(arena, path, (size_t)(name - path)) : ".";
     struct policy_sources sources = {.expanders = options->settings.expanders,
                                      .replacing = options->settings.replace_nodes,
                                      .stamps = stamps,

@@ -140,18 +140,15 @@ static void report_untried(struct doctor *doctor, const struct rehearsal *rehear
     string_list writes = {0}, unused = {0}, prices = {0};
 
     for (const struct cloud_permission *known = cloud_permissions; known->provider; known++) {
-        bool tried = false;
 
         if (!text_equal(known->provider, provider) ||
             (known->use == PERMISSION_FLEET && !doctor->source.cluster.objects[KIND_FLEET].count) ||
             (known->use == PERMISSION_QUEUE && text_empty(doctor->connection.env.interruption_queue)))
             continue;
-        vec_each (entry, &rehearsal->permissions)
-            tried |= is_permission(known, entry->name);
         string_list *list = known->use == PERMISSION_READ || known->use == PERMISSION_OPTIONAL ? &unused : &writes;
         if (known->use == PERMISSION_PRICE)
             list = &prices;
-        if (!tried)
+        if (!vec_any(entry, &rehearsal->permissions, is_permission(known, entry->name)))
             vec_add(doctor->arena, list, known->name);
     }
     if (prices.count)

@@ -96,11 +96,11 @@ static void check_expanders(struct doctor *doctor, bool has_config_map)
 {
     const struct settings *settings = &doctor->daemon->settings;
     bool has_ranking = has_config_map || *settings->priority_config;
-    bool by_flag = string_list_has(&settings->expanders, "priority"), asked = by_flag;
+    bool by_flag = string_list_has(&settings->expanders, "priority");
+    const struct plan *plan = doctor->decision.plan;
+    bool asked =
+        by_flag || (plan && vec_any(policy, &plan->policies.policies, text_equal(policy->name, "priority.lua")));
 
-    if (doctor->decision.plan)
-        vec_each (policy, &doctor->decision.plan->policies.policies)
-            asked |= text_equal(policy->name, "priority.lua");
     if (asked && !has_ranking)
         doctor_report(doctor, SEVERITY_WARNING,
                       "create the ConfigMap " PRIORITY_CONFIG_MAP ", with the key `priorities`",

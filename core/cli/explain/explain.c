@@ -86,13 +86,13 @@ void print_conditions(struct arena *arena, const struct condition *conditions, c
 
 void reason_names_add(struct arena *arena, reason_names_list *list, const char *reason, const char *name)
 {
-    vec_each (known, list)
-        if (text_equal(known->reason, reason)) {
-            vec_add(arena, &known->names, name);
-            return;
-        }
-    vec_add(arena, list, (struct reason_names){.reason = reason});
-    vec_add(arena, &vec_last(list)->names, name);
+    struct reason_names *entry = vec_find(known, list, text_equal(known->reason, reason));
+
+    if (!entry) {
+        vec_add(arena, list, (struct reason_names){.reason = reason});
+        entry = vec_last(list);
+    }
+    vec_add(arena, &entry->names, name);
 }
 
 #define ANNOTATE_SAFE "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""

@@ -7,7 +7,7 @@
 #include "core/decide/consolidate/rotation_guard.h"
 #include "core/decide/consolidate/rotation_start.h"
 #include "core/decide/consolidate/swap.h"
-#include "core/policy/must_replace_hook.h"
+#include "core/policy/veto_hooks.h"
 
 /* How often must_replace is asked if it reads the clock, and nothing else calls for a decision. */
 enum { SCANS_BETWEEN_LOOKS = 6 };

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "core/decide/placement/placement.h"
-#include "core/policy/can_add_hook.h"
+#include "core/policy/limit_hooks.h"
 
 /* What `can_add` has said about a group, for one purpose. */
 struct kept_bound {

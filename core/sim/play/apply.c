@@ -142,13 +142,10 @@ static void narrate_rotations(struct player *player, const struct plan *plan)
 {
     rotation_summary_list rotations = summarize_rotations(&player->scratch, plan);
 
-    vec_each (group, &plan->groups) {
-        bool stops = false;
-
-        vec_each (mark, &plan->savings.marks)
-            stops |= mark->kind == MARK_STOP && string_list_has(&group->rotation_stop.nodes, mark->node);
-        player->outcome->rotation_stops += stops;
-    }
+    vec_each (group, &plan->groups)
+        player->outcome->rotation_stops +=
+            vec_any(mark, &plan->savings.marks,
+                    mark->kind == MARK_STOP && string_list_has(&group->rotation_stop.nodes, mark->node));
     vec_each (rotation, &rotations)
         if (player_has_news(player, arena_printf(&player->scratch, "rotation of %s", rotation->group),
                             rotation->hold.reason) &&

@@ -47,7 +47,7 @@ void outcome_to_json(struct arena *arena, cJSON *run, const struct outcome *outc
 
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_put_figure(arena, run, figures[i].path, figures[i].value);
-    cJSON *groups = json_ensure_array(arena, run, "groups"), *errors = json_ensure_array(arena, run, "policyErrors");
+    cJSON *groups = json_ensure_array(arena, run, "groups");
     vec_each (group, &outcome->groups) {
         if (group->is_offering && !group->peak_nodes)
             continue;
@@ -58,12 +58,7 @@ void outcome_to_json(struct arena *arena, cJSON *run, const struct outcome *outc
         json_put_figure(arena, entry, "peakNodes", group->peak_nodes);
         json_put_figure(arena, entry, "finalNodes", group->final_nodes);
     }
-    vec_each (error, &outcome->policy_errors) {
-        cJSON *entry = json_append(errors, json_object(arena));
-        json_put_text(arena, entry, "policy", error->policy);
-        json_put_text(arena, entry, "hook", hook_names[error->hook]);
-        json_put_text(arena, entry, "message", error->message);
-    }
+    policy_errors_add_to_json(arena, run, &outcome->policy_errors);
 }
 
 cJSON *journal_to_json(struct arena *arena, const struct outcome *outcome)

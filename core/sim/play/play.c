@@ -22,9 +22,9 @@ static const double REACTION_SECONDS = 1;
 
 static void add_frame(struct player *player, const struct plan *plan)
 {
-    struct play_moment moment = {player->world, &player->history, plan};
-    struct play_frame frame = {player->world->now - player->scenario->start,
-                               arena_strdup(player->out, player->play->describe(&player->scratch, &moment))};
+    struct play_frame frame = {
+        player->world->now - player->scenario->start,
+        arena_strdup(player->out, player->play->describe(&player->scratch, player->world, &player->history, plan))};
 
     vec_add(player->out, &player->outcome->frames, frame);
 }

@@ -12,15 +12,10 @@ struct play_progress {
     volatile int decisions;
 };
 
-/* A decision about nodes, before it is carried out. */
-struct play_moment {
-    const struct world *world;
-    const struct history *history;
-    const struct plan *plan;
-};
-
-/* Returns text in `arena`, which is copied to the outcome's frames. */
-typedef const char *play_describer(struct arena *arena, const struct play_moment *moment);
+/* Describes a decision about nodes, before it is carried out. The text, in `arena`, is copied to the outcome's frames.
+ */
+typedef const char *play_describer(struct arena *arena, const struct world *world, const struct history *history,
+                                   const struct plan *plan);
 
 struct play {
     struct scenario *scenario;

@@ -182,8 +182,8 @@ static string_list choose_workloads(struct page *page)
         }
     vec_sort(&all, compare_peaks);
     vec_each (workload, &all)
-        if (names.count < MOST_WORKLOADS && !string_list_has(&names, workload->name))
-            vec_add(&page->arena, &names, workload->name);
+        if (names.count < MOST_WORKLOADS)
+            string_list_add_once(&page->arena, &names, workload->name);
     return names;
 }
 
@@ -203,9 +203,8 @@ static void add_legend(struct page *page, const struct chart *charts)
 
     for (const struct chart *chart = charts; chart < charts + page->count; chart++)
         vec_each (line, &chart->lines) {
-            if (string_list_has(&named, line->series.name))
+            if (!string_list_add_once(&page->arena, &named, line->series.name))
                 continue;
-            vec_add(&page->arena, &named, line->series.name);
             add(page,
                 line->colour < 0
                     ? "<span class=\"key\"><i class=\"base\"></i>"

@@ -37,7 +37,7 @@ const cJSON *pool_find_slices(struct world *world, const struct pool *pool, cons
             continue;
         cJSON *spec = json_append(specs, json_copy(arena, json_at(manifest, "spec")));
         /* A device's taints report its health. */
-        for (cJSON *device = json_first(json_at(spec, "devices")); device; device = device->next)
+        json_each (device, json_at(spec, "devices"))
             json_detach(device, json_member(device, "taints"));
     }
     const cJSON *of_model = json_copy(arena, specs);
