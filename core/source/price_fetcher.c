@@ -138,10 +138,8 @@ static void publish(const struct price_fetcher *fetcher)
 
     vec_each (entry, &fetcher->entries)
         if (entry->needed && entry->problem && problems.count < MOST_PROBLEMS &&
-            !string_list_has(&causes, entry->cause)) {
-            vec_add(&scratch, &causes, entry->cause);
+            string_list_add_once(&scratch, &causes, entry->cause))
             vec_add(&scratch, &problems, entry->problem);
-        }
     json_put(&scratch, table, "status.problems", json_from_texts(&scratch, &problems));
     json_put_bool(&scratch, table, "status.fetching", !isnan(fetcher->busy_since));
 
@@ -209,7 +207,7 @@ static void note_failure(struct price_fetcher *fetcher, struct price_entry *entr
 {
     const struct machine_offer *offer = &entry->fetched.offer;
     const char *market = offer->spot ? "spot" : "on-demand";
-    bool one_offer = fault->kind == FAULT_MISSING, known = false;
+    bool one_offer = fault->kind == FAULT_MISSING;
     SCOPED(arena) scratch = {0};
     const char *what = one_offer ? arena_printf(&scratch, "the %s price of %s%s%s", market, offer->instance_type,
                                                 offer->zone ? " in " : "", offer->zone ? offer->zone : "")
@@ -218,8 +216,7 @@ static void note_failure(struct price_fetcher *fetcher, struct price_entry *entr
     const char *remedy = strrchr(fault->message, ';');
     const char *cause = one_offer ? what : arena_printf(&scratch, "%d%s", fault->kind, remedy ? remedy : "");
 
-    vec_each (other, &fetcher->entries)
-        known |= text_equal(other->cause, cause);
+    bool known = vec_any(other, &fetcher->entries, text_equal(other->cause, cause));
     replace_text(&entry->cause, cause);
     replace_text(&entry->problem, arena_printf(&scratch, "%s: %s", what, fault->message));
     if (!known)
@@ -272,6 +269,7 @@ static void on_quoted(void *context, const price_quote_list *quotes)
 static void fetch_what_is_due(struct price_fetcher *fetcher)
 {
     const struct connection *connection = fetcher->connection;
+    SCOPED(arena) scratch = {0};
     VEC(struct machine_offer) due = {0};
     double now = clock_steady();
     struct error err;
@@ -282,14 +280,13 @@ static void fetch_what_is_due(struct price_fetcher *fetcher)
             continue;
         if (fetcher->client ||
             (fetcher->client = price_client_open(fetcher->service, connection->provider_type, &connection->env, &err)))
-            vec_push(&due, entry->fetched.offer);
+            vec_add(&scratch, &due, entry->fetched.offer);
         else
             note_failure(fetcher, entry, &(struct fault){.kind = FAULT_REFUSED, .message = err.message});
     }
     fetcher->busy_since = due.count ? now : NAN;
     if (due.count)
         price_client_ask(fetcher->client, due.items, due.count, on_quoted, fetcher);
-    vec_free(&due);
     publish(fetcher);
 }
 
