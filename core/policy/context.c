@@ -1,7 +1,6 @@
 #include "core/policy/context.h"
 
 #include <lauxlib.h>
-#include <string.h>
 
 #include "core/base/text.h"
 #include "core/cluster/config_map.h"

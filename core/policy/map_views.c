@@ -3,6 +3,8 @@
 #include <lauxlib.h>
 #include <string.h>
 
+#include "core/policy/views.h"
+
 enum { MOST_ENTRIES_COPIED = 100 };
 
 /* In the registry: a weak table from each view that is not filled yet to its source. */
@@ -18,14 +20,10 @@ struct map_source {
 /* Adds the source's entries to the table on top of the stack. */
 static void copy_entries(lua_State *lua, const struct map_source *source)
 {
-    for (int i = 0; source->labels && i < source->labels->count; i++) {
-        lua_pushstring(lua, source->labels->items[i].value);
-        lua_setfield(lua, -2, source->labels->items[i].key);
-    }
-    vec_each (amount, &source->amounts) {
-        lua_pushnumber(lua, (double)amount->value);
-        lua_setfield(lua, -2, amount->name);
-    }
+    for (int i = 0; source->labels && i < source->labels->count; i++)
+        view_set_text(lua, source->labels->items[i].key, source->labels->items[i].value);
+    vec_each (amount, &source->amounts)
+        view_set_number(lua, amount->name, (double)amount->value);
 }
 
 /* Pushes the source of the view at `index`, which counts from the bottom, and returns it. NULL if it has none. */
@@ -105,15 +103,13 @@ void map_views_open(lua_State *lua)
     }
     lua_newtable(lua);
     lua_createtable(lua, 0, 1);
-    lua_pushliteral(lua, "k");
-    lua_setfield(lua, -2, "__mode");
+    view_set_text(lua, "__mode", "k");
     lua_setmetatable(lua, -2);
     lua_setfield(lua, LUA_REGISTRYINDEX, SOURCES_KEY);
 
     luaL_newmetatable(lua, METATABLE_KEY);
     luaL_register(lua, NULL, (const luaL_Reg[]){{"__index", look_up}, {"__newindex", fill_and_set}, {NULL, NULL}});
-    lua_pushboolean(lua, false);
-    lua_setfield(lua, -2, "__metatable");
+    view_set_bool(lua, "__metatable", false);
     lua_pop(lua, 1);
 }
 
@@ -144,11 +140,8 @@ void view_push_labels(lua_State *lua, const struct labels *labels)
 void view_push_resources(lua_State *lua, const struct resources *resources)
 {
     lua_createtable(lua, 0, 4);
-    lua_pushnumber(lua, (double)resources->cpu / 1000);
-    lua_setfield(lua, -2, "cpu");
-    lua_pushnumber(lua, (double)resources->memory);
-    lua_setfield(lua, -2, "memory");
-    lua_pushnumber(lua, (double)resources->pods);
-    lua_setfield(lua, -2, "pods");
+    view_set_number(lua, "cpu", (double)resources->cpu / 1000);
+    view_set_number(lua, "memory", (double)resources->memory);
+    view_set_number(lua, "pods", (double)resources->pods);
     show(lua, (struct map_source){.amounts = resources->others}, resources->others.count);
 }

@@ -12,10 +12,8 @@ enum { MAX_WHY_BYTES = 300 };
 
 static void add_to_panel(struct panel *panel, struct policy *policy)
 {
-    vec_each (member, &panel->policies)
-        if (*member == policy)
-            return;
-    if (!policy_has_hook(policy, HOOK_REPLICAS) && !policy_has_hook(policy, HOOK_SCALE))
+    if (vec_any(member, &panel->policies, *member == policy) ||
+        (!policy_has_hook(policy, HOOK_REPLICAS) && !policy_has_hook(policy, HOOK_SCALE)))
         return;
     vec_add(policy->host->arena, &panel->policies, policy);
     panel->beyond_default |=

@@ -55,7 +55,7 @@ struct policy_report {
     VEC(struct policy_note) notes;
     policy_state_list states;      /* only the states that changed */
     VEC(struct hook_trace) trace;  /* the first MAX_TRACED_CALLS, in order; empty without --trace */
-    int untraced_calls;            /* those after them */
+    int untraced_calls;            /* how many later calls `trace` had no room for */
     input_declaration_list inputs; /* of the policies that were loaded */
     bool read_clock;               /* a policy read ctx.now, so the same cluster may get another answer later */
 };

@@ -170,7 +170,7 @@ static bool add_path(struct policy_set *set, const struct policy_sources *source
                      string_list *mentioned, bool *missing, struct error *err)
 {
     struct arena *arena = &set->arena;
-    const char *slash = strrchr(path, '/'), *name = with_suffix(arena, slash ? slash + 1 : path, ".lua");
+    const char *slash = strrchr(path, '/'), *name = with_suffix(arena, last_segment(path), ".lua");
     bool on_disk = !sources->without_disk;
 
     stamp(sources, path);
@@ -178,7 +178,7 @@ static bool add_path(struct policy_set *set, const struct policy_sources *source
         return add_folder(set, sources, text_ends_with(path, "/") ? path : arena_printf(arena, "%s/", path), NULL,
                           mentioned, err);
     if (on_disk && policy_role_of(path) == ROLE_PARAMS && access(path, F_OK) == 0)
-        return add_from_disk(set, sources, path, slash ? slash + 1 : path, ROLE_PARAMS, err);
+        return add_from_disk(set, sources, path, last_segment(path), ROLE_PARAMS, err);
     vec_add(arena, mentioned, name);
     if (policy_role_of(name) != ROLE_POLICY) {
         *missing = true;
@@ -195,11 +195,6 @@ static bool add_path(struct policy_set *set, const struct policy_sources *source
     *missing = true;
     return error_set(err, "%s: no such file, folder or bundled policy (the nearest bundled one is %s)", path,
                      text_nearest(name, &bundled));
-}
-
-static const char *expander_file_name(struct arena *arena, const char *expander)
-{
-    return arena_printf(arena, "%s.lua", text_replace(arena, expander, "-", "_"));
 }
 
 /* Appends the named policy to the order of asking, unless it is there already. */
@@ -278,7 +273,8 @@ static bool gather(struct policy_set *set, const struct policy_sources *sources,
         if (!add_path(set, sources, *path, &mentioned, missing, err))
             return false;
     vec_each (expander, &sources->expanders)
-        vec_add(&set->arena, &mentioned, expander_file_name(&set->arena, *expander));
+        vec_add(&set->arena, &mentioned,
+                arena_printf(&set->arena, "%s.lua", text_replace(&set->arena, *expander, "-", "_")));
     for (const char *const *name = default_names; *name && !sources->without_defaults; name++)
         vec_add(&set->arena, &mentioned, *name);
     if (sources->replacing)

@@ -83,7 +83,6 @@ struct demand_log {
     double opened_at; /* of this segment; 0 if one must be opened */
     double sampled_at, written_at;
     int templates_written;
-    const struct history *history; /* set only during demand_log_sample */
     char *failure;
 };
 
@@ -158,12 +157,10 @@ static void note_amount(struct demand_log *log, const char *key, int64_t thousan
 
 void demand_log_note_load(struct demand_log *log, const struct hpa *hpa, const struct plan_workload *plan_workload)
 {
-    if (!log || !text_equal(hpa->target.kind, "Deployment"))
-        return;
     /* The simulator can share out a pod's load, but not one container's. */
-    vec_each (metric, &hpa->metrics)
-        if (metric->source == SOURCE_CONTAINER_RESOURCE)
-            return;
+    if (!log || !text_equal(hpa->target.kind, "Deployment") ||
+        vec_any(metric, &hpa->metrics, metric->source == SOURCE_CONTAINER_RESOURCE))
+        return;
     SCOPED(arena) arena = {0};
     const char *target = arena_printf(&arena, "%s/%s", hpa->object.namespace, hpa->target.name);
     struct kept_object *kept[] = {map_get(&log->objects[KIND_DEPLOYMENT], target),
@@ -328,7 +325,7 @@ static void sample_loads(struct demand_sample *sample)
 }
 
 /* Returns the lines for what has changed, if anything, and from then on counts those changes as written. */
-static struct buffer take_sample(struct demand_log *log, double now, bool is_last)
+static struct buffer take_sample(struct demand_log *log, double now, const struct history *history, bool is_last)
 {
     struct demand_sample sample = {.log = log, .is_opening = log->opened_at == 0};
 
@@ -343,7 +340,7 @@ static struct buffer take_sample(struct demand_log *log, double now, bool is_las
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         sample_objects(&sample, kind);
     if (sample.is_opening)
-        sample_states(&sample, log->history);
+        sample_states(&sample, history);
     sample_pods(&sample);
     if (sample.is_opening)
         sample_placements(&sample);
@@ -357,16 +354,17 @@ static struct buffer take_sample(struct demand_log *log, double now, bool is_las
     return sample.lines;
 }
 
-static bool write_sample(struct demand_log *log, double now, bool is_last, struct error *err)
+static bool write_sample(struct demand_log *log, double now, const struct history *history, bool is_last,
+                         struct error *err)
 {
     if (!log->file.is_open && !record_file_open(&log->file, err))
         return false;
-    SCOPED(buffer) lines = take_sample(log, now, is_last);
+    SCOPED(buffer) lines = take_sample(log, now, history, is_last);
     /* Each file must make sense alone, so a new file starts with the whole state. */
     if (!record_file_has_room(&log->file, lines.length)) {
         buffer_free(&lines);
         log->opened_at = 0;
-        lines = take_sample(log, now, is_last);
+        lines = take_sample(log, now, history, is_last);
         if ((int64_t)lines.length > log->file.max_bytes / 4)
             return error_set(err, "the cluster alone takes more than a quarter of --record-max-size; raise that");
         if (!record_file_rotate(&log->file, err))
@@ -375,14 +373,14 @@ static bool write_sample(struct demand_log *log, double now, bool is_last, struc
     return record_file_append(&log->file, &lines, err);
 }
 
-static void sample(struct demand_log *log, double now, bool is_last)
+static void sample(struct demand_log *log, double now, const struct history *history, bool is_last)
 {
     struct error err;
 
     /* The clock may be set back, but a recording's time never goes back. */
     log->sampled_at = fmax(log->sampled_at, now);
     take_stock(log);
-    bool written = write_sample(log, log->sampled_at, is_last, &err);
+    bool written = write_sample(log, log->sampled_at, history, is_last, &err);
     if (!written)
         log->opened_at = 0;
     forget_what_is_gone(log);
@@ -396,11 +394,8 @@ static void sample(struct demand_log *log, double now, bool is_last)
 
 void demand_log_sample(struct demand_log *log, double now, const struct history *history)
 {
-    if (!log)
-        return;
-    log->history = history;
-    sample(log, now, false);
-    log->history = NULL;
+    if (log)
+        sample(log, now, history, false);
 }
 
 struct demand_log *demand_log_open(struct cluster *cluster, const struct options *options, struct error *err)
@@ -424,7 +419,7 @@ void demand_log_close(struct demand_log *log)
     if (!log)
         return;
     if (log->opened_at != 0)
-        sample(log, clock_wall(), true);
+        sample(log, clock_wall(), NULL, true);
     log->cluster->on_object = NULL;
     record_file_close(&log->file);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {

@@ -62,14 +62,14 @@ static void publish_object(void *context, const cJSON *published)
     enum kind kind = text_equal(json_text(published, "kind"), kinds[KIND_INSTANCE_CATALOG].name) ? KIND_INSTANCE_CATALOG
                                                                                                  : KIND_NODE_GROUP;
     const struct object *known = cluster_get(connection->cluster, kind, json_text(published, "metadata.name"));
-    if (!known || !text_equal(known->uid, version)) {
-        cJSON *json = json_copy(&scratch, published);
-        json_put_text(&scratch, json, "metadata.uid", version);
-        const struct object *object = cluster_put(connection->cluster, kind, json, NULL);
-        warn_of_problem(kind, object);
-        offerings_update(connection->cluster);
-        notify(connection, kind, object);
-    }
+    if (known && text_equal(known->uid, version))
+        return;
+    cJSON *json = json_copy(&scratch, published);
+    json_put_text(&scratch, json, "metadata.uid", version);
+    const struct object *object = cluster_put(connection->cluster, kind, json, NULL);
+    warn_of_problem(kind, object);
+    offerings_update(connection->cluster);
+    notify(connection, kind, object);
 }
 
 static void withdraw_group(void *context, const char *name)
@@ -156,9 +156,8 @@ static void stop_provider(struct connection *connection)
     order_store_cancel(&connection->orders);
     if (connection->provider)
         connection->provider->type->close(connection->provider);
-    free(connection->refresh_failure);
     connection->provider = NULL;
-    connection->refresh_failure = NULL;
+    mem_replace_text(&connection->refresh_failure, NULL);
     connection->refreshing = connection->refreshed = false;
 }
 
@@ -207,17 +206,12 @@ void connection_start_watches(struct connection *connection)
         informer_follow(connection->informer, KIND_POD_TEMPLATE, false);
 }
 
-static const char *unless_empty(const char *text)
-{
-    return *text ? text : NULL;
-}
-
 struct kube_settings kube_settings_of(const struct settings *settings)
 {
     return (struct kube_settings){
-        .kubeconfig = unless_empty(settings->kubeconfig),
-        .context = unless_empty(settings->context),
-        .server = unless_empty(settings->kubernetes),
+        .kubeconfig = text_or(settings->kubeconfig, NULL),
+        .context = text_or(settings->context, NULL),
+        .server = text_or(settings->kubernetes, NULL),
         .user_agent = "autoscaler/" AUTOSCALER_VERSION,
         .qps = settings->kube_client_qps,
         .burst = settings->kube_client_burst,
@@ -257,8 +251,7 @@ static void on_refreshed(void *context, const struct provider_result *result)
     connection->refreshing = false;
     connection->refreshed = true;
     connection->refresh_seconds = clock_steady() - connection->refresh_started;
-    free(connection->refresh_failure);
-    connection->refresh_failure = result->outcome == PROVIDER_OK ? NULL : mem_strdup(result->message);
+    mem_replace_text(&connection->refresh_failure, result->outcome == PROVIDER_OK ? NULL : result->message);
     if (gpu_label && !string_list_has(&options->settings.gpu_labels, gpu_label))
         vec_add(&options->arena, &options->settings.gpu_labels, arena_strdup(&options->arena, gpu_label));
     notify(connection, KIND_NODE_GROUP, NULL);

@@ -13,7 +13,7 @@
 
 enum { DEMAND_LASTS = 24 * 3600, DAEMON_WAITS = 5, COMMAND_WAITS = 120 }; /* seconds */
 
-/* On the steady clock. A process has one leader at most. */
+/* Until when, on the steady clock, the last `autoscaler cost` keeps prices wanted. */
 static double demanded_until = -INFINITY;
 
 /* The default expander reads prices only beside a Fleet. */

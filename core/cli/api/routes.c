@@ -158,7 +158,7 @@ static void answer_explain(struct api_call *call)
     const struct explain_subject *subject =
         explain_find_subject(arena_strndup(call->arena, call->rest, (size_t)(slash - call->rest)), name != NULL);
 
-    /* These two have routes of their own, which their other names do not reach. */
+    /* explain/hpa and explain/vpa have routes of their own. Their other spellings must not be served here. */
     if (subject && subject->explain != explain_hpa && subject->explain != explain_vpa)
         reply_with_output(call, DECIDE_NODES, subject->explain, name);
     else

@@ -61,7 +61,7 @@ static void print_success(struct options *options, const struct plan *plan, cons
                text_plural(specs), options->files.count ? "the given cluster" : "a sample cluster");
 }
 
-/* Each of these logs what it finds, and returns whether it found nothing. */
+/* The next three functions log each fault that they find, and return true if there is none. */
 
 static bool passes_lint(struct arena *arena, const struct policy_set *set)
 {

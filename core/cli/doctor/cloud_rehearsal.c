@@ -11,22 +11,6 @@
 
 enum { REHEARSAL_TIMEOUT = 90 }; /* seconds */
 
-/* It uses a provider of its own, whose caches are empty. Returns false if that does not open. */
-static bool run_rehearsal(struct doctor *doctor, struct rehearsal *rehearsal, struct error *err)
-{
-    const struct connection *connection = &doctor->connection;
-    struct provider *provider = connection->provider_type->open(&connection->env, err);
-    double deadline = clock_steady() + REHEARSAL_TIMEOUT;
-
-    if (!provider)
-        return false;
-    provider->type->rehearse(provider, rehearsal);
-    while (!rehearsal->finished && loop_step(connection->loop, deadline))
-        continue;
-    provider->type->close(provider);
-    return true;
-}
-
 /* Picks at most one on-demand and one spot offer, among those that this run of doctor needed a price for. Returns how
  * many. */
 static int pick_offers(const struct doctor *doctor, struct machine_offer offers[2])
@@ -173,14 +157,21 @@ void check_cloud_access(struct doctor *doctor)
 {
     const struct provider_type *type = doctor->connection.provider ? doctor->connection.provider_type : NULL;
     struct rehearsal rehearsal = {.arena = doctor->arena};
+    double deadline = clock_steady() + REHEARSAL_TIMEOUT;
     struct error err;
 
     if (!type || !type->rehearse)
         return;
-    if (!run_rehearsal(doctor, &rehearsal, &err)) {
+    /* A second provider is opened, because the first one's caches would spare some of the calls. */
+    struct provider *provider = type->open(&doctor->connection.env, &err);
+    if (!provider) {
         doctor_report(doctor, SEVERITY_PROBLEM, "fix the cause that is named", "%s", err.message);
         return;
     }
+    type->rehearse(provider, &rehearsal);
+    while (!rehearsal.finished && loop_step(doctor->connection.loop, deadline))
+        continue;
+    type->close(provider);
     if (!report_credentials(doctor, &rehearsal, type->name))
         return;
     rehearse_prices(doctor, &rehearsal);

@@ -18,35 +18,23 @@ static void note_cloud_failure(struct doctor *doctor, const char *message)
     doctor->cloud_failed = true;
 }
 
-/* A provider that does not open is no reason to leave the cluster unexamined. */
-static bool open_connection(struct doctor *doctor, struct error *cloud_fault, struct error *err)
-{
-    struct connection *connection = &doctor->connection;
-
-    *connection = (struct connection){.cluster = &doctor->source.cluster, .options = doctor->given};
-    if (connection_open(connection, err))
-        return true;
-    if (!connection->kube)
-        return false;
-    *cloud_fault = *err;
-    connection_start_watches(connection);
-    return true;
-}
-
 bool check_connection(struct doctor *doctor)
 {
-    struct error err, cloud_fault = {0};
+    struct error err;
 
-    if (!open_connection(doctor, &cloud_fault, &err)) {
-        if (doctor->asked) {
+    doctor->connection = (struct connection){.cluster = &doctor->source.cluster, .options = doctor->given};
+    bool opened = connection_open(&doctor->connection, &err);
+    if (!doctor->connection.kube) {
+        if (doctor->asked)
             doctor_report(doctor, SEVERITY_SKIPPED, "pass --kubeconfig",
                           "permissions, other autoscalers and metrics are not checked: %s", err.message);
-            return false;
-        }
-        doctor_report(doctor, SEVERITY_PROBLEM, "fix the cause that is named, or pass -f to examine files", "%s",
-                      err.message);
+        else
+            doctor_report(doctor, SEVERITY_PROBLEM, "fix the cause that is named, or pass -f to examine files", "%s",
+                          err.message);
         return false;
     }
+    if (!opened) /* only the provider failed, which is no reason to leave the cluster unexamined */
+        connection_start_watches(&doctor->connection);
     const char *server = kube_server(doctor->connection.kube);
     struct kube_exchange version = kube_await(doctor->connection.kube, doctor->arena, "/version");
     if (!version.answer && version.status != 403) {
@@ -59,15 +47,9 @@ bool check_connection(struct doctor *doctor)
     }
     const char *name = json_text(version.answer, "gitVersion");
     doctor_pass(doctor, "%s answers, and is Kubernetes %s", server, name ? name : "of an unknown version");
-    if (*cloud_fault.message)
-        note_cloud_failure(doctor, cloud_fault.message);
+    if (!opened)
+        note_cloud_failure(doctor, err.message);
     return true;
-}
-
-static void put_config_map(struct doctor *doctor, const cJSON *json)
-{
-    if (json)
-        cluster_put(&doctor->source.cluster, KIND_CONFIG_MAP, json, NULL);
 }
 
 /* Reads every ConfigMap in the namespace. The daemon watches only a few, but a misplaced setting may be in any. */
@@ -80,8 +62,9 @@ static void read_config_maps(struct doctor *doctor)
 
     kube_await_all(doctor->connection.kube, doctor->arena, reads, *settings->status_config_map_name ? 2 : 1);
     json_each (item, json_at(reads[0].answer, "items"))
-        put_config_map(doctor, item);
-    put_config_map(doctor, reads[1].answer);
+        cluster_put(&doctor->source.cluster, KIND_CONFIG_MAP, item, NULL);
+    if (reads[1].answer)
+        cluster_put(&doctor->source.cluster, KIND_CONFIG_MAP, reads[1].answer, NULL);
 }
 
 bool check_view(struct doctor *doctor)

@@ -15,10 +15,8 @@ void doctor_report(struct doctor *doctor, enum finding_severity severity, const 
 
 void doctor_pass(struct doctor *doctor, const char *format, ...)
 {
-    vec_each (finding, &doctor->findings)
-        if (text_equal(finding->check, doctor->check))
-            return;
-    doctor_report(doctor, SEVERITY_OK, NULL, "%s", ARENA_FORMAT_ARGUMENTS(doctor->arena, format));
+    if (!vec_any(finding, &doctor->findings, text_equal(finding->check, doctor->check)))
+        doctor_report(doctor, SEVERITY_OK, NULL, "%s", ARENA_FORMAT_ARGUMENTS(doctor->arena, format));
 }
 
 void doctor_pass_by_plan(struct doctor *doctor, const char *message)

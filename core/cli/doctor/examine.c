@@ -45,7 +45,7 @@ void examine_cluster(struct doctor *doctor)
 }
 
 /* Adds to the daemon's findings what it cannot see: other autoscalers, misplaced settings, and the autoscalers of pods
- * that are not its own. The plan that is made here serves only the last of these. */
+ * that are not its own. The plan is made here only for the check of those autoscalers. */
 void examine_beside_daemon(struct doctor *doctor)
 {
     doctor_run_check(doctor, "leader", check_leader);

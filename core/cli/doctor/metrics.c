@@ -18,11 +18,8 @@ static string_list users_of(struct doctor *doctor, const struct api *api)
     string_list users = {0};
 
     vec_each (hpa, &all)
-        vec_each (metric, &(*hpa)->metrics)
-            if (metric->source >= api->first && metric->source <= api->last) {
-                vec_add(doctor->arena, &users, (*hpa)->object.key);
-                break;
-            }
+        if (vec_any(metric, &(*hpa)->metrics, metric->source >= api->first && metric->source <= api->last))
+            vec_add(doctor->arena, &users, (*hpa)->object.key);
     object_list vpas = cluster_list(doctor->arena, &doctor->source.cluster, KIND_VPA);
     vec_each (vpa, &vpas)
         if (api->first == SOURCE_RESOURCE)

@@ -206,7 +206,7 @@ static void need_capacity(struct need_collector *collector)
 
 static void need_scale(struct need_collector *collector, const char *path)
 {
-    /* /apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/scale, or /api/v1/ and the same. */
+    /* /apis/GROUP/VERSION/namespaces/NAMESPACE/RESOURCE/NAME/scale, or for the core group /api/v1/namespaces/... */
     string_list parts = text_split(collector->doctor->arena, path, '/');
 
     if (parts.count >= 8)

@@ -13,11 +13,9 @@ enum { MOST_FINDINGS = 10 };
 
 static bool holds_pods_back(const struct plan *plan, const char *group)
 {
-    vec_each (entry, &plan->unhelped)
-        vec_each (reason, &entry->reasons)
-            if (text_equal(reason->group, group) && text_equal(reason->reason, AT_MAXIMUM))
-                return true;
-    return false;
+    return vec_any(
+        entry, &plan->unhelped,
+        vec_any(reason, &entry->reasons, text_equal(reason->group, group) && text_equal(reason->reason, AT_MAXIMUM)));
 }
 
 static const struct cloud_error *find_cloud_error(const struct node_group *spec)
@@ -167,11 +165,8 @@ static void check_nodes(struct doctor *doctor)
 
 static bool is_held_by_pause(const struct doctor *doctor, const struct plan_unhelped *entry)
 {
-    vec_each (pause, pauses_of(&doctor->source.cluster, doctor->daemon->settings.namespace))
-        vec_each (reason, &entry->reasons)
-            if (text_equal(reason->reason, pause->description))
-                return true;
-    return false;
+    return vec_any(pause, pauses_of(&doctor->source.cluster, doctor->daemon->settings.namespace),
+                   vec_any(reason, &entry->reasons, text_equal(reason->reason, pause->description)));
 }
 
 static const char *remedy_for_pod(const struct doctor *doctor, const struct plan_unhelped *entry)
@@ -277,9 +272,8 @@ static void check_scale_down(struct doctor *doctor)
         string_list nodes = {0};
 
         if (!plan_node_is_blocked(first) || text_equal(first->reason, "RotationStopped") ||
-            string_list_has(&reasons, first->reason))
+            !string_list_add_once(doctor->arena, &reasons, first->reason))
             continue;
-        vec_add(doctor->arena, &reasons, first->reason);
         vec_each (node, &plan->nodes)
             if (plan_node_is_blocked(node) && text_equal(node->reason, first->reason))
                 vec_add(doctor->arena, &nodes, node->name);

@@ -20,7 +20,7 @@ typedef VEC(struct pending_set *) pending_set_list;
 /* Sorted by key. */
 pod_list list_unplaced(struct arena *arena, const struct cluster *cluster);
 struct pod_outcome find_outcome(struct arena *arena, const struct plan *plan, const char *key);
-/* Its words, and each group's reason. */
+/* The outcome as a phrase, followed by each node group's reason for not taking the pod. */
 const char *describe_outcome(struct arena *arena, const struct pod_outcome *outcome);
 /* Adds `outcome`, `detail` and `groups`. */
 void outcome_add_to_json(struct arena *arena, cJSON *json, const struct pod_outcome *outcome);

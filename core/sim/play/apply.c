@@ -137,7 +137,7 @@ static void narrate_plan(struct player *player, const struct plan *plan)
                    describe_names(scratch, &unneeded, MOST_NAMES), unneeded.count == 1 ? "its" : "their");
 }
 
-/* Counts the stops, and adds to the journal what holds up a group's rotation. apply_swaps tells of the stops. */
+/* Counts the rotations that this plan stops, and adds to the journal what holds up each of the others. */
 static void narrate_rotations(struct player *player, const struct plan *plan)
 {
     rotation_summary_list rotations = summarize_rotations(&player->scratch, plan);

@@ -70,7 +70,7 @@ struct outcome {
     int intervals;
     double interval; /* seconds */
     VEC(struct group_outcome) groups;
-    struct series cost_so_far, most_pending, cpu_requested, memory_requested; /* the last two are shares */
+    struct series cost_so_far, most_pending, cpu_requested, memory_requested; /* requests are shares of allocatable */
     struct series drifted, broken; /* the most machines that had drifted, and that had a broken image */
     VEC(struct series) replicas;   /* of the workloads that changed */
 };

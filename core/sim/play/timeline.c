@@ -8,11 +8,13 @@
 #include "core/sim/world/cloud.h"
 #include "core/sim/world/controllers.h"
 
+/* The next time at which a step happens. */
 struct turn {
     double at;
     const struct step *step;
 };
 
+/* A curve that is in effect, and when its value may next change. */
 struct followed {
     const struct step *step;
     double since, next;

@@ -236,11 +236,6 @@ void controllers_settle(struct world *world)
     world->unsettled.count = 0;
 }
 
-static bool runs_pod_of(const struct machine *machine, const struct controller *controller)
-{
-    return vec_any(pod, &machine->pods, (*pod)->controller == controller);
-}
-
 void start_daemon(struct world *world, struct controller *daemon_set, struct machine *machine)
 {
     pod_adopt(world, add_pod(world, daemon_set, daemon_set->pod_template), machine);
@@ -249,7 +244,8 @@ void start_daemon(struct world *world, struct controller *daemon_set, struct mac
 void start_daemons(struct world *world, struct machine *machine, bool is_new)
 {
     vec_each_value (struct controller, controller, &world->controllers) {
-        if (controller->kind != KIND_DAEMON_SET || !controller->pod_template || runs_pod_of(machine, controller))
+        if (controller->kind != KIND_DAEMON_SET || !controller->pod_template ||
+            vec_any(pod, &machine->pods, (*pod)->controller == controller))
             continue;
         /* The template says where it runs: a running pod's affinity names its own node. */
         const struct workload *stated = cluster_get(world->cluster, KIND_DAEMON_SET, controller->key);
@@ -270,10 +266,9 @@ double controller_load(const struct controller *controller, const char *metric)
 void controller_set_load(struct world *world, struct controller *controller, const char *metric, double amount)
 {
     controller->revision += controller_load(controller, metric) != amount;
-    vec_each (demand, &controller->load)
-        if (text_equal(demand->metric, metric)) {
-            demand->amount = amount;
-            return;
-        }
-    vec_add(&world->arena, &controller->load, (struct demand){metric, amount});
+    struct demand *known = vec_find(demand, &controller->load, text_equal(demand->metric, metric));
+    if (known)
+        known->amount = amount;
+    else
+        vec_add(&world->arena, &controller->load, (struct demand){metric, amount});
 }

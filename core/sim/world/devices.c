@@ -12,15 +12,6 @@ static int count_of_driver(const cJSON *specs, const char *driver)
     return count;
 }
 
-static bool is_current(const struct slice_list *slices, const struct resource_slice *slice)
-{
-    vec_each (other, slices)
-        if ((*other)->driver == slice->driver && (*other)->pool == slice->pool &&
-            (*other)->generation > slice->generation)
-            return false;
-    return true;
-}
-
 const cJSON *pool_find_slices(struct world *world, const struct pool *pool, const struct node *model,
                               const struct map *manifests)
 {
@@ -33,7 +24,11 @@ const cJSON *pool_find_slices(struct world *world, const struct pool *pool, cons
     vec_each (slice, &slices) {
         const cJSON *manifest = map_get(manifests, (*slice)->object.key);
 
-        if (!manifest || !is_current(&slices, *slice))
+        bool outdated = vec_any(other, &slices,
+                                (*other)->driver == (*slice)->driver && (*other)->pool == (*slice)->pool &&
+                                    (*other)->generation > (*slice)->generation);
+
+        if (!manifest || outdated)
             continue;
         cJSON *spec = json_append(specs, json_copy(arena, json_at(manifest, "spec")));
         /* A device's taints report its health. */

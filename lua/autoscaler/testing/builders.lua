@@ -17,15 +17,15 @@ local function fill(kind, view, fields, optional)
   for key, value in pairs(fields) do
     local is_optional = (" " .. optional .. " "):find(" " .. tostring(key) .. " ", 1, true)
     if view[key] == nil and not is_optional then
-      local known = {}
       for name in optional:gmatch("%S+") do
-        known[name] = true
+        view[name] = true -- the view is dropped, and its keys become the names to suggest
       end
-      for name in pairs(view) do
-        known[name] = true
-      end
-      local hint = require("autoscaler.schema").hint(key, known)
-      check.fail("testing.%s: there is no field %s%s", kind, tostring(key), hint)
+      check.fail(
+        "testing.%s: there is no field %s%s",
+        kind,
+        tostring(key),
+        require("autoscaler.schema").hint(key, view)
+      )
     elseif is_optional and not value then
       view[key] = nil
     else
@@ -151,14 +151,12 @@ end
 --- Makes a group from a built group, a name or a group's fields.
 ---@param value table|string|nil
 ---@return autoscaler.Group
-local function to_group(value)
+function builders.to_group(value)
   if type(value) == "table" and value.taints and value.allocatable and value.healthy ~= nil then
     return value
   end
   return builders.group(type(value) == "string" and { name = value } or value --[[@as table?]])
 end
-
-builders.to_group = to_group
 
 --- The pods of one workload that need a node: one pod, unless `pods` is given.
 ---@param fields table? # any of autoscaler.Demand's
@@ -185,14 +183,13 @@ function builders.node(fields)
     "group drifted due conditions created unneeded_since utilization labels taints devices capacity allocatable"
       .. " cpu memory"
   )
-  node.group = node.group and to_group(node.group)
+  node.group = node.group and builders.to_group(node.group)
   local like = node.group or { labels = {}, taints = {}, devices = {}, capacity = DEFAULT_NODE }
   if not (node.capacity or node.allocatable or node.cpu or node.memory) then
     node.capacity, node.allocatable = like.capacity, like.allocatable
   end
   size_node(node, like.capacity)
-  read_times(node, "created")
-  read_times(node, "unneeded_since")
+  read_times(node, "created", "unneeded_since")
   for _, pod in ipairs(node.pods) do
     pod.group = node.group
   end
@@ -224,7 +221,7 @@ end
 function builders.option(fields)
   local defaults = { group = {}, node_count = 1, group_count = 1, split = false, pods = { builders.pod() } }
   local option = fill("option", defaults, fields or {}, "requested capacity allocatable price limit")
-  option.group = to_group(option.group)
+  option.group = builders.to_group(option.group)
   option.price = option.price or option.group.price and option.node_count * option.group.price
   option.requested = resources({}, option.requested, builders.total(option.pods, "requests"))
   for _, field in ipairs({ "capacity", "allocatable" }) do
