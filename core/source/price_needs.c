@@ -16,10 +16,12 @@ enum { DEMAND_LASTS = 24 * 3600, DAEMON_WAITS = 5, COMMAND_WAITS = 120 }; /* sec
 /* Until when, on the steady clock, the last `autoscaler cost` keeps prices wanted. */
 static double demanded_until = -INFINITY;
 
-/* The default expander reads prices only beside a Fleet. */
-static bool is_default_expander(const struct policy_file *policy)
+/* The bundled default policies read a price only to choose among a Fleet's offerings, or every cluster would fetch. */
+static bool may_read_prices(const struct policy_file *file)
 {
-    return text_equal(policy->origin, "bundled") && text_equal(policy->name, "least_waste.lua");
+    bool is_default = text_equal(file->origin, "bundled") && policy_is_default(file->name);
+
+    return file->role <= ROLE_MODULE && !is_default && strstr(file->text, "price");
 }
 
 bool prices_are_read(const struct connection *connection, const struct policy_set *set)
@@ -29,12 +31,7 @@ bool prices_are_read(const struct connection *connection, const struct policy_se
     if (settings->replace_nodes || connection->cluster->objects[KIND_FLEET].count ||
         string_list_has(&settings->expanders, "price") || string_list_has(&settings->expanders, "cheapest"))
         return true;
-    if (!set)
-        return false;
-    return vec_any(policy, &set->policies, !is_default_expander(*policy) && strstr((*policy)->text, "price")) ||
-           (vec_any(file, &set->files,
-                    (*file)->role == ROLE_MODULE && !text_equal((*file)->origin, "bundled") &&
-                        strstr((*file)->text, "price")));
+    return set && vec_any(file, &set->files, may_read_prices(*file));
 }
 
 static bool can_fetch(const struct connection *connection)

@@ -4,8 +4,8 @@
 #include "core/policy/set.h"
 #include "core/source/connection.h"
 
-/* Whether swaps, a Fleet, an expander or a policy may read a price. A policy may if "price" is anywhere in its text or
- * in one of the set's own modules. `set` may be NULL. */
+/* Whether swaps, a Fleet, an expander or a policy may read a price. Any policy or module but the bundled
+ * defaults may, if "price" is anywhere in its text. `set` may be NULL. */
 bool prices_are_read(const struct connection *connection, const struct policy_set *set);
 
 /* For the leader, at each scan. Starts to fetch what is due, if prices are `needed` or were demanded within a day.
