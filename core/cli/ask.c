@@ -194,16 +194,11 @@ enum exit_status check_daemon_flag(struct options *options)
 
 static void print_answer(struct arena *arena, const struct daemon_answer *answer)
 {
-    if (answer->json) {
+    if (answer->json)
         print_json(answer->json);
-        return;
-    }
-    for (const char *line = answer->body; *line;) {
-        size_t length = strcspn(line, "\n");
-
-        print_line("%s", arena_strndup(arena, line, length));
-        line += length + (line[length] == '\n');
-    }
+    else
+        for (char *rest = arena_strdup(arena, answer->body); !text_empty(rest);)
+            print_line("%s", strsep(&rest, "\n"));
 }
 
 enum exit_status ask_or_compute(struct options *options, const char *path, struct source *source, source_printer *print,

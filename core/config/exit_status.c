@@ -12,10 +12,7 @@ enum exit_status fail_with(enum exit_status status, const struct error *err)
 enum exit_status fail_saying(enum exit_status status, const char *format, ...)
 {
     SCOPED(arena) scratch = {0};
-    va_list arguments;
 
-    va_start(arguments, format);
-    log_error("%s", arena_vprintf(&scratch, format, arguments));
-    va_end(arguments);
+    log_error("%s", ARENA_FORMAT_ARGUMENTS(&scratch, format));
     return status;
 }

@@ -3,14 +3,11 @@
 #include "core/base/log.h"
 #include "core/base/times.h"
 #include "core/cluster/config_map.h"
-#include "core/decide/decide.h"
-#include "core/decide/decider.h"
 #include "core/kube/input_fetcher.h"
 #include "core/policy/inputs.h"
 #include "core/policy/stored_state.h"
 #include "core/source/connection.h"
 #include "core/source/expander_relay.h"
-#include "core/source/source.h"
 
 struct decision_input decision_that_only_loads(const struct policy_set *set, const struct settings *settings)
 {

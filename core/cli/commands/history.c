@@ -13,31 +13,12 @@
 /* A new leader takes a moment to read its history. */
 enum { MOST_TRIES = 10, RETRY_MICROSECONDS = 300000 };
 
-static const struct history_subject {
-    const char *word, *parameter;
-    bool namespaced;
-} subjects[] = {
-    {"node", "node", false},        {"group", "group", false},        {"pod", "pod", true},
-    {"workload", "workload", true}, {"deployment", "workload", true}, {"statefulset", "workload", true},
-    {"hpa", "workload", true},      {"vpa", "workload", true},
-};
-
-/* Reads "node NAME" or "node/NAME". Without either, `subject` is left NULL. Returns false if the words are wrong. */
-static bool read_subject(struct options *options, const struct history_subject **subject, const char **name)
+/* The parameter of /api/v1/history that selects objects of this kind, or NULL. */
+static const char *parameter_for(const char *kind)
 {
-    const char *word = options_subject(options, name);
-
-    if (options->words.count < 2)
-        return true;
-    for (size_t i = 0; i < COUNT_OF(subjects); i++)
-        if (text_equal(subjects[i].word, word))
-            *subject = &subjects[i];
-    if (!*subject || text_empty(*name))
-        return false;
-    if ((*subject)->namespaced && !strchr(*name, '/'))
-        *name = arena_printf(&options->arena, "%s/%s",
-                             text_empty(options->object_namespace) ? "default" : options->object_namespace, *name);
-    return true;
+    if (text_is_any(kind, "workload", "deployment", "statefulset", "hpa", "vpa"))
+        return "workload";
+    return text_is_any(kind, "node", "group", "pod") ? kind : NULL;
 }
 
 static struct daemon_answer ask_patiently(struct options *options, const char *path)
@@ -54,13 +35,15 @@ static struct daemon_answer ask_patiently(struct options *options, const char *p
 enum exit_status command_history(struct options *options)
 {
     struct arena *arena = &options->arena;
-    const struct history_subject *subject = NULL;
-    const char *name = NULL, *path = arena_printf(arena, "/api/v1/history?limit=%d", options->limit);
+    const char *name, *parameter = parameter_for(options_subject(options, &name));
+    const char *path = arena_printf(arena, "/api/v1/history?limit=%d", options->limit);
 
-    if (!read_subject(options, &subject, &name))
+    if (options->words.count > 1 && (!parameter || text_empty(name)))
         return fail_saying(EXIT_USAGE, "usage: %s history %s", program_name, command_find("history")->usage);
-    if (subject)
-        path = arena_printf(arena, "%s&%s=%s", path, subject->parameter, url_encode(arena, name));
+    if (text_is_any(parameter, "pod", "workload") && !strchr(name, '/'))
+        name = arena_printf(arena, "%s/%s", text_or(options->object_namespace, "default"), name);
+    if (parameter)
+        path = arena_printf(arena, "%s&%s=%s", path, parameter, url_encode(arena, name));
     if (options_given(options, "since"))
         path = arena_printf(arena, "%s&since=%.3fs", path, options->since);
 
@@ -76,7 +59,7 @@ enum exit_status command_history(struct options *options)
     if (options_want_json(options))
         print_json(answer.json);
     else if (json_first(events))
-        print_history_table(arena, events, subject && text_equal(subject->word, "pod") ? name : NULL);
+        print_history_table(arena, events, text_equal(parameter, "pod") ? name : NULL);
     else
         print_line("The history has nothing%s%s%s.", name ? " about " : "", name ? name : "",
                    options_given(options, "since") ? " in that time" : "");

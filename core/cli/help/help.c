@@ -1,7 +1,6 @@
 #include "core/cli/help/help.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "core/base/output.h"
 #include "core/base/text.h"
@@ -15,15 +14,10 @@ static void print_flag(struct arena *arena, const struct flag *flag)
 }
 
 /* Prints the examples with the name that the program was called by. */
-static void print_examples(const struct command *command)
+static void print_examples(struct arena *arena, const struct command *command)
 {
-    static const char name[] = "autoscaler ";
-    const char *rest = command->examples;
-
-    puts("\nExamples:");
-    for (const char *found; (found = strstr(rest, name)); rest = found + strlen(name))
-        printf("%.*s%s ", (int)(found - rest), rest, program_name);
-    fputs(rest, stdout);
+    printf("\nExamples:\n%s",
+           text_replace(arena, command->examples, "autoscaler ", arena_printf(arena, "%s ", program_name)));
 }
 
 void print_overview(void)
@@ -37,7 +31,7 @@ void print_overview(void)
     for (const struct command *command = commands + 1; command->name; command++)
         table_add(&table, command->name, command->summary);
     table_print(&table, "  ");
-    print_examples(commands);
+    print_examples(&arena, commands);
     printf("\n`%s help COMMAND` has a command's examples and flags, and `%s --help` the daemon's flags.\n",
            program_name, program_name);
 }
@@ -64,7 +58,7 @@ void print_help(const struct command *command)
     } else {
         printf("%s\n\nUsage:\n  %s %s%s%s\n", command->summary, program_name, command->name, *command->usage ? " " : "",
                command->usage);
-        print_examples(command);
+        print_examples(&arena, command);
         puts("\nFlags:");
         vec_each (flag, &flag_table)
             if (flag->commands && flag_suits(flag, command->name))
@@ -98,20 +92,12 @@ void print_flag_reference(struct arena *arena)
 /* Prints one line, escaped so that roff neither reads it as a request nor changes its dashes and quotes. */
 static void print_roff(const char *text)
 {
-    fputs("\\&", stdout);
-    for (; *text; text++) {
-        const char *escape = *text == '-'    ? "\\-"
-                             : *text == '\\' ? "\\e"
-                             : *text == '\'' ? "\\(aq"
-                             : *text == '`'  ? "\\(ga"
-                                             : NULL;
+    static const char *const escapes[][2] = {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}};
+    SCOPED(arena) arena = {0};
 
-        if (escape)
-            fputs(escape, stdout);
-        else
-            putchar(*text);
-    }
-    putchar('\n');
+    for (size_t i = 0; i < COUNT_OF(escapes); i++)
+        text = text_replace(&arena, text, escapes[i][0], escapes[i][1]);
+    printf("\\&%s\n", text);
 }
 
 static void print_man_entry(const char *term, const char *meaning)

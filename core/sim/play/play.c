@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/plan/wording.h"
+#include "core/policy/child.h"
 #include "core/policy/stored_state.h"
 #include "core/sim/play/apply.h"
 #include "core/sim/play/autoscalers.h"
@@ -157,7 +158,7 @@ struct outcome *play_scenario(const struct play *play, struct arena *out)
 
         meter_run(&player, next);
         world->now = next;
-        play->progress->done = (next - scenario->start) / scenario->duration;
+        child_own_page->progress = (next - scenario->start) / scenario->duration;
         arena_reset(&player.scratch);
     }
     meter_finish(&player);

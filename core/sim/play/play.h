@@ -6,12 +6,6 @@
 #include "core/sim/play/outcome.h"
 #include "core/sim/scenario/scenario.h"
 
-/* What a play says about itself as it goes, in memory that its parent can read. */
-struct play_progress {
-    volatile double done; /* from 0 to 1 */
-    volatile int decisions;
-};
-
 /* Describes a decision about nodes, before it is carried out. The text, in `arena`, is copied to the outcome's frames.
  */
 typedef const char *play_describer(struct arena *arena, const struct world *world, const struct history *history,
@@ -23,8 +17,7 @@ struct play {
     const struct policy_set *policies;
     overrun_list overruns;      /* the hook calls that ended earlier attempts at this play */
     VEC(int) overrun_decisions; /* for each overrun, the number of the decision from which it counts */
-    struct play_progress *progress;
-    play_describer *describe; /* may be NULL */
+    play_describer *describe;   /* may be NULL */
 };
 
 /* It runs policy code and uses the scenario up, so it must be called in a child: see runs.h. */

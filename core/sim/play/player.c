@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/text.h"
+#include "core/policy/child.h"
 
 enum { MOST_OF_A_TOPIC = 2000, MOST_POLICY_ERRORS = 100 };
 
@@ -57,7 +58,7 @@ const struct plan *player_decide(struct player *player, struct decision_input in
 {
     const struct play *play = player->play;
     SCOPED(arena) working = {0};
-    int number = ++play->progress->decisions;
+    int number = ++child_own_page->decisions;
 
     input.cluster = player->world->cluster;
     input.settings = player->settings;

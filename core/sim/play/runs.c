@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/mman.h>
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #endif
@@ -28,14 +27,6 @@ static void *play_in_child(void *play, struct arena *out)
 
 static bool start(struct sim_run *run, struct error *err)
 {
-    if (!run->play.progress) {
-        void *shared =
-            mmap(NULL, sizeof *run->play.progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-        if (shared == MAP_FAILED)
-            mem_exhausted();
-        run->play.progress = shared;
-    }
-    *run->play.progress = (struct play_progress){0};
     child_free(&run->child);
     checks_leaks = !child_own_page;
     return child_start(&run->child, checks_leaks ? MAY_CHECK_LEAKS : 0, play_in_child, &run->play) ||
@@ -60,7 +51,7 @@ static bool collect(struct sim_run *run, struct error *err)
      * hook fail for more nodes or workloads than in the daemon. */
     overrun.cpu_seconds = 0;
     vec_add(&run->arena, &play->overruns, overrun);
-    vec_add(&run->arena, &play->overrun_decisions, play->progress->decisions);
+    vec_add(&run->arena, &play->overrun_decisions, page->decisions);
     return start(run, err);
 }
 
@@ -74,7 +65,7 @@ bool sim_runs_play(struct sim_run *runs, int count, progress_listener *listener,
         double done = 0;
 
         for (int i = 0; i < count; i++)
-            done += runs[i].play.progress->done / count;
+            done += runs[i].child.page->progress / count;
         if (listener)
             listener(done);
         if (poll(&ended, 1, PROGRESS_MILLISECONDS) > 0 && !collect(&runs[waiting], err))
@@ -86,7 +77,5 @@ bool sim_runs_play(struct sim_run *runs, int count, progress_listener *listener,
 void sim_run_free(struct sim_run *run)
 {
     child_free(&run->child);
-    if (run->play.progress)
-        munmap(run->play.progress, sizeof *run->play.progress);
     arena_free(&run->arena);
 }

@@ -6,7 +6,7 @@
 #include "core/policy/child.h"
 #include "core/sim/play/play.h"
 
-/* The caller sets `play` (but not its overruns or progress), `policies` and `flags`, and zeroes the rest. */
+/* The caller sets `play` (but not its overruns), `policies` and `flags`, and zeroes the rest. */
 struct sim_run {
     const char *title;
     string_list policies; /* the names of those that were chosen */

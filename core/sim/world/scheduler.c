@@ -6,7 +6,6 @@
 #include "core/fit/scores.h"
 #include "core/fit/snapshot.h"
 #include "core/sim/world/pods.h"
-#include "core/sim/world/world.h"
 
 struct binding {
     struct sim_pod *pod;
