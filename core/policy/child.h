@@ -16,6 +16,8 @@ typedef void *child_work(void *context, struct arena *out);
 struct child_page {
     void *result;
     bool finished;
+    volatile double progress; /* from 0 to 1, if the work reports it */
+    volatile int decisions;   /* how many it has begun, if it makes several */
 
     volatile int policy, hook;    /* what is running; policy is -1 outside policy code */
     char subject[512], scope[96]; /* what that hook is asked about (overrun.h); empty for none */
