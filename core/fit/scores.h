@@ -1,5 +1,9 @@
-/* How kube-scheduler's default profile ranks the nodes that a pod fits. In both functions `feasible` lists those nodes,
- * and `siblings` counts the pods of the same workload by node index. */
+/* How kube-scheduler's default profile ranks the nodes that a pod fits. Two functions share its weights and formulas,
+ * and answer different questions. The simulator plays the scheduler, so scores_total rounds as the scheduler does, and
+ * leaves many ties to be broken at random. A drain simulation needs the one node that is the best guess, so
+ * scores_likely_choice does not round: the rounded scores would send a pod to the first of the tied nodes instead.
+ *
+ * In both, `feasible` lists the nodes that fit, and `siblings` counts the pods of the same workload by node index. */
 #pragma once
 
 #include "core/fit/snapshot.h"
@@ -29,6 +33,6 @@ void scores_add_default_spreads(struct arena *arena, const struct shape *shape, 
 const int *scores_total(struct arena *arena, const struct shape *shape, const struct preferences *preferences,
                         const node_info_list *all, const node_info_list *feasible, const int *siblings);
 
-/* The node that the scheduler is likely to choose, or NULL if `feasible` is empty. This is for decisions, which know no
- * preferences and allow no chance: it weighs only resources and the default spread by hostname, and does not round. */
+/* The node that the scheduler is likely to choose, or NULL if `feasible` is empty. A decision keeps no pod's
+ * preferences, so only resources and the default spread by hostname count. */
 struct node_info *scores_likely_choice(const struct shape *shape, const node_info_list *feasible, const int *siblings);
