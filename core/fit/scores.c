@@ -49,6 +49,12 @@ struct domain {
     int siblings;
 };
 
+/* How much one sibling counts against a domain: more where there are many domains to choose from. */
+static double sibling_weight(int domains)
+{
+    return log(domains + 2);
+}
+
 static struct domain *domain_of(struct arena *arena, struct map *domains, const struct node_info *node_info,
                                 const char *key)
 {
@@ -62,7 +68,7 @@ static struct domain *domain_of(struct arena *arena, struct map *domains, const 
     return domain;
 }
 
-/* Adds one constraint to each node's crowding: the siblings in its domain, times the log of the number of domains. */
+/* Adds one constraint to each node's crowding: the siblings in its domain, times their weight. */
 static void add_crowding(struct arena *arena, struct soft_spread spread, const node_info_list *all,
                          const node_info_list *feasible, const int *siblings, struct rating *ratings)
 {
@@ -71,7 +77,7 @@ static void add_crowding(struct arena *arena, struct soft_spread spread, const n
 
     for (int i = 0; i < feasible->count; i++)
         chosen[i] = domain_of(arena, &domains, feasible->items[i], spread.topology_key);
-    double weight = log(domains.count + 2);
+    double weight = sibling_weight((int)domains.count);
     vec_each (node_info, all) {
         struct domain *domain =
             siblings[(*node_info)->index] ? domain_of(arena, &domains, *node_info, spread.topology_key) : NULL;
@@ -131,7 +137,7 @@ struct node_info *scores_likely_choice(const struct shape *shape, const node_inf
 
     vec_each (node_info, feasible)
         most = MAX_OF(most, siblings[(*node_info)->index]);
-    double weight = spreads_by_default(shape) ? log(feasible->count + 2) : 0;
+    double weight = spreads_by_default(shape) ? sibling_weight(feasible->count) : 0;
     double penalty = SPREAD_WEIGHT * weight / (most * weight + HOSTNAME_MAX_SKEW - 1);
     vec_each (node_info, feasible) {
         double cpu = share_used((*node_info)->free_cpu, shape->requests.cpu, (*node_info)->node->allocatable.cpu);
