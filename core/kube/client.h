@@ -56,7 +56,7 @@ struct kube_reply {
 typedef void kube_done(void *context, const struct kube_reply *reply);
 
 /* Copies the request. Unless `once`, a 429 is retried with backoff, honouring Retry-After; so are a 5xx and a lost
- * answer where repeating is safe (anything but POST and PATCH). `done` may be NULL.
+ * answer where repeating is safe (a 503 with Retry-After, or anything but POST and PATCH). `done` may be NULL.
  * The handle is valid until `done` is called. */
 struct kube_call *kube_send(struct kube *kube, const struct kube_request *request, kube_done *done, void *context);
 /* Aborts the call without running `done`. NULL is accepted. */
