@@ -170,7 +170,9 @@ static bool should_retry(const struct kube_call *call, const struct http_reply *
     bool lost = answer->failure == HTTP_UNREACHABLE || answer->failure == HTTP_TIMED_OUT || answer->failure == HTTP_CUT;
     if (call->attempts >= MAX_ATTEMPTS || (!lost && answer->status < 500))
         return false;
-    return (lost && !answer->maybe_sent) || !text_is_any(call->method, "POST", "PATCH");
+    /* After any other 5xx the write may have happened, even if the server asks for another try. */
+    bool turned_away = answer->status == 503 && http_retry_after(answer) > 0;
+    return turned_away || (lost && !answer->maybe_sent) || !text_is_any(call->method, "POST", "PATCH");
 }
 
 /* The clock changes between two turns of the loop, so that the daemon notices the jump before it reads the time. */

@@ -275,6 +275,11 @@ describe("the Kubernetes client", function()
       assert.same({ 3, 1 }, { #between:requests("GET"), #between:requests("POST") })
     end)
 
+    it("is repeated after a 503 with Retry-After, whatever its method", function()
+      local driver = relayed({ { match = "POST", status = 503, header = "Retry-After: 1", times = 1 } })
+      assert.equal(201, driver:request(creation("turned-away")).status)
+    end)
+
     it("is not repeated when the caller says once", function()
       local driver, between = relayed({ { match = "GET", status = 429, body = "slow\ndown\n" } })
       assert.equal("GET /version: 429: slow down", driver:request({ path = "/version", once = true }).message)
