@@ -5,8 +5,13 @@
 
 #include "core/cluster/workload.h"
 
-/* Seconds to wait: after a pod that has no siblings, after each pod of a burst, and at most for a whole burst. */
-static const double ALONE = 0.01, QUIET = 0.2, LONGEST = 2;
+/* Seconds to wait: after a pod that has no siblings, after each pod of a burst, and for a sibling that is late. */
+static const double ALONE = 0.01, QUIET = 0.2, LATE = 1;
+
+/* The most seconds for a whole batch. A controller creates 20 pods a second by default, and a batch of a few dozen
+ * would get small nodes, which waste the most. So the shorter limit holds only once there are MANY_PODS. */
+static const double LONGEST = 5, LONGEST_FOR_MANY = 2;
+enum { MANY_PODS = 100 };
 
 static bool asks_for_node(const struct settings *settings, const struct pod *pod)
 {
@@ -38,16 +43,23 @@ static bool siblings_are_coming(const struct batcher *batcher)
     return owner->status_replicas < owner->replicas;
 }
 
+static double time_left(const struct batcher *batcher)
+{
+    double end = batcher->opened_at + (batcher->pods < MANY_PODS ? LONGEST : LONGEST_FOR_MANY);
+
+    return fmin(end, batcher->noted_at + LATE) - ev_now(batcher->loop);
+}
+
 static void wait_for(struct batcher *batcher, double seconds)
 {
-    timer_start(&batcher->timer, fmax(0, fmin(seconds, batcher->opened_at + LONGEST - ev_now(batcher->loop))));
+    timer_start(&batcher->timer, fmax(0, fmin(seconds, time_left(batcher))));
 }
 
 static void on_quiet(void *context)
 {
     struct batcher *batcher = context;
 
-    if (ev_now(batcher->loop) + ALONE < batcher->opened_at + LONGEST && siblings_are_coming(batcher)) {
+    if (time_left(batcher) > ALONE && siblings_are_coming(batcher)) {
         batcher->alone = false;
         wait_for(batcher, QUIET);
         return;
@@ -70,7 +82,10 @@ void batcher_note(struct batcher *batcher, const struct pod *pod)
     if (!in_burst) {
         timer_prepare(&batcher->timer, batcher->loop, on_quiet, batcher);
         batcher->opened_at = ev_now(batcher->loop);
+        batcher->pods = 0;
     }
+    batcher->noted_at = ev_now(batcher->loop);
+    batcher->pods++;
     shape_release(batcher->latest);
     batcher->latest = shape_retain(pod->shape);
 
