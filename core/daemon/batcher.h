@@ -15,7 +15,8 @@ struct batcher {
     void *context;
 
     struct timer timer;
-    double opened_at;           /* on the loop's clock */
+    double opened_at, noted_at; /* of the first pod and the last, on the loop's clock */
+    int pods;
     const struct shape *latest; /* of the last pod, retained; NULL while no batch is open */
     uint64_t latest_key_hash;
     bool alone; /* the open batch, or else the last one, has one pod and expects no more */
