@@ -258,6 +258,25 @@ describe("a Fleet", function()
       assert.is_true(by_zone.a + by_zone.b + by_zone.c <= 12, json.encode(result.added))
     end)
 
+    it("also offers a few larger sizes that suit the cluster, unless the pods mind their zone", function()
+      local lister = policy([[return { ranks_by_price = true, expand = function(all)
+        table.sort(all, function(a, b) return a.allocatable.cpu > b.allocatable.cpu end)
+        return all[1]
+      end }]])
+      local function largest(cores, spec)
+        local node = fleets.node("n-1", "f/f1.x96/a/on-demand", { cpu = cores, memory = cores * 3 .. "Gi" })
+        local busy = planning.pod("busy-1", { node = "n-1", cpu = cores, memory = cores * 3 .. "Gi" })
+        local added = plan({ fleet(), LARGE_CATALOG, node, busy, pods(1, "web", { spec = spec }) }, lister).added
+        local family, size = next(added):match("/f(%d+)%.x(%d+)/")
+        return tonumber(size), 2 ^ (1 + family % 3)
+      end
+      local size, gib_per_core = largest(400)
+      assert.is_true(size >= 8 and size < 16, size)
+      assert.equal(4, gib_per_core)
+      assert.equal(4, (largest(50)))
+      assert.equal(2, (largest(400, { nodeSelector = { [planning.ZONE] = "a" } })))
+    end)
+
     it("shows a policy's expand every offering, and heeds can_add", function()
       local objects, wanted = { ANY, LARGE_CATALOG, pods(1, "web") }, "f/f77.x96/c/on-demand"
       for _, text in ipairs({

@@ -2,12 +2,16 @@
  * with those of their own fleet, zone and capacity type, so that volumes, spread constraints and policies still find a
  * candidate wherever they need one. Each such market keeps the few that hold all the pods for least. For each of the
  * largest demands it also keeps the one that holds that demand for least, and the cheapest that holds one of its pods.
- */
+ *
+ * An expander may want room for pods that are yet to come. So it is also offered a few larger sizes, each as the
+ * offering that holds requests like the whole cluster's for least. */
 #include "core/decide/scale_up/promising.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "core/base/text.h"
+#include "core/cluster/names.h"
 #include "core/cluster/offerings.h"
 #include "core/config/scheduler_config.h"
 #include "core/decide/scale_up/demands.h"
@@ -18,13 +22,16 @@ enum {
     FEW_OFFERINGS = 32, /* up to so many are all tried */
     BEST_FOR_ALL = 4,
     LEADING_DEMANDS = 4,
+    SIZE_CLASSES = 10, /* each has twice the cores of the one before */
+    LARGER_SIZES = 3,
+    LEAST_NODES = 10, /* a larger size is offered only if the cluster's requests would fill so many of it */
 };
 
 /* An offering, reduced to what the bound needs. */
 struct offering_size {
     const struct known_group *group;
     int index; /* the group's, copied to spare a cache miss */
-    int market;
+    int market, size_class;
     double price;
     double per_cpu, per_memory, per_pod; /* the share of a new node's room that a millicore, a byte and a pod take */
 };
@@ -33,6 +40,7 @@ struct offering_size {
 struct offering_sizes {
     VEC(struct offering_size) list; /* cheapest first */
     int markets;
+    double cpu, memory;          /* what the pods on the cluster's nodes request */
     struct map runs_on_by_shape; /* by candidate: whether the shape's selectors and tolerations allow it */
 };
 
@@ -45,6 +53,7 @@ struct pick {
 struct market {
     struct pick for_all[BEST_FOR_ALL]; /* best first */
     struct pick for_demand[LEADING_DEMANDS], for_one_pod[LEADING_DEMANDS];
+    struct pick for_cluster[SIZE_CLASSES];
 };
 
 /* A demand, with what is the same for every candidate. */
@@ -72,6 +81,7 @@ static struct offering_size describe_candidate(const struct known_group *group, 
     return (struct offering_size){group,
                                   group->index,
                                   market,
+                                  MIN_OF(ilogb(fmax(1, (double)node->capacity.cpu / 1000)), SIZE_CLASSES - 1),
                                   price,
                                   1 / fmax(cpu, 1e-3),
                                   1 / fmax(memory, 1e-3),
@@ -110,6 +120,12 @@ static struct offering_sizes *list_candidates(const struct decision *decision)
             vec_add(decision->arena, &markets, offering);
         }
         vec_add(decision->arena, &candidates->list, describe_candidate(*group, market));
+    }
+    vec_each (node, &decision->nodes) {
+        const struct node_facts *facts = &(*node)->facts;
+
+        candidates->cpu += facts->utilization.cpu * (double)facts->node->allocatable.cpu;
+        candidates->memory += facts->utilization.memory * (double)facts->node->allocatable.memory;
     }
     candidates->markets = markets.count;
     vec_sort(&candidates->list, compare_prices);
@@ -193,6 +209,16 @@ static double extended_share(const struct pod_class *pod_class, const struct nod
     return share;
 }
 
+static bool may_run_on(const struct orders *orders, const struct sized_demand *need,
+                       const struct offering_size *candidate)
+{
+    const struct pending_group *pending_group = need->demand->pending_group;
+
+    return pending_group
+               ? pending_group->could_fit[candidate->index] && !demand_refuses(pending_group, candidate->group)
+               : need->runs_on[candidate - orders->candidates->list.items];
+}
+
 static void weigh(const struct orders *orders, const struct offering_size *candidate, const need_list *needs,
                   struct market *market)
 {
@@ -206,8 +232,7 @@ static void weigh(const struct orders *orders, const struct offering_size *candi
         const struct pending_group *pending_group = need->demand->pending_group;
         int count = need->demand->count;
 
-        if (pending_group ? !pending_group->could_fit[candidate->index] || demand_refuses(pending_group, group)
-                          : !need->runs_on[candidate - orders->candidates->list.items])
+        if (!may_run_on(orders, need, candidate))
             continue;
         double cpu_share = (double)need->requests->cpu * candidate->per_cpu;
         double memory_share = (double)need->requests->memory * candidate->per_memory;
@@ -244,6 +269,31 @@ static void mark(bool *promising, const struct pick *picks, int count)
             promising[picks[i].group->index] = true;
 }
 
+/* Such pods grow zone by zone, so the whole cluster's growth says little about the room that they will use. */
+static bool minds_zones(const struct shape *shape)
+{
+    vec_each (requirement, &shape->family->node_selector.requirements)
+        if (text_equal(requirement->key, LABEL_ZONE))
+            return true;
+    vec_each (spread, &shape->family->spreads)
+        if (text_equal(spread->topology_key, LABEL_ZONE))
+            return true;
+    return false;
+}
+
+/* Marks the market's smallest sizes that cost more than all the pods need. A large burst therefore gets none. */
+static void mark_larger(bool *promising, const struct market *market)
+{
+    for (int i = 0, left = LARGER_SIZES; i < SIZE_CLASSES && left; i++) {
+        const struct known_group *group = market->for_cluster[i].group;
+
+        if (group && group->facts.price > market->for_all[0].price) {
+            promising[group->index] = true;
+            left--;
+        }
+    }
+}
+
 const bool *promising_groups(struct orders *orders, struct arena *arena, const demand_list *demands, const int *most)
 {
     const struct decision *decision = orders->decision;
@@ -259,8 +309,13 @@ const bool *promising_groups(struct orders *orders, struct arena *arena, const d
         memset(arena_alloc_unzeroed(arena, (size_t)decision->groups.count), true, (size_t)decision->groups.count);
 
     int pods = 0;
-    vec_each (need, &needs)
+    double cpu = candidates->cpu, memory = candidates->memory;
+    vec_each (need, &needs) {
         pods += need->demand->count;
+        cpu += need->demand->count * (double)need->requests->cpu;
+        memory += need->demand->count * (double)need->requests->memory;
+    }
+    bool wants_larger = pods && !most && !minds_zones(needs.items->demand->pod_class->key.shape);
     vec_each (candidate, &candidates->list) {
         const struct pick *last = &markets[candidate->market].for_all[BEST_FOR_ALL - 1];
         /* One such node costs more than all the pods do on each of the market's picks. */
@@ -269,11 +324,17 @@ const bool *promising_groups(struct orders *orders, struct arena *arena, const d
         promising[candidate->index] = false;
         if (pods && !too_dear && (!most || most[candidate->index] > 0))
             weigh(orders, candidate, &needs, &markets[candidate->market]);
+        if (wants_larger && cpu * candidate->per_cpu >= LEAST_NODES && may_run_on(orders, needs.items, candidate))
+            consider(
+                orders, &markets[candidate->market].for_cluster[candidate->size_class], 1,
+                (struct pick){candidate->group, 1,
+                              candidate->price * MAX_OF(cpu * candidate->per_cpu, memory * candidate->per_memory)});
     }
     for (int i = 0; i < candidates->markets; i++) {
         mark(promising, markets[i].for_all, BEST_FOR_ALL);
         mark(promising, markets[i].for_demand, LEADING_DEMANDS);
         mark(promising, markets[i].for_one_pod, LEADING_DEMANDS);
+        mark_larger(promising, &markets[i]);
     }
     return promising;
 }
