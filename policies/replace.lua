@@ -18,6 +18,11 @@ local USABLE = 0.75
 -- A node is not held for a wave that would take less than this share of that room.
 local LEAST_SHARE_HELD = 0.25
 
+-- A Job's pod serves no clients, and the work that it loses is counted apart. It bears this share of evictionCost.
+local JOB_SHARE = 0.5
+-- Demand has settled once it has been steady for this share of growthWindow.
+local SETTLING_SHARE = 1 / 3
+
 local DEFAULTS = {
   minSavingPercent = 10, -- of what the old nodes cost
   minSavingPerEviction = 0, -- the price saved in an hour, for each pod that must move
@@ -130,20 +135,21 @@ end
 --- Looks at the Jobs' pods on the node. Each is expected to run for as long again as it has so far.
 ---@param node autoscaler.Node
 ---@param now number
+---@return number used # the share of the node that they request
 ---@return number work # what they would have to do again, in seconds of the whole node
 ---@return number empty_in # seconds until the node has emptied by itself; infinity if it has other pods
 local function weigh_jobs(node, now)
-  local work, empty_in, size = 0, 0, node.allocatable
+  local used, work, empty_in, size = 0, 0, 0, node.allocatable
   for _, pod in ipairs(node.pods) do
     if pod.owner and pod.owner.kind == "Job" then
       local age = now - (pod.started or now)
-      work = work + age * math.max(pod.requests.cpu / size.cpu, pod.requests.memory / size.memory)
-      empty_in = math.max(empty_in, age)
+      local share = math.max(pod.requests.cpu / size.cpu, pod.requests.memory / size.memory)
+      used, work, empty_in = used + share, work + age * share, math.max(empty_in, age)
     elseif not (pod.daemonset or pod.mirror or pod.terminating) then
       empty_in = math.huge
     end
   end
-  return work, empty_in
+  return used, work, empty_in
 end
 
 --- What the swap is likely to save in all, and what it costs, both in money.
@@ -161,14 +167,17 @@ local function weigh(swap, ctx)
   local cost = swap.price_after * ctx.flags.max_node_provision_time
   for _, node in ipairs(swap.remove) do
     local used = math.max(node.utilization.cpu, node.utilization.memory, node.utilization.gpu or 0)
-    local work, own_empty_in = weigh_jobs(node, ctx.now)
+    local by_jobs, work, own_empty_in = weigh_jobs(node, ctx.now)
+    used = used - (1 - JOB_SHARE) * math.min(used, by_jobs)
     age = node.created and math.min(age, ctx.now - node.created) or age
     empty_in = math.max(empty_in, own_empty_in)
     cost = cost + assert(node.group).price * (used * settings.evictionCost + work)
   end
 
-  local room_lifetime = waves.are_recent(ctx, settings.growthWindow) and settings.growthWindow
-    or math.max(settings.roomLifetime, math.min(age, waves.steady_for(ctx)))
+  -- While demand is on the move, the room is soon wanted again, or else the node gets emptier and cheaper to remove.
+  local window, steady_for = settings.growthWindow, waves.steady_for(ctx)
+  local is_moving = steady_for < SETTLING_SHARE * window or waves.are_recent(ctx, window)
+  local room_lifetime = is_moving and window or math.max(settings.roomLifetime, math.min(age, steady_for))
   room_lifetime = math.min(room_lifetime, time_since_growth(swap, ctx), empty_in)
   local by_price = math.max(0, old_price_of_new_size(swap) - swap.price_after)
   local saving = by_price * math.max(settings.priceLifetime, age) + (swap.saving - by_price) * room_lifetime

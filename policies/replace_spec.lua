@@ -111,14 +111,21 @@ describe("replace", function()
   end)
 
   it("moves a full node's pods to be rid of it, but not for half of it while demand moves", function()
-    local falling = after(20, { 100, 85, 70 })
+    local falling = after(20, { 100, 85, 70, 70 })
     assert.is_nil(policy.can_replace(swap_of(node(3.6)), falling))
     assert.same(
       { false, "a swap is likely to save 0.75 in all, and its overlap and evictions cost 0.875", "NotWorthMoving" },
       { policy.can_replace(swap_of(node(3.6), 2, 0.5), falling) }
     )
-    falling = after(20, { 100, 85, 70 }, { purpose = "replace", params = { evictionCost = "0s" } })
+    falling = after(20, { 100, 85, 70, 70 }, { purpose = "replace", params = { evictionCost = "0s" } })
     assert.is_nil(policy.can_replace(swap_of(node(3.6), 2, 0.5), falling))
+  end)
+
+  it("takes only half-empty nodes until demand has settled", function()
+    local falling = after(5, { 100, 85, 70, 70 })
+    assert.equal("NotWorthMoving", reason(policy.can_replace(swap_of(node(3.6)), falling)))
+    assert.is_nil(policy.can_replace(swap_of(node(2)), falling))
+    assert.is_nil(policy.can_replace(swap_of(node(3.6)), after(5, { 100, 85, 70, 70, 70 })))
   end)
 
   it("expects spare room to last as long again as demand has been steady", function()
@@ -128,7 +135,7 @@ describe("replace", function()
   end)
 
   it("expects a lower price for the same capacity to last for hours, or as long again as the node has", function()
-    local ctx = after(20, { 100, 85, 70 })
+    local ctx = after(20, { 100, 85, 70, 70 })
     assert.is_nil(policy.can_replace(swap_of(node(3.6), 4, 0.7), ctx))
     assert.equal("NotWorthMoving", reason(policy.can_replace(swap_of(node(3.6), 4, 0.88), ctx)))
     assert.is_nil(policy.can_replace(swap_of(node(3.6, { created = NOW - 12 * HOUR }), 4, 0.88), ctx))
@@ -143,6 +150,7 @@ describe("replace", function()
     end
     assert.is_nil(verdict(testing.pod({ cpu = 2 })))
     assert.equal("NotWorthMoving", verdict(job(10)))
+    assert.is_nil(verdict(job(28)))
     assert.is_nil(verdict(job(10), testing.pod()))
     assert.equal("NotWorthMoving", verdict(job(180), testing.pod()))
   end)
