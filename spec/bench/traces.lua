@@ -4,7 +4,8 @@
 --   simulated                   play each in the simulator, with BENCH_SEEDS seeds
 --   report                      print the results so far, and the targets
 -- A trace is a name, or the path of a .yaml file; the default is all four. Each run writes TRACE.CONTENDER.json and
--- .log in BENCH_RESULTS, and has a control plane of its own, so several may go side by side.
+-- .log in BENCH_RESULTS, and has a control plane of its own, so several may go side by side. For `report`,
+-- BENCH_RESULTS may be several folders separated by colons, and each figure is then the mean of their runs.
 local files = require("spec.support.files")
 local json = require("spec.support.json")
 local karpenter = require("spec.bench.trace_support.karpenter")
@@ -34,8 +35,8 @@ local CONTENDERS = {
   end,
 }
 
-local function result_path(given, contender, extension)
-  return ("%s/%s.%s.%s"):format(RESULTS, given:match("([^/]+)%.yaml$") or given, contender, extension)
+local function result_path(folder, given, contender, extension)
+  return ("%s/%s.%s.%s"):format(folder, given:match("([^/]+)%.yaml$") or given, contender, extension)
 end
 
 local command, traces = arg[1], arg[2] and { unpack(arg, 2) } or ALL_TRACES
@@ -43,17 +44,21 @@ if CONTENDERS[command] then
   for _, given in ipairs(traces) do
     local path = given:find("%.yaml$") and given or "spec/bench/traces/" .. given .. ".yaml"
     local result = scope.within(CONTENDERS[command], path)
-    files.write(result_path(given, command, "log"), result.log)
+    files.write(result_path(RESULTS, given, command, "log"), result.log)
     result.log = nil
-    files.write(result_path(given, command, "json"), json.encode(result))
+    files.write(result_path(RESULTS, given, command, "json"), json.encode(result))
   end
 elseif command == "report" then
   local results = {}
   for _, given in ipairs(traces) do
     results[given] = {}
     for contender in pairs(CONTENDERS) do
-      local path = result_path(given, contender, "json")
-      results[given][contender] = files.exists(path) and json.decode(files.read(path)) or nil
+      local runs = {}
+      for folder in RESULTS:gmatch("[^:]+") do
+        local path = result_path(folder, given, contender, "json")
+        runs[#runs + 1] = files.exists(path) and json.decode(files.read(path)) or nil
+      end
+      results[given][contender] = report.mean(runs)
     end
   end
   report.print(traces, results)

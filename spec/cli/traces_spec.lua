@@ -92,14 +92,15 @@ describe("the benchmark of traces", function()
     end, "without `every`")
   end)
 
-  it("says which targets are met and which are missed", function()
-    local folder = files.temp_dir()
-    local runs = { karpenter = { 10, 40, 500 }, ours = { 9.8, 20, 400 }, simulated = { 9, 9, 9 } }
+  it("says which targets are met and which are missed, by the mean of the runs", function()
+    local folder, second = files.temp_dir(), files.temp_dir()
+    files.write(second .. "/one.karpenter.json", json.encode({ cost = 9, evictions = 50, waiting = 400 }))
+    local runs = { karpenter = { 11, 30, 600 }, ours = { 9.8, 20, 400 }, simulated = { 9, 9, 9 } }
     for contender, figures in pairs(runs) do
       local result = { cost = figures[1], evictions = figures[2], waiting = figures[3] }
       files.write(("%s/one.%s.json"):format(folder, contender), json.encode(result))
     end
-    local env = { BENCH_RESULTS = folder, AUTOSCALER = autoscaler.path }
+    local env = { BENCH_RESULTS = folder .. ":" .. second, AUTOSCALER = autoscaler.path }
     local text = process.output({ "luajit", "spec/bench/traces.lua", "report", "one" }, { env = env })
     assert.matches("MISSED +cost in all: 0.980.-\nmet +evictions in all: 0.500.-\nmet +waiting in all: 0.800", text)
     assert.matches("MISSED +cost of one: 0.918 %(0.95 to 1.05%)", text)

@@ -8,6 +8,8 @@ local json = require("spec.support.json")
 local ours = {}
 
 local SETTINGS = "spec/bench/traces/ours"
+-- replace.lua cuts time into periods by the clock, and a live run starts anywhere in one. So each seed starts later.
+local FIRST_START, START_STEP = 1767571200, 222
 -- It may buy anything in the catalogue.
 local FLEET = {
   apiVersion = "autoscaler.lua/v1",
@@ -73,8 +75,9 @@ function ours.simulate(path, seeds)
   local machines = files.temp_file("machines.json", json.encode(FLEET) .. "\n" .. json.encode(instance_catalog()))
   local result, lines = { cost = 0, evictions = 0, waiting = 0, pendingAtEnd = 0, peakNodes = 0 }, {}
   for seed = 1, seeds do
+    local now = "--now=" .. os.date("!%Y-%m-%dT%H:%M:%SZ", FIRST_START + (seed - 1) * START_STEP)
     local arguments =
-      with_flags({ "simulate", "-o", "json", "--narrate", "--strict", "--seed=" .. seed, path, machines })
+      with_flags({ "simulate", "-o", "json", "--narrate", "--strict", "--seed=" .. seed, now, path, machines })
     local run = autoscaler.json(arguments, { timeout = 1800 }).runs[1]
     run.waiting = run.pendingSeconds.total
     for figure, sum in pairs(result) do

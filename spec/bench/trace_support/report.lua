@@ -7,6 +7,20 @@ local FIGURES = { "cost", "evictions", "waiting" }
 local TARGETS = { cost = 0.95, evictions = 0.5, waiting = 1 }
 local MOST_SIMULATOR_ERROR = 0.05
 
+-- The mean of the runs' FIGURES and the worst of their other figures, or nil if there are no runs.
+function report.mean(runs)
+  local mean = { runs = #runs }
+  for _, run in ipairs(runs) do
+    for _, figure in ipairs(FIGURES) do
+      mean[figure] = (mean[figure] or 0) + run[figure] / #runs
+    end
+    for _, figure in ipairs({ "pendingAtEnd", "peakNodes", "mostLagSeconds" }) do
+      mean[figure] = run[figure] and math.max(mean[figure] or 0, run[figure])
+    end
+  end
+  return runs[1] and mean
+end
+
 -- Each contender's sums, for those that have played every trace.
 local function add_up(traces, results)
   local sums = {}
@@ -35,6 +49,7 @@ local function print_rows(title, runs)
       local cells = {
         title,
         contender,
+        optional("%d", run.runs),
         ("%.3f"):format(run.cost),
         optional("%.2f", runs.karpenter and run.cost / runs.karpenter.cost),
         ("%.0f"):format(run.evictions),
@@ -63,9 +78,10 @@ end
 function report.print(traces, results)
   local sums = add_up(traces, results)
   print(
-    "| trace | contender | cost | of Karpenter's | evictions | waiting, pod-s | pending at end | most nodes | lag, s |"
+    "| trace | contender | runs | cost | of Karpenter's | evictions | waiting, pod-s | pending at end | most nodes"
+      .. " | lag, s |"
   )
-  print("| --- | --- | --: | --: | --: | --: | --: | --: | --: |")
+  print("| --- | --- | --: | --: | --: | --: | --: | --: | --: | --: |")
   for _, trace in ipairs(traces) do
     print_rows(trace, results[trace])
   end
