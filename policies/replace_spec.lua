@@ -110,15 +110,15 @@ describe("replace", function()
     assert.is_nil(policy.can_replace(gone, after(5, { 100, 85 })))
   end)
 
-  it("moves a full node's pods to be rid of it, but not for half of it while demand moves", function()
+  it("moves a full node's pods to be rid of it, but not for a quarter of it while demand moves", function()
     local falling = after(20, { 100, 85, 70, 70 })
     assert.is_nil(policy.can_replace(swap_of(node(3.6)), falling))
     assert.same(
-      { false, "a swap is likely to save 0.75 in all, and its overlap and evictions cost 0.875", "NotWorthMoving" },
-      { policy.can_replace(swap_of(node(3.6), 2, 0.5), falling) }
+      { false, "a swap is likely to save 0.5 in all, and its overlap and evictions cost 0.938", "NotWorthMoving" },
+      { policy.can_replace(swap_of(node(3.6), 3, 0.75), falling) }
     )
     falling = after(20, { 100, 85, 70, 70 }, { purpose = "replace", params = { evictionCost = "0s" } })
-    assert.is_nil(policy.can_replace(swap_of(node(3.6), 2, 0.5), falling))
+    assert.is_nil(policy.can_replace(swap_of(node(3.6), 3, 0.75), falling))
   end)
 
   it("takes only half-empty nodes until demand has settled", function()
@@ -129,9 +129,9 @@ describe("replace", function()
   end)
 
   it("expects spare room to last as long again as demand has been steady", function()
-    local half = swap_of(node(3.6, { created = NOW - 9 * HOUR }), 2, 0.5)
-    assert.equal("NotWorthMoving", reason(policy.can_replace(half, after(60, { 100, 70, 71 }))))
-    assert.is_nil(policy.can_replace(half, after(60, { 100, 70, 71, 70, 71 })))
+    local smaller = swap_of(node(3.6, { created = NOW - 9 * HOUR }), 3, 0.75)
+    assert.equal("NotWorthMoving", reason(policy.can_replace(smaller, after(60, { 100, 70, 71 }))))
+    assert.is_nil(policy.can_replace(smaller, after(60, { 100, 70, 71, 70, 71, 70 })))
   end)
 
   it("expects a lower price for the same capacity to last for hours, or as long again as the node has", function()
@@ -152,7 +152,7 @@ describe("replace", function()
     assert.equal("NotWorthMoving", verdict(job(10)))
     assert.is_nil(verdict(job(28)))
     assert.is_nil(verdict(job(10), testing.pod()))
-    assert.equal("NotWorthMoving", verdict(job(180), testing.pod()))
+    assert.equal("NotWorthMoving", verdict(job(240), testing.pod()))
   end)
 
   it("expects spare room to last only briefly while demand comes in waves", function()

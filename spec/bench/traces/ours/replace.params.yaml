@@ -3,4 +3,4 @@ minNodeAge: 2m
 growthWindow: 6m
 evictionCost: 10m
 priceLifetime: 72m
-roomLifetime: 18m
+roomLifetime: 24m
