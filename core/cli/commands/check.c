@@ -116,9 +116,11 @@ static enum exit_status check(struct options *options, const struct source *sour
     SCOPED(single_decision) decision = {.is_trial = true};
     enum exit_status status = source_decide(source, options, paths, &decision);
 
+    if (!decision.policies)
+        return status;
     strict_enable();
     /* A hook that is a global may be why the policy did not load, so this runs either way. */
-    if (decision.policies && !passes_lint(&options->arena, decision.policies))
+    if (!passes_lint(&options->arena, decision.policies))
         return EXIT_FAILED;
     if (status != EXIT_DONE)
         return status;
