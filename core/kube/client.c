@@ -32,6 +32,8 @@ enum {
 /* A new connection costs more than many calls on an old one. So a lane starts with a quarter of its limit on concurrent
  * calls, and each further one is for a call that has waited this many seconds longer. */
 static const double WAIT_PER_CONNECTION = 0.1;
+/* How long a background call waits for normal calls under way, such as an order for nodes. About one write's time. */
+static const double GIVE_WAY_SECONDS = 0.02;
 
 TAILQ_HEAD(lane, kube_call);
 
@@ -288,11 +290,11 @@ static double delay_of(const struct kube_call *call)
         return 0;
     if (in_flight >= most || (background && !TAILQ_EMPTY(&kube->lanes[KUBE_LANE_NORMAL])))
         return INFINITY;
-    /* A background call also gives way for that long to normal calls under way, such as an order for nodes. */
-    int further = in_flight + 1 - most / 4 + (background && kube->in_flight[KUBE_LANE_NORMAL]);
+    double wait = (in_flight + 1 - most / 4) * WAIT_PER_CONNECTION +
+                  (background && kube->in_flight[KUBE_LANE_NORMAL] ? GIVE_WAY_SECONDS : 0);
     double needed = 1 + (background ? floor(kube->burst / 2) : 0);
     return fmax(kube->qps > 0 ? fmax(needed - kube->bucket.tokens, 0) / kube->qps : 0,
-                call->created + further * WAIT_PER_CONNECTION - clock_steady());
+                call->created + wait - clock_steady());
 }
 
 static void send_what_is_due(void *context)

@@ -112,7 +112,9 @@ describe("the daemon's replicas", function()
     assert.same({ 2, 4 }, { plan.workloads[1].from, plan.workloads[1].to })
     local running = cluster:run_replicas({ "--own-hpas" })
     cluster:wait_for_event(running, "SuccessfulRescale", "^New size: 4; reason: external metric jobs above target$")
-    local scaled = running:ask(("history?workload=%s/web"):format(cluster.namespace)).events[1]
+    local scaled = running:wait_until("the history to load", function()
+      return running:ask(("history?workload=%s/web"):format(cluster.namespace)).events
+    end)[1]
     assert.same(
       { "scale", "from 2 to 4 replicas: external metric jobs above target" },
       { scaled.action, scaled.detail }
