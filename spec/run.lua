@@ -15,6 +15,7 @@ local FOLDERS = { "spec/e2e", "spec/providers", "spec/cli", "spec/lua", "policie
 local CONTROL_PLANE = { "etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl" }
 -- Each names the binary of another project's program, which some specs run beside ours.
 local PEERS = {
+  ALICLOUD_SDK = true,
   CLUSTER_API = true,
   CLUSTER_API_CONFIG = true,
   CLUSTER_AUTOSCALER = true,

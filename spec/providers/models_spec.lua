@@ -40,13 +40,6 @@ local NODE_GROUP = request("GET /clusters/a/node-groups/b", "", { authorization 
 local CASES = {
   alicloud = {
     {
-      request("POST /?Version=2014-08-28&Action=ScaleWithAdjustment&AdjustmentValue=1.5&Group=web"),
-      { ActivityId = "asa-1" },
-      "ScaleWithAdjustment reply.ActivityId: unknown field",
-      "ScaleWithAdjustment request.AdjustmentValue: expected integer, got number",
-      "ScaleWithAdjustment request.Group: unknown field",
-    },
-    {
       request("POST /?Version=2014-08-28&Action=RemoveInstances&InstanceId.1=i-1"),
       refusal(400, { RequestId = "1", ErrorCode = "Busy", Message = "No." }),
       "RemoveInstances error.Code: is required",
@@ -62,7 +55,7 @@ local CASES = {
       { PriceInfo = { Price = { TradePrice = "0.2", DetailInfos = { DetailInfo = { { Part = "disk" } } } } } },
       "DescribePrice reply.PriceInfo.Price.DetailInfos.DetailInfo[].Part: unknown field",
       "DescribePrice reply.PriceInfo.Price.TradePrice: expected number, got string",
-      "DescribePrice request.Amount: expected integer, got string",
+      "DescribePrice request.Amount: expected number, got string",
       "DescribePrice request.SystemDisk.Kind: unknown field",
     },
     {

@@ -18,8 +18,12 @@ local CHECKERS = {
 }
 
 -- The folders that scripts/install-test-tools makes last.
-local PARTS =
-  { alicloud = { "go" }, aws = { "" }, azure = { "2022-03-01", "npm/2022-03-01", "npm/2025-07-01" }, gce = { "" } }
+local PARTS = {
+  alicloud = { "2015-04-01" },
+  aws = { "" },
+  azure = { "2022-03-01", "npm/2022-03-01", "npm/2025-07-01" },
+  gce = { "" },
+}
 
 local function folder_of(provider)
   return (os.getenv("XDG_CACHE_HOME") or os.getenv("HOME") .. "/.cache") .. "/autoscaler/models/" .. provider
