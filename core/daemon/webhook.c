@@ -64,7 +64,7 @@ static void serve(void *context, const char *path, const struct buffer *body, st
     }
     struct reviewer reviewer = describe_reviewer(context);
     SCOPED(arena) arena = {0};
-    struct error err = {"expected the POST of an AdmissionReview of at most 1 MiB"};
+    struct error err = {"expected the POST of an AdmissionReview of at most 4 MiB"};
     cJSON *request = body ? json_parse(&arena, buffer_text(body), body->length, &err) : NULL;
     struct review review = review_admission(&arena, &reviewer, request);
 

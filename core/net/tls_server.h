@@ -4,7 +4,8 @@
 #include "core/net/certificate.h"
 #include "core/net/server.h"
 
-enum { TLS_SERVER_LARGEST_BODY = 1 << 20 };
+/* The API server takes an object of 3 MiB, and wraps it in a review. */
+enum { TLS_SERVER_LARGEST_BODY = 4 << 20 };
 
 /* `body` is NULL if the request is to be refused with the status that `response` already has. */
 typedef void tls_server_handler(void *context, const char *path, const struct buffer *body,

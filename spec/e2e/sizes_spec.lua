@@ -460,7 +460,7 @@ describe("the daemon's sizes", function()
     huge.metadata = { name = "huge", ownerReferences = pod.metadata.ownerReferences }
     huge.spec.containers[1].args, huge.status = { ("x"):rep(1100000) }, nil
     local admitted = cluster:request("POST", api.collection_of(pod) .. "?dryRun=All", huge)
-    assert.equal("100m", admitted.spec.containers[1].resources.requests.cpu)
+    assert.equal("587m", admitted.spec.containers[1].resources.requests.cpu)
 
     files.write(pair.key, "half written")
     running:wait_for_log("the webhook keeps its last certificate")

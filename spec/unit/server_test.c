@@ -182,7 +182,7 @@ TEST(unfinished_bodies_leave_room_for_an_admission_request)
     REQUIRE(server);
     arena_defer(test_arena, close_server, server);
     SSL_CTX *settings = SSL_CTX_new(TLS_client_method());
-    for (int i = 0; i < 16; i++)
+    for (int i = 0; i < 4; i++)
         post(settings, TLS_SERVER_LARGEST_BODY, TLS_SERVER_LARGEST_BODY - 1);
     SSL *session = post(settings, 4096, 4096);
     while ((result = SSL_read(session, reply, strlen("HTTP/1.1 200"))) <= 0 && is_waiting(session, result))
