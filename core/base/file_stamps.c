@@ -25,8 +25,5 @@ bool file_stamps_add(struct arena *arena, file_stamp_list *stamps, const char *p
 
 bool file_stamps_changed(const file_stamp_list *stamps)
 {
-    vec_each (stamp, stamps)
-        if (file_state(stamp->path) != stamp->state)
-            return true;
-    return false;
+    return vec_any(stamp, stamps, file_state(stamp->path) != stamp->state);
 }

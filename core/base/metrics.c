@@ -170,8 +170,7 @@ void metrics_print(struct buffer *out)
     static const char *const type_names[] = {"counter", "gauge", "histogram", "summary"};
 
     vec_sort(&registry, compare_named);
-    vec_each (each, &registry) {
-        const struct metric *metric = *each;
+    vec_each_value (const struct metric, metric, &registry) {
         VEC(const struct metric_series *) sorted = {0};
 
         buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help, metric->name,

@@ -15,10 +15,7 @@ void *vec_grow(struct arena *arena, void *items, int *capacity, size_t item_size
 
 bool string_list_has(const string_list *list, const char *text)
 {
-    vec_each (item, list)
-        if (strcmp(*item, text) == 0)
-            return true;
-    return false;
+    return vec_any(item, list, strcmp(*item, text) == 0);
 }
 
 bool string_list_add_once(struct arena *arena, string_list *list, const char *text)

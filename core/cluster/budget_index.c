@@ -65,8 +65,7 @@ struct budget_index *budget_index_new(struct arena *arena, const struct cluster 
     index->allowances = label_index_new(arena);
     index->by_pod.key_size = sizeof(struct coverage_key);
     map_free_with(arena, &index->by_pod);
-    vec_each (each, &budgets) {
-        const struct budget *budget = *each;
+    vec_each_value (const struct budget, budget, &budgets) {
         struct allowance allowance = count_allowed(cluster, budget);
 
         label_index_add_selector(index->allowances, budget->object.namespace,

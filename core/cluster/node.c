@@ -133,10 +133,7 @@ void node_decode(struct reader *reader, const cJSON *json, void *into)
 
 const struct taint *node_find_taint(const struct node *node, const char *key)
 {
-    vec_each (taint, &node->taints)
-        if (text_equal(taint->key, key))
-            return taint;
-    return NULL;
+    return vec_find(taint, &node->taints, text_equal(taint->key, key));
 }
 
 double node_tainted_at(const struct node *node, const char *key)

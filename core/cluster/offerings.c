@@ -193,9 +193,7 @@ static const char *open_offerings(struct offering_index *index, const struct fle
     const char *cloud_problem = NULL;
     struct arena scratch = {0};
 
-    vec_each (each, &index->catalogs) {
-        const struct instance_catalog *catalog = *each;
-
+    vec_each_value (const struct instance_catalog, catalog, &index->catalogs) {
         if (!sells_to(catalog, fleet->object.name))
             continue;
         if (catalog->cloud_problem) {
@@ -234,13 +232,10 @@ static const char *open_offerings(struct offering_index *index, const struct fle
 
 static struct listed_type find_type(const struct offering_index *index, const char *fleet, const char *name)
 {
-    vec_each (each, &index->catalogs) {
-        const struct instance_catalog *catalog = *each;
-
+    vec_each_value (const struct instance_catalog, catalog, &index->catalogs)
         vec_each (type, &catalog->types)
             if (text_equal(type->name, name) && sells_to(catalog, fleet))
                 return (struct listed_type){catalog, type};
-    }
     return (struct listed_type){0};
 }
 
@@ -299,8 +294,7 @@ static void build_index(struct cluster *cluster, uint64_t source_revision)
             arena_defer(arena, object_release, object_retain(*catalog));
             vec_add(arena, &index->catalogs, *catalog);
         }
-    vec_each (each, &fleets) {
-        const struct fleet *fleet = *each;
+    vec_each_value (const struct fleet, fleet, &fleets) {
         const char *problem = fleet->object.problem ? fleet->object.problem : cluster->unavailable[KIND_FLEET];
 
         arena_defer(arena, object_release, object_retain(fleet));
@@ -391,8 +385,7 @@ void offerings_adopt_nodes(struct cluster *cluster)
     SCOPED(arena) scratch = {0};
     object_list nodes = cluster_list(&scratch, cluster, KIND_NODE);
 
-    vec_each (each, &nodes) {
-        const struct node *node = *each;
+    vec_each_value (const struct node, node, &nodes) {
         const char *name = offering_name_of_node(&scratch, node);
         const struct node_group *given = name ? cluster_get(cluster, KIND_NODE_GROUP, name) : NULL;
 

@@ -17,10 +17,8 @@ static bool holds_storage(const struct pod *pod)
 {
     bool runs = pod->phase == POD_RUNNING && !pod->never_applied;
 
-    vec_each (volume, &pod->shape->volumes)
-        if (volume->source == VOLUME_DISK || (volume->source != VOLUME_LOCAL && !runs))
-            return true;
-    return false;
+    return vec_any(volume, &pod->shape->volumes,
+                   volume->source == VOLUME_DISK || (volume->source != VOLUME_LOCAL && !runs));
 }
 
 /* A pod with a negative priority may be expendable, which depends on a flag. */

@@ -111,8 +111,7 @@ bool node_labelled_spot(const struct node *node)
 
 double price_look_up(const object_list *tables, const char *interned_type, bool spot)
 {
-    vec_each (each, tables) {
-        const struct price_table *table = *each;
+    vec_each_value (const struct price_table, table, tables) {
         vec_each (entry, &table->prices) {
             double price = spot ? entry->spot : entry->on_demand;
             if (entry->instance_type == interned_type && !isnan(price) && !table->object.problem)
@@ -159,9 +158,7 @@ double price_of_machine(const object_list *tables, const struct node *node, bool
 
     if (!isnan(given))
         return given;
-    vec_each (each, tables) {
-        const struct price_table *table = *each;
-
+    vec_each_value (const struct price_table, table, tables) {
         if (!table->fetched.count || table->object.problem)
             continue;
         struct machine_offer offer = machine_offer_of(node, spot);

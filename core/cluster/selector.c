@@ -60,10 +60,7 @@ static bool lists(const struct requirement *requirement, const char *value)
 {
     if (requirement->values.count > MOST_VALUES_TO_SCAN)
         return value && vec_find_named(&requirement->values, value);
-    vec_each (listed, &requirement->values)
-        if (*listed == value)
-            return true;
-    return false;
+    return vec_any(listed, &requirement->values, *listed == value);
 }
 
 static bool satisfies(const struct requirement *requirement, const char *value)

@@ -259,10 +259,7 @@ static const char *label_of(const struct node *node, const char *key)
 /* A label that makes a node a member is on the next one, whoever set it. */
 static bool makes_a_member(const struct node_evidence *evidence, const char *key)
 {
-    vec_each (requirement, &evidence->membership->requirements)
-        if (requirement->key == key)
-            return true;
-    return false;
+    return vec_any(requirement, &evidence->membership->requirements, requirement->key == key);
 }
 
 /* For a label that kubectl set as the node joined: whether another member got the label at its start too, now or by an

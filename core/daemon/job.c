@@ -64,11 +64,9 @@ static bool must_wait(struct job *job, const struct plan *plan)
     if (group->queue.count && group->queue.items[0] != job)
         return true;
     policy_state_list present = history_policy_states(&job->decider.arena, group->history);
-    vec_each (changed, &plan->policies.states)
-        if (!text_equal(find_state(&present, changed->policy),
-                        find_state(&job->decider.input.policies.states, changed->policy)))
-            return true;
-    return false;
+    return vec_any(changed, &plan->policies.states,
+                   !text_equal(find_state(&present, changed->policy),
+                               find_state(&job->decider.input.policies.states, changed->policy)));
 }
 
 static void join_queue(struct job *job)

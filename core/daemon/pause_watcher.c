@@ -51,10 +51,8 @@ static void recall(void *context, const cJSON *record)
 
 static bool has_expired(const struct pause_watcher *watcher, struct arena *arena, const char *id)
 {
-    vec_each (pause, pauses_of(watcher->cluster, watcher->settings->namespace))
-        if (text_equal(id_of(arena, pause), id))
-            return true;
-    return false;
+    return vec_any(pause, pauses_of(watcher->cluster, watcher->settings->namespace),
+                   text_equal(id_of(arena, pause), id));
 }
 
 /* Records how the pauses in force differ from those in the action log. Comparing with the log, and not with the last

@@ -87,10 +87,7 @@ static struct plan *decide_once(const struct decision_input *input, struct arena
 
 static bool is_known_failure(const overrun_list *overruns, const struct policy_error *error)
 {
-    vec_each (overrun, overruns)
-        if (overrun->hook == error->hook && text_equal(overrun->policy, error->policy))
-            return true;
-    return false;
+    return vec_any(overrun, overruns, overrun->hook == error->hook && text_equal(overrun->policy, error->policy));
 }
 
 /* A ctx.state that cannot be stored fails all the hooks of its policy, but that shows only after they have answered.

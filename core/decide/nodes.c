@@ -78,14 +78,11 @@ const struct inventory *nodes_inventory(const struct decision *surveyed)
     struct arena *arena = surveyed->arena;
     struct inventory *inventory = arena_new(arena, struct inventory);
 
-    vec_each (each, &surveyed->groups) {
-        const struct known_group *group = *each;
+    vec_each_value (const struct known_group, group, &surveyed->groups)
         vec_add(
             arena, &inventory->groups,
             (struct inventory_group){group->name, group->facts.spec->max_size, group->facts.template, group->daemons});
-    }
-    vec_each (each, &surveyed->nodes) {
-        const struct known_node *known = *each;
+    vec_each_value (const struct known_node, known, &surveyed->nodes) {
         bool draining = known->removal || node_find_taint(known->facts.node, TAINT_TO_BE_DELETED) ||
                         known->plan_node->fate == FATE_REMOVE;
         vec_add(arena, &inventory->nodes, (struct inventory_node){known->facts.node, known->group != NULL, draining});

@@ -278,10 +278,7 @@ bool informer_settled(const struct informer *informer)
 
 bool informer_ever_loaded(const struct informer *informer)
 {
-    vec_each (feed, &informer->feeds)
-        if ((*feed)->ever_loaded)
-            return true;
-    return false;
+    return vec_any(feed, &informer->feeds, (*feed)->ever_loaded);
 }
 
 const char *informer_unsynced(const struct informer *informer)

@@ -384,10 +384,7 @@ bool observer_trusts(const struct observer *observer, enum kind kind)
 
 static bool reads_usage(const struct hpa *hpa)
 {
-    vec_each (metric, &hpa->metrics)
-        if (metric->source <= SOURCE_CONTAINER_RESOURCE)
-            return true;
-    return false;
+    return vec_any(metric, &hpa->metrics, metric->source <= SOURCE_CONTAINER_RESOURCE);
 }
 
 /* Counts, by namespace, the autoscalers that read their pods' usage. Returns whether they cover most pods, across

@@ -49,10 +49,7 @@ static bool is_in_matcher_value(const struct scanner *scanner)
 
 static bool takes(const struct query_template *template, const char *placeholder)
 {
-    vec_each (part, &template->parts)
-        if (text_equal(part->placeholder, placeholder))
-            return true;
-    return false;
+    return vec_any(part, &template->parts, text_equal(part->placeholder, placeholder));
 }
 
 static bool parse_query(struct arena *arena, const char *query, struct query_template *template, struct error *err)
@@ -86,10 +83,7 @@ static bool parse_query(struct arena *arena, const char *query, struct query_tem
 
 static const struct query_template *find_template(const query_template_list *templates, const char *name)
 {
-    vec_each (template, templates)
-        if (text_equal(template->name, name))
-            return template;
-    return NULL;
+    return vec_find(template, templates, text_equal(template->name, name));
 }
 
 bool query_templates_parse(struct arena *arena, const string_list *definitions, query_template_list *templates,

@@ -22,10 +22,7 @@ static const char *describe_fate(struct arena *arena, const struct plan_node *no
 
 static bool has_error(const struct plan *plan, const struct policy_error *wanted)
 {
-    vec_each (error, &plan->policies.errors)
-        if (text_equal(error->message, wanted->message))
-            return true;
-    return false;
+    return vec_any(error, &plan->policies.errors, text_equal(error->message, wanted->message));
 }
 
 static const char *describe_target(struct arena *arena, const struct recommendation *recommendation)

@@ -34,11 +34,9 @@ bool interruption_is_over(const struct node *node, double deadline, double now)
 
 static bool tolerates_the_taint(const struct pod *pod)
 {
-    vec_each (toleration, &pod->shape->family->tolerations)
-        if ((!toleration->key || text_equal(toleration->key, TAINT_INTERRUPTED)) &&
-            (toleration->effect == EFFECT_ANY || toleration->effect == EFFECT_NO_SCHEDULE))
-            return true;
-    return false;
+    return vec_any(toleration, &pod->shape->family->tolerations,
+                   (!toleration->key || text_equal(toleration->key, TAINT_INTERRUPTED)) &&
+                       (toleration->effect == EFFECT_ANY || toleration->effect == EFFECT_NO_SCHEDULE));
 }
 
 double interruption_last_moment(const struct interruption *interruption, const struct pod *pod)

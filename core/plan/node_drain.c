@@ -279,10 +279,7 @@ const char *node_drain_objection(struct node_drain *drain, const struct pod *pod
 
 bool node_drain_awaits(const struct node_drain *drain, const struct pod *pod, struct drain_time now)
 {
-    vec_each (target, &drain->pods)
-        if (target->awaited && counts_as_present(pod, target, now))
-            return true;
-    return false;
+    return vec_any(target, &drain->pods, target->awaited && counts_as_present(pod, target, now));
 }
 
 bool node_drain_has_disrupted(const struct node_drain *drain)

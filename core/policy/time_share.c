@@ -56,8 +56,8 @@ static void count_pods(struct time_share *share, const struct cluster *cluster)
     char scope[sizeof child_own_page->scope];
 
     share->all_pods = (int)cluster->objects[KIND_POD].count;
-    map_each (entry, &cluster->objects[KIND_POD]) {
-        snprintf(scope, sizeof scope, NAMESPACE_SCOPE "%.63s", ((const struct object *)entry->value)->namespace);
+    map_each_value (const struct object, object, &cluster->objects[KIND_POD]) {
+        snprintf(scope, sizeof scope, NAMESPACE_SCOPE "%.63s", object->namespace);
         open_charge(share, scope)->pods++;
     }
 }

@@ -178,10 +178,7 @@ static double start_of(const cJSON *activity)
 
 static bool names_a_listed_instance(const struct cloud_group *group, const char *description)
 {
-    vec_each (machine, &group->machines)
-        if (strstr(description, machine->handle))
-            return true;
-    return false;
+    return vec_any(machine, &group->machines, strstr(description, machine->handle));
 }
 
 /* EC2 throttles Auto Scaling too, which then tries again by itself. */

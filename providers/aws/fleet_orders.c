@@ -128,10 +128,7 @@ void fleet_orders_add(struct fleet_orders *orders, const char *token, const char
 
 struct fleet_order *fleet_orders_find(const struct fleet_orders *orders, const char *token)
 {
-    vec_each (order, &orders->all)
-        if (text_equal(order->token, token))
-            return order;
-    return NULL;
+    return vec_find(order, &orders->all, text_equal(order->token, token));
 }
 
 void fleet_orders_settle(struct fleet_orders *orders, const char *token, int count)

@@ -118,10 +118,7 @@ static const char *kind_that_may_ignore_marks(const struct cloud_group *group)
 
 static const struct cloud_machine *first_other_than(const machine_list *marked, const struct cloud_machine *chosen)
 {
-    vec_each (other, marked)
-        if (!text_equal(other->handle, chosen->handle))
-            return other;
-    return NULL;
+    return vec_find(other, marked, !text_equal(other->handle, chosen->handle));
 }
 
 /* The live Machines that someone else has marked for deletion. */

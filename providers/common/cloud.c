@@ -46,10 +46,7 @@ const char *cloud_named_form(struct cloud_job *job, const char *parameter, int f
 
 const struct named_group *cloud_named(const struct cloud *cloud, const char *id)
 {
-    vec_each (named, &cloud->named)
-        if (text_equal(named->id, id))
-            return named;
-    return NULL;
+    return vec_find(named, &cloud->named, text_equal(named->id, id));
 }
 
 bool cloud_needs_groups(const struct cloud *cloud, struct error *err)

@@ -13,10 +13,7 @@ int group_live_count(const struct cloud_group *group)
 
 struct cloud_machine *group_find_machine(const struct cloud_group *group, const char *provider_id)
 {
-    vec_each (machine, &group->machines)
-        if (text_equal(machine->provider_id, provider_id))
-            return machine;
-    return NULL;
+    return vec_find(machine, &group->machines, text_equal(machine->provider_id, provider_id));
 }
 
 bool group_is_settled(const struct cloud_group *group)

@@ -75,11 +75,9 @@ const char *job_quote(struct cloud_job *job, const char *text)
     if (!text)
         return NULL;
     /* An error about a signature quotes the string to sign, in which a secret is percent-encoded twice. */
-    vec_each (secret, &job->secrets) {
-        const char *spelling = *secret;
+    vec_each_value (const char, spelling, &job->secrets)
         for (int encodings = 0; encodings <= 2; encodings++, spelling = url_encode(job->arena, spelling))
             text = text_replace(job->arena, text, spelling, "[hidden]");
-    }
 
     size_t length = strnlen(text, LONGEST_QUOTE);
     while (length && (text[length] & 0xC0) == 0x80)

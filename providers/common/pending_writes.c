@@ -33,10 +33,7 @@ static void forget_writes(struct pending_writes *pending)
 
 static bool order_is_pending(const struct pending_writes *pending)
 {
-    vec_each (operation, &pending->operations)
-        if (operation->kind == WRITE_GROW)
-            return true;
-    return false;
+    return vec_any(operation, &pending->operations, operation->kind == WRITE_GROW);
 }
 
 bool pending_writes_are_open(const struct pending_writes *pending)

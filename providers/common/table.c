@@ -164,15 +164,14 @@ static bool has_node(struct cloud_job *job, const struct cloud_machine *machine)
 {
     const char *path = provider_id_parse(job->arena, machine->provider_id).path;
 
-    map_each (entry, &job->cloud->env->cluster->objects[KIND_NODE])
-        if (text_equal(provider_id_parse(job->arena, ((const struct node *)entry->value)->provider_id).path, path))
+    map_each_value (const struct node, node, &job->cloud->env->cluster->objects[KIND_NODE])
+        if (text_equal(provider_id_parse(job->arena, node->provider_id).path, path))
             return true;
     return false;
 }
 
-static void on_given_back(void *context, const struct provider_result *result)
+static void on_given_back(void *, const struct provider_result *result)
 {
-    (void)context;
     if (result->outcome != PROVIDER_OK)
         log_warning("a machine of a cancelled order is left to scale-down: %s", result->message);
 }

@@ -59,10 +59,7 @@ static bool rule_matches(const struct gce_rule *rule, const char *name)
 
 static const struct gce_rule *rule_for(const struct gce *gce, const char *name)
 {
-    vec_each (rule, &gce->rules)
-        if (rule_matches(rule, name))
-            return rule;
-    return NULL;
+    return vec_find(rule, &gce->rules, rule_matches(rule, name));
 }
 
 static bool list_zone(struct cloud_job *job, const struct gce_zone *zone, struct listing *listing)

@@ -169,8 +169,7 @@ static void kwok_recount(struct provider *provider)
         map_put(&groups, group->name, describe_group(&arena, group));
 
     object_list nodes = cluster_list(&arena, cluster, KIND_NODE);
-    vec_each (each, &nodes) {
-        const struct node *node = *each;
+    vec_each_value (const struct node, node, &nodes) {
         const struct kwok_write *write = map_get(&kwok->writes, node->object.name);
         const char *offering = offering_of(&arena, node);
         cJSON *group = offering ? find_or_add_group(&arena, &groups, offering) : map_get(&groups, group_of(kwok, node));

@@ -186,9 +186,7 @@ static void on_node_present(void *context, const struct node_identity *node)
 {
     const struct actor *actor = context;
 
-    vec_each (each, &actor->cloud_calls) {
-        struct cloud_call *call = *each;
-
+    vec_each_value (struct cloud_call, call, &actor->cloud_calls) {
         if (!call->awaits_node_relist)
             continue;
         if (text_equal(node->id.path, call->machine_id.path))

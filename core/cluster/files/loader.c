@@ -342,12 +342,10 @@ static bool check_membership(struct loader *loader, struct error *err)
     object_list groups = cluster_list(&loader->arena, loader->cluster, KIND_NODE_GROUP);
     object_list nodes = cluster_list(&loader->arena, loader->cluster, KIND_NODE);
 
-    vec_each (each_node, &nodes) {
-        const struct node *node = *each_node;
+    vec_each_value (const struct node, node, &nodes) {
         const struct node_group *first = NULL;
 
-        vec_each (each_group, &groups) {
-            const struct node_group *group = *each_group;
+        vec_each_value (const struct node_group, group, &groups) {
             if (!selector_matches(&group->members, node->labels))
                 continue;
             if (first)

@@ -352,8 +352,5 @@ bool metric_is_per_pod(const struct hpa_metric *metric)
 
 bool hpa_can_wake(const struct hpa *hpa)
 {
-    vec_each (metric, &hpa->metrics)
-        if (!metric_is_per_pod(metric))
-            return true;
-    return false;
+    return vec_any(metric, &hpa->metrics, !metric_is_per_pod(metric));
 }

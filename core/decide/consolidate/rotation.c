@@ -126,9 +126,7 @@ static void prepare(struct rotation *rotation)
     struct placement *placement = rotation->placement;
 
     build_snapshot(placement);
-    vec_each (each, &rotation->concerned) {
-        struct group_rotation *own = *each;
-
+    vec_each_value (struct group_rotation, own, &rotation->concerned) {
         /* This is the one fact about a node that policies are shown and that the survey cannot know. */
         vec_each (node, &own->due)
             ((struct known_node *)*node)->facts.due = (*node)->plan_node->due.reason;

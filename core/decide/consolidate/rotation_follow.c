@@ -51,8 +51,7 @@ static void mark_stop(struct wave *wave)
     vec_each (marked, &wave->own->wave)
         vec_add(decision->out, &stop->nodes, (*marked)->node->plan_node->name);
     const char *why = describe_rotation_stop(decision->arena, stop);
-    vec_each (each, &wave->own->wave) {
-        struct rotating_node *marked = *each;
+    vec_each_value (struct rotating_node, marked, &wave->own->wave) {
         struct swap_mark after = {.since = decision->now,
                                   .undone = true,
                                   .failures = marked->mark.failures + 1,
@@ -135,9 +134,7 @@ static void check_new_nodes(struct wave *wave)
     const struct known_group *group = wave->group;
     double overdue_at = wave->marked_at + 2 * group->facts.options.provision_time;
 
-    vec_each (each, &group->members) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, &group->members) {
         if (!is_new_node(wave->own, node) || node->state == NODE_LEAVING)
             continue;
         if (node->state == NODE_UNREADY && !has_arrived(wave))

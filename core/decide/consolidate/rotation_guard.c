@@ -61,9 +61,7 @@ static void send_pods_back(struct rotation *rotation, const struct group_rotatio
 
 static void guard_wave(struct rotation *rotation, const struct group_rotation *own)
 {
-    vec_each (each, &own->due) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, &own->due) {
         node->plan_node->shunned = true;
         if (!rotation->replacements[node->index] && node->state != NODE_LEAVING && runs_movable_pods(node))
             keep_from_scale_down(rotation, node, "RotationUnderWay",
@@ -78,8 +76,7 @@ static void guard_stop(struct rotation *rotation, const struct group_rotation *o
 {
     bool pods_failed = stop->retry_at == 0;
 
-    vec_each (each, &own->group->members) {
-        const struct known_node *node = *each;
+    vec_each_value (const struct known_node, node, &own->group->members) {
         bool holds_stop = string_list_has(&stop->nodes, node->plan_node->name);
 
         if (holds_stop)
@@ -88,9 +85,7 @@ static void guard_stop(struct rotation *rotation, const struct group_rotation *o
             (holds_stop || (pods_failed && node->facts.due && node->state != NODE_LEAVING)))
             keep_from_scale_down(rotation, node, "RotationStopped", stop->why);
     }
-    vec_each (each, &own->source->members) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, &own->source->members) {
         if (!pods_failed || !is_new_node(own, node) || node->machine_going || swap_is_draining(node))
             continue;
         node->plan_node->shunned = true;

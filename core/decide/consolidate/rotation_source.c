@@ -55,8 +55,7 @@ static source_list pack_each(struct rotation *rotation, const struct known_node 
         vec_last(&demands)->count++;
     }
     const bool *offered = groups_to_offer(rotation->orders, decision->arena, &demands);
-    vec_each (each, &decision->groups) {
-        const struct known_group *group = *each;
+    vec_each_value (const struct known_group, group, &decision->groups) {
         SCOPED(arena) scratch = {0};
 
         if ((offered && !offered[group->index]) || group == node->group || find_stop(rotation, group))

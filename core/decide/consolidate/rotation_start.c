@@ -87,9 +87,7 @@ static void count_members(struct starter *starter)
     const node_list *nodes = group->fleet ? &starter->rotation->decision->nodes : &group->members;
 
     starter->staying = group->facts.size - group->unregistered + count_coming(group);
-    vec_each (each, nodes) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, nodes) {
         if (node->machine_going || !node->group || !share_image(node->group, group))
             continue;
         starter->members++;
@@ -404,9 +402,7 @@ static void start_wave(struct starter *starter, bool other_swaps)
     vec_each (node_info, &rotation->current)
         vec_add(decision->arena, &starter->destinations, *node_info);
     vec_sort(&own->due, compare_due);
-    vec_each (each, &own->due) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, &own->due) {
         if (node->plan_node->swap || node->plan_node->unreplaced.reason || node->state == NODE_LEAVING)
             continue;
         struct swap_obstacle hold = find_hold(starter, node, other_swaps);

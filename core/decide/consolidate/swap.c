@@ -99,15 +99,12 @@ node_info_list swap_destinations(struct placement *placement, struct arena *aren
 {
     node_info_list node_infos = {0};
 
-    vec_each (each, &placement->decision->nodes) {
-        const struct known_node *node = *each;
-
+    vec_each_value (const struct known_node, node, &placement->decision->nodes)
         if (node->state == NODE_READY && !placement->nodes[node->index].room_unknown &&
             !role_of(placement, node_info_of(placement, node))->emptied &&
             (unneeded || !placement->decision->history ||
              !map_get(&placement->decision->history->unneeded_since, node->plan_node->name)))
             vec_add(arena, &node_infos, node_info_of(placement, node));
-    }
     return node_infos;
 }
 

@@ -88,8 +88,7 @@ static void read_marks(struct follower *follower)
 {
     SCOPED(map) swap_by_id = {0};
 
-    vec_each (each, &follower->decision->nodes) {
-        const struct known_node *node = *each;
+    vec_each_value (const struct known_node, node, &follower->decision->nodes) {
         const char *text = labels_get(node->facts.node->annotations, ANNOTATION_REPLACEMENT);
 
         if (text && node->group && !node->machine_going && !node->facts.node->deleting)
@@ -113,10 +112,8 @@ static bool marks_are_coming(const struct decision *decision, const struct swap_
 
 static bool has_begun(const struct decision *decision, const struct swap_mark *mark)
 {
-    vec_each (name, &mark->remove)
-        if (swap_node_has_gone(decision, *name) || swap_is_draining(map_get(&decision->node_by_name, *name)))
-            return true;
-    return false;
+    return vec_any(name, &mark->remove,
+                   swap_node_has_gone(decision, *name) || swap_is_draining(map_get(&decision->node_by_name, *name)));
 }
 
 /* When the node's wait after a dropped removal ends, or 0. */
@@ -196,9 +193,7 @@ static bool undo_broken_swaps(struct follower *follower)
 {
     bool any = false;
 
-    vec_each (each, &follower->nodes) {
-        struct marked_node *marked = *each;
-
+    vec_each_value (struct marked_node, marked, &follower->nodes) {
         if (marked->undone || marked->begun || marked->committed ||
             marks_are_coming(follower->decision, &marked->mark) || still_pays(follower, marked))
             continue;
@@ -257,9 +252,7 @@ static bool count_owed(const struct follower *follower, int *owed)
 {
     double saving = 0;
 
-    vec_each (each, &follower->nodes) {
-        const struct marked_node *marked = *each;
-
+    vec_each_value (const struct marked_node, marked, &follower->nodes) {
         saving += marked->undone ? 0 : marked->node->group->facts.price;
         vec_each (order, &marked->mark.add) {
             const struct known_group *group = map_get(&follower->decision->group_by_name, order->group);
@@ -442,13 +435,10 @@ static void await_partners(struct follower *follower, struct marked_node *marked
 /* Whether the node's swap is committed, and none of its nodes can go on. */
 static bool is_stuck(const struct follower *follower, const struct marked_node *marked)
 {
-    vec_each (each, &follower->nodes) {
-        const struct marked_node *other = *each;
-
+    vec_each_value (const struct marked_node, other, &follower->nodes)
         if (other->swap == marked->swap && !other->undone &&
             (!other->awaited || other->node->removal || !(other->stranded || is_overdue(follower, other))))
             return false;
-    }
     return marked->committed && !marked->undone;
 }
 
@@ -498,9 +488,7 @@ static void report(struct follower *follower, const struct replacement **replace
     const struct decision *decision = follower->decision;
     struct placement *placement = follower->placement;
 
-    vec_each (each, &follower->nodes) {
-        struct marked_node *marked = *each;
-
+    vec_each_value (struct marked_node, marked, &follower->nodes) {
         role_of(placement, node_info_of(placement, marked->node))->emptied = !marked->undone || marked->node->doomed;
         if (marked->undone)
             continue;
@@ -511,9 +499,7 @@ static void report(struct follower *follower, const struct replacement **replace
         if (marked->replacement.due || swap_is_draining(marked->node))
             marked->swap->step = SWAP_DRAIN;
     }
-    vec_each (each, &follower->nodes) {
-        struct marked_node *marked = *each;
-
+    vec_each_value (struct marked_node, marked, &follower->nodes) {
         if (marked->undone)
             continue;
         replacements[marked->node->index] = &marked->replacement;

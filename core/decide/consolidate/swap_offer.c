@@ -76,10 +76,7 @@ static void add_demand(struct arena *arena, demand_list *demands, const struct p
 
 static bool strands_follower(const mover_list *movers)
 {
-    vec_each (mover, movers)
-        if (!mover->node_info && mover->pod_class->key.shape->family->affinity.count)
-            return true;
-    return false;
+    return vec_any(mover, movers, !mover->node_info && mover->pod_class->key.shape->family->affinity.count);
 }
 
 /* Moves from `movers` to `demands` the pods that affinity ties to one another, so that they get new nodes together. */

@@ -232,8 +232,7 @@ static struct swap_obstacle explain_no_saving(struct orders *orders, const struc
     const struct decision *decision = orders->decision;
     string_list unpriced = {0}, blocked = {0};
 
-    vec_each (each, &decision->groups) {
-        const struct known_group *group = *each;
+    vec_each_value (const struct known_group, group, &decision->groups) {
         const char *obstacle = group->facts.price < node->group->facts.price ? orders_obstacle(orders, group) : NULL;
 
         if (isnan(group->facts.price))

@@ -66,10 +66,9 @@ static bool is_warming_up(const struct decision_env *env, const struct pod *pod,
 
 static bool is_boosted(const struct decision_env *env, const struct pod *pod, const struct hpa_metric *spec)
 {
-    vec_each (container, &pod->shape->containers)
-        if ((!spec->container || container->name == spec->container) && boost_is_running(pod, container, env->now))
-            return true;
-    return false;
+    return vec_any(container, &pod->shape->containers,
+                   (!spec->container || container->name == spec->container) &&
+                       boost_is_running(pod, container, env->now));
 }
 
 static void count_pod(struct decision_env *env, const struct pod *pod, const struct readings *readings,

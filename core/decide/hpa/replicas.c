@@ -496,8 +496,7 @@ static void settle_claims(struct decision_env *env, const scaler_list *scalers)
     SCOPED(map) first_by_target = {0};
 
     for (enum kind kind = KIND_HPA; kind <= KIND_POD_AUTOSCALER; kind++)
-        vec_each (each, scalers) {
-            struct scaler *scaler = *each;
+        vec_each_value (struct scaler, scaler, scalers) {
             const struct hpa *hpa = scaler->hpa;
 
             if (hpa->kind != kind || (kind == KIND_POD_AUTOSCALER && hpa->object.problem))
@@ -549,8 +548,7 @@ void await_replicas(struct decision_env *env, const struct replicas_input *input
             add_scaler(env, input, &scalers, *hpa, NULL)->scale = past->expected.scale;
     }
     find_scaler_pods(env, &scalers);
-    vec_each (each, &scalers) {
-        const struct scaler *scaler = *each;
+    vec_each_value (const struct scaler, scaler, &scalers) {
         const struct workload *latest = scale_find(env->cluster, scaler->hpa);
         /* The model may not show our change yet. If it shows some other size, someone has scaled the target since. */
         bool overruled = latest && latest->replicas != scaler->scale->replicas;

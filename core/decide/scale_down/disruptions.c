@@ -12,8 +12,7 @@ static struct disruptions *find_disruptions(const struct decision *decision)
     struct disruptions *disruptions = arena_new(decision->arena, struct disruptions);
 
     disruptions->nodes = arena_array(decision->arena, int, decision->groups.count);
-    vec_each (each, &decision->nodes) {
-        const struct known_node *node = *each;
+    vec_each_value (const struct known_node, node, &decision->nodes) {
         const struct plan_swap *swap = node->plan_node->swap;
 
         if (!node->group || node->machine_going)

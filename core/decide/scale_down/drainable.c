@@ -89,8 +89,7 @@ static bool replacements_stay_away(const struct decision *decision, const struct
     if (!drain->evicted.count || !node->facts.ready)
         return true;
     const struct node *draining = imagine_draining(decision, node->facts.node);
-    vec_each (each, &drain->evicted) {
-        const struct pod *pod = *each;
+    vec_each_value (const struct pod, pod, &drain->evicted) {
         const struct workload *controller;
 
         if (!pod->shape->owner.kind)

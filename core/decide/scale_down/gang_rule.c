@@ -24,8 +24,7 @@ bool gangs_can_recover(struct drainer *drainer, const struct drain *drain)
 {
     const struct decision *decision = drainer->decision;
 
-    vec_each (each, &drain->evicted) {
-        const struct pod *pod = *each;
+    vec_each_value (const struct pod, pod, &drain->evicted) {
         int min_count = pod_group_min_count(decision->cluster, pod->shape);
 
         if (pod_group_is_unreadable(decision->cluster, pod->shape))

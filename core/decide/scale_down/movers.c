@@ -50,10 +50,7 @@ void drain_lift_all(struct placement *placement, const struct node_info *node_in
 
 bool movers_have_affinity(const mover_list *movers)
 {
-    vec_each (mover, movers)
-        if (mover->pod_class->key.shape->family->affinity.count)
-            return true;
-    return false;
+    return vec_any(mover, movers, mover->pod_class->key.shape->family->affinity.count);
 }
 
 bool mover_awaits_partner(struct snapshot *snapshot, const mover_list *movers, const struct pod_info *mover)

@@ -18,8 +18,7 @@ static void list_spent_budgets(const struct decision *decision, const struct kno
 static void list_lost_headroom(struct drainer *drainer, const struct known_node *node, node_info_list *destinations)
 {
     vec_sort(destinations, compare_node_indexes);
-    vec_each (each, &drainer->headroom->reserves) {
-        struct reserve *reserve = *each;
+    vec_each_value (struct reserve, reserve, &drainer->headroom->reserves) {
         int had = reserve->report.ready;
 
         if (headroom_claim_room(drainer->placement, &reserve->pending_group, destinations, had) < had)

@@ -167,14 +167,12 @@ static struct remaining count_what_stays(const struct decision *decision, const 
     struct remaining remaining = {limits_copy(decision->settings, decision->arena, totals),
                                   arena_array(decision->arena, int, decision->groups.count)};
 
-    vec_each (each, &decision->groups) {
-        const struct known_group *group = *each;
+    vec_each_value (const struct known_group, group, &decision->groups) {
         limits_count(decision->settings, &remaining.totals, group->facts.template,
                      group->status->target - group->facts.size - group->unregistered);
         remaining.nodes[group->index] = group->status->target - group->unregistered;
     }
-    vec_each (each, &decision->nodes) {
-        const struct known_node *node = *each;
+    vec_each_value (const struct known_node, node, &decision->nodes) {
         const struct replacement *replacement = replacements[node->index];
 
         if ((node->state != NODE_LEAVING || is_under_way(node)) && !(replacement && replacement->reserved))

@@ -94,12 +94,10 @@ static struct stranding headroom_find_loss(struct drainer *drainer, const node_i
             vec_push(&ordered, placement->snapshot->node_infos.items[i]);
     free(is_offered);
     int trial = snapshot_try(placement->snapshot);
-    vec_each (each, &drainer->headroom->reserves) {
-        struct reserve *reserve = *each;
+    vec_each_value (struct reserve, reserve, &drainer->headroom->reserves)
         if (!loss.pod && headroom_claim_room(placement, &reserve->pending_group, &ordered, reserve->report.ready) <
                              reserve->report.ready)
             loss = (struct stranding){reserve->pending_group.pods.items[0], reserve->report.name};
-    }
     snapshot_undo(placement->snapshot, trial);
     vec_free(&ordered);
     return loss;

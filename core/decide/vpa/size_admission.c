@@ -51,8 +51,7 @@ void gather_namespace_rules(struct decision_env *env, struct map *rules)
 
     map_each_value (const struct limit_range, range, &env->cluster->objects[KIND_LIMIT_RANGE])
         size_rules_add(&rules_for(env, rules, range->object.namespace)->ranges, range);
-    vec_each (each, &quotas) {
-        const struct quota *quota = *each;
+    vec_each_value (const struct quota, quota, &quotas) {
         quota_room_list *rooms = &rules_for(env, rules, quota->object.namespace)->quotas;
 
         vec_add(env->arena, rooms, (struct quota_room){quota, quota->hard});

@@ -179,10 +179,7 @@ static bool status_says_futile(struct decision_env *env, const struct sizer *siz
         return false;
     resize_list resizes = resize_work_out(env->arena, boost_unboosted_shape(env->arena, sizer->pods.items[0]), vpa,
                                           &vpa->recommendations, &sizer->rules->ranges);
-    vec_each (resize, &resizes)
-        if (resize_changes(resize))
-            return true;
-    return false;
+    return vec_any(resize, &resizes, resize_changes(resize));
 }
 
 /* Whether the last eviction changed nothing: the newest pod was created after it, with the evicted pod's requests. */
@@ -443,10 +440,7 @@ static bool updates_pods(const struct sizer *sizer)
 
 static bool has_had_a_boost(const struct sizer *sizer)
 {
-    vec_each (pod, &sizer->pods)
-        if (labels_get((*pod)->annotations, ANNOTATION_BOOST))
-            return true;
-    return false;
+    return vec_any(pod, &sizer->pods, labels_get((*pod)->annotations, ANNOTATION_BOOST));
 }
 
 static void find_candidates(struct decision_env *env, const struct sizer *sizer, candidate_list *candidates)
@@ -523,9 +517,7 @@ void plan_pod_changes(struct decision_env *env, const struct sizing *sizing, con
     struct round round = {input, objection, input->evictions_left};
     candidate_list candidates = {0};
 
-    vec_each (each, sizers) {
-        const struct sizer *sizer = *each;
-
+    vec_each_value (const struct sizer, sizer, sizers) {
         if (sizer->senior && sizer->vpa->mode != MODE_OFF)
             sizer_set_condition(env, sizer, UPDATES_HELD, "AnotherAutoscaler", "%s is older, and sizes the same pods",
                                 sizer->senior->object.key);

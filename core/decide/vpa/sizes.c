@@ -356,8 +356,7 @@ static sizer_list gather_sizers(struct decision_env *env, struct sizing *sizing)
     no_rules->ranges = size_rules_none();
     gather_namespace_rules(env, &rules_by_namespace);
     sizings->items = arena_array(env->out, struct plan_sizing, vpas.count);
-    vec_each (each, &vpas) {
-        const struct vpa *vpa = *each;
+    vec_each_value (const struct vpa, vpa, &vpas) {
         bool ours = vpa_is_ours(vpa, env->settings->own_vpas);
 
         if (!ours && !sizing->is_preview)
@@ -391,9 +390,7 @@ void decide_sizes(struct decision_env *env, const struct sizing_input *input, co
         sizing.input.evictions_left = sizing.input.evictions_per_controller = INT_MAX;
     }
     sizer_list sizers = gather_sizers(env, &sizing);
-    vec_each (each, &sizers) {
-        struct sizer *sizer = *each;
-
+    vec_each_value (struct sizer, sizer, &sizers) {
         vec_sort(&sizer->pods, compare_newest_first);
         if (sizer->vpa->object.problem)
             sizer_set_condition(env, sizer, CONFIG_UNSUPPORTED, "InvalidSpec", "%s", sizer->vpa->object.problem);

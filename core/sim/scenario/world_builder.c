@@ -71,8 +71,7 @@ static void list_controllers(struct world_builder *world_builder, enum kind kind
     struct world *world = world_builder->world;
     object_list workloads = cluster_list(&world_builder->arena, world->cluster, kind);
 
-    vec_each (each, &workloads) {
-        const struct workload *workload = *each;
+    vec_each_value (const struct workload, workload, &workloads) {
         cJSON *manifest = map_get(&world_builder->kept[kind], workload->object.key);
 
         if (has_controller(manifest, "Deployment"))
@@ -105,8 +104,7 @@ static void learn_from_pods(struct world_builder *world_builder)
     object_list pods = cluster_list(&world_builder->arena, world_builder->world->cluster, KIND_POD);
     SCOPED(map) newest = {.key_size = sizeof(const char *)};
 
-    vec_each (each, &pods) {
-        const struct pod *pod = *each;
+    vec_each_value (const struct pod, pod, &pods) {
         struct controller *controller = pod_is_live(pod) ? controller_of(world_builder, pod) : NULL;
         const struct pod *rival = controller ? map_get(&newest, &controller->key) : NULL;
 
@@ -180,17 +178,13 @@ static void add_pool(struct world_builder *world_builder, const struct node_grou
     vec_add(&world->arena, &world->pools, pool);
     if (!pool->manifest)
         return;
-    vec_each (each, nodes) {
-        const struct node *node = *each;
+    vec_each_value (const struct node, node, nodes)
         if (is_member(group, node) && (!model || (node->ready && (!model->ready || node->created > model->created))))
             model = node;
-    }
     struct node_evidence evidence = {.model = model, .stated = group->template, .membership = &group->members};
-    vec_each (each, nodes) {
-        const struct node *node = *each;
+    vec_each_value (const struct node, node, nodes)
         if (node != model && node->ready && is_member(group, node))
             node_evidence_add_peer(&evidence, node);
-    }
     pool->slices = pool_find_slices(world, pool, model, &world_builder->kept[KIND_RESOURCE_SLICE]);
     /* The simulation has no starting time yet, so the model counts as old. */
     if (model && (model->ready || !group->template))
@@ -262,8 +256,7 @@ static bool start_machines(struct world_builder *world_builder, struct error *er
     object_list groups = cluster_list(&world_builder->arena, world->cluster, KIND_NODE_GROUP);
     object_list nodes = cluster_list(&world_builder->arena, world->cluster, KIND_NODE);
 
-    vec_each (each, &nodes) {
-        const struct node *node = *each;
+    vec_each_value (const struct node, node, &nodes) {
         cJSON *manifest = map_get(&world_builder->kept[KIND_NODE], node->object.key);
         int member_of = 0;
 
