@@ -213,7 +213,7 @@ faults.all = {
   ["cloud: throttling"] = cloud_mishap(CALLS, "throttled"),
   ["cloud: a refusal"] = cloud_mishap(CALLS, "denied"),
   ["cloud: 5xx"] = cloud_mishap(CALLS, function()
-    return { 503, "" }
+    return { 503, "", garbled = true } -- with no body, as from a load balancer
   end),
   ["cloud: garbled answers"] = cloud_mishap(CALLS, "garbled"),
   ["cloud: lost requests"] = cloud_mishap(CALLS, "lose_request"),
