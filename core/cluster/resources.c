@@ -131,10 +131,16 @@ void resources_add(struct arena *arena, struct resources *total, const struct re
     add_times(&total->cpu, more->cpu, times);
     add_times(&total->memory, more->memory, times);
     add_times(&total->pods, more->pods, times);
-    if (!more->others.count)
+    /* The two lists usually name the same resources, and then need no search. */
+    int same = 0;
+    for (; same < MIN_OF(total->others.count, more->others.count) &&
+           total->others.items[same].name == more->others.items[same].name;
+         same++)
+        add_times(&total->others.items[same].value, more->others.items[same].value, times);
+    if (same == more->others.count)
         return;
     include_names(arena, &total->others, &more->others, false);
-    vec_each (amount, &more->others)
+    for (const struct amount *amount = &more->others.items[same]; amount <= vec_last(&more->others); amount++)
         add_times(&amounts_find(&total->others, amount->name)->value, amount->value, times);
 }
 

@@ -26,14 +26,20 @@ enum fit_kind fit_quickly(struct snapshot *snapshot, struct pod_class *pod_class
     return fit_check(snapshot, pod_class, node_info).kind;
 }
 
+bool fit_is_counted_privately(const struct pod_class *pod_class)
+{
+    vec_each (tally, &pod_class->counted_in)
+        if ((*tally)->reader != pod_class || (*tally)->has_other_readers)
+            return false;
+    return true;
+}
+
 void fit_prefetch_rules(const struct pod_class *pod_class)
 {
     enum { STATE_BYTES = 128 }; /* a filter's state, and the lists that were allocated just after it */
     const void *states[] = {EACH_FILTER(CLASS_STATE_OF)};
 
-    PREFETCH(&pod_class->key.shape->requests);
-    if (pod_class->state.volumes)
-        PREFETCH(&pod_class->key.shape->volumes);
+    prefetch_bytes(pod_class->key.shape, offsetof(struct shape, references));
     __builtin_prefetch(pod_class->counted_in.items);
     for (size_t row = 0; row < COUNT_OF(states); row++)
         if (states[row])

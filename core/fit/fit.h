@@ -59,11 +59,11 @@ bool fit_spread_alike(const struct pod_class *one, const struct pod_class *other
  * by the resources that they take. An estimate may then use snapshot_take_room_for_one in place of snapshot_place. */
 bool fit_only_keeps_apart(const struct pod_class *pod_class);
 
-/* Whether the class has been checked so far that further checks will make no tally that counts a plain pod. */
-static inline bool fit_has_its_tallies(const struct pod_class *pod_class)
-{
-    return pod_class->state.pod_affinity != NULL; /* the last filter that has tallies */
-}
+/* For a class that has been checked as far as the spread filter: makes the tallies that a further check would make. */
+void fit_make_tallies(struct snapshot *snapshot, struct pod_class *pod_class);
+
+/* Whether no other class that has its tallies reads a tally that counts this one. */
+bool fit_is_counted_privately(const struct pod_class *pod_class);
 
 /* The pods that the class's first anti-affinity term keeps it away from. NULL if it has none, or was never checked. */
 const struct tally *fit_first_avoided(const struct pod_class *pod_class);

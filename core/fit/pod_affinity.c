@@ -160,8 +160,7 @@ static void add_tally(struct snapshot *snapshot, const struct pod_class *reader,
 {
     if (!tally)
         return;
-    tally->has_other_readers |= tally->reader && tally->reader != reader;
-    tally->reader = tally->reader ? tally->reader : reader;
+    tally_add_reader(tally, reader);
     vec_add(snapshot->arena, list, tally);
 }
 
@@ -348,7 +347,7 @@ static void charge_avoiders(struct snapshot *snapshot, struct pod_class *pod_cla
     avoiders->count = kept;
 }
 
-static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_class, struct node_info *node_info)
+static inline const struct pod_affinity_class *find_rules(struct snapshot *snapshot, struct pod_class *pod_class)
 {
     if (!pod_class->state.pod_affinity)
         pod_class->state.pod_affinity = prepare(snapshot, pod_class);
@@ -359,6 +358,13 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
         find_held_terms(snapshot);
     if (rules->held_terms_seen < (int)state->held_term_by_id.count)
         match_held_terms(snapshot, pod_class);
+    return rules;
+}
+
+static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_class, struct node_info *node_info)
+{
+    const struct pod_affinity_class *rules = find_rules(snapshot, pod_class);
+
     if (rules->work && work_limit_reached(rules->work))
         return MISFIT(WORK_LIMIT_REACHED);
     if (!satisfies_affinity(rules, node_info))
@@ -404,16 +410,22 @@ const struct filter pod_affinity_filter = {.applies = applies,
                                            .shortcuts = SHORTCUT_SHARE_ESTIMATE,
                                            .more_shortcuts = more_shortcuts};
 
+void fit_make_tallies(struct snapshot *snapshot, struct pod_class *pod_class)
+{
+    if (applies(pod_class->key.shape))
+        find_rules(snapshot, pod_class);
+}
+
 /* Every tally that counts the class must be by hostname and read by this class alone, and one of them must come from
  * the class's own anti-affinity. */
 bool fit_only_keeps_apart(const struct pod_class *pod_class)
 {
     bool avoids_itself = false;
 
-    if (!(pod_class->shortcuts & SHORTCUT_SKIP_PLACING))
+    if (!(pod_class->shortcuts & SHORTCUT_SKIP_PLACING) || !fit_is_counted_privately(pod_class))
         return false;
     vec_each (tally, &pod_class->counted_in) {
-        if ((*tally)->reader != pod_class || (*tally)->has_other_readers || !(*tally)->topology->is_hostname)
+        if (!(*tally)->topology->is_hostname)
             return false;
         avoids_itself |= (*tally)->rule.counts_pod_class == is_avoided;
     }

@@ -167,7 +167,7 @@ void snapshot_close_node(struct snapshot *snapshot, struct node_info *node_info)
     swap_node(snapshot, node_info, closed);
 }
 
-static void deduct(struct node_info *node_info, const struct resources *requests, int times)
+static inline void deduct(struct node_info *node_info, const struct resources *requests, int times)
 {
     const amounts *offered = &node_info->node->allocatable.others;
 
@@ -180,15 +180,20 @@ static void deduct(struct node_info *node_info, const struct resources *requests
                 node_info->free_others.items[i] -= times * request->value;
 }
 
+void snapshot_count_in_tallies(const struct node_info *node_info, const struct pod_class *pod_class, int sign)
+{
+    if (pod_class->counted_in.count > FREE_TALLIES)
+        tallies_charge_move(pod_class);
+    vec_each (tally, &pod_class->counted_in)
+        tally_count(*tally, node_info, sign);
+}
+
 static inline void count_move(struct snapshot *snapshot, struct pod_move move)
 {
     struct pod_class *pod_class = move.pod->pod_class;
 
     pod_class->placed += move.sign;
-    if (pod_class->counted_in.count > FREE_TALLIES)
-        tallies_charge_move(pod_class);
-    vec_each (tally, &pod_class->counted_in)
-        tally_count(*tally, move.pod->node_info, move.sign);
+    snapshot_count_in_tallies(move.pod->node_info, pod_class, move.sign);
     for (unsigned rows = pod_class->move_pod_rows; rows; rows &= rows - 1)
         filters[__builtin_ctz(rows)]->move_pod(snapshot, move);
 }

@@ -143,6 +143,10 @@ int snapshot_take_room(struct node_info *node_info, const struct pod_class *pod_
 /* SHORTCUT_SKIP_PLACING: deducts one pod's requests, also without logging. Ask fit_only_keeps_apart or
  * pod_class_only_takes_room first. */
 void snapshot_take_room_for_one(struct node_info *node_info, const struct pod_class *pod_class);
+/* Counts a pod in the class's tallies (`sign` is 1) or out again (-1), also without logging. With
+ * snapshot_take_room_for_one it stands for snapshot_place, if the class has no `move_pod_rows` and no tally is made
+ * until the pod is counted out. */
+void snapshot_count_in_tallies(const struct node_info *node_info, const struct pod_class *pod_class, int sign);
 /* Takes a pod off its node. */
 void snapshot_lift(struct snapshot *snapshot, struct pod_info *pod_info);
 

@@ -96,6 +96,8 @@ static void prepare_rule(struct snapshot *snapshot, const struct pod_class *pod_
             tally_get(snapshot, buffer_text(&id), spread->topology_key,
                       &(struct tally_rule){rule, counts_pod_class, reach, own_namespace(shape), .pods = &rule->pods,
                                            .work = rule->work, .steps = rule->pods.requirements.count});
+    if (rule->tally)
+        tally_add_reader(rule->tally, pod_class);
 }
 
 static void prepare(struct snapshot *snapshot, struct pod_class *pod_class)

@@ -66,7 +66,7 @@ struct tally {
     struct domain_count first_slots[FIRST_DOMAIN_SLOTS]; /* of `pods`, until it outgrows them */
     struct arena *arena;
     const struct pod_class *last_tried; /* a class that repeats a term is offered once for each copy */
-    const struct pod_class *reader;     /* of an affinity tally: the first class whose check reads it */
+    const struct pod_class *reader;     /* the first class whose check reads it */
     bool has_other_readers;
     struct tally_rule rule;
 };
@@ -77,6 +77,12 @@ const struct reach *reach_get(struct snapshot *snapshot, const char *id, const c
                               const struct reach_rule *rule, struct work_limit *work);
 struct tally *tally_get(struct snapshot *snapshot, const char *id, const char *topology_key,
                         const struct tally_rule *rule);
+
+static inline void tally_add_reader(struct tally *tally, const struct pod_class *reader)
+{
+    tally->has_other_readers |= tally->reader && tally->reader != reader;
+    tally->reader = tally->reader ? tally->reader : reader;
+}
 
 /* For a rule that counts pods of the shape's namespace alone. The list points into the shape. */
 static inline string_list own_namespace(const struct shape *shape)

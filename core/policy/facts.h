@@ -41,11 +41,13 @@ struct pod_slice {
     int count;
 };
 
+typedef VEC(struct pod_slice) pod_slice_list;
+
 /* One way to make room for pending pods. */
 struct option_facts {
     const struct group_facts *group;
     int node_count;
-    VEC(struct pod_slice) pods;
+    pod_slice_list pods;
     struct resources requested, capacity, allocatable; /* totals over the pods, and over the new nodes */
     int partners;                                      /* how many similar groups may share the nodes */
     double partners_surcharge; /* what sharing the nodes with similar groups adds to the mean price of one */

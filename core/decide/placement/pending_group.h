@@ -34,7 +34,7 @@ struct size_runs {
 /* Replaces the contents of `runs`, which may be zeroed, by a copy of the list. */
 void size_runs_fill(struct size_runs *runs, const pending_group_list *pending_groups);
 /* Writes the pending groups to `sorted`, in the order of sort_largest_first. */
-void size_runs_sort(struct size_runs *runs, const struct node *node, struct pending_group **sorted);
+void size_runs_sort(const struct size_runs *runs, const struct node *node, struct pending_group **sorted);
 void size_runs_free(struct size_runs *runs);
 
 /* Sorts by the DRA devices, and then by the share of such a node's CPU and memory that one pod takes. */

@@ -46,7 +46,7 @@ bool any_node_displaces_pods(const struct decision *decision);
 /* Adds an imagined node of the group to the snapshot, with its DaemonSet pods. */
 struct node_info *add_template_node(struct placement *placement, const struct known_group *group);
 /* The same, but DaemonSet pods that no filter would notice only have their requests deducted. The node must be undone
- * before any class is checked for which fit_has_its_tallies is false. */
+ * before any class is checked that has not been through fit_make_tallies. */
 struct node_info *add_estimated_node(struct placement *placement, const struct known_group *group);
 void set_node_role(struct placement *placement, const struct node_info *node_info, struct node_role role);
 /* The pod on that node, as policies are shown it. The node must have a role. */

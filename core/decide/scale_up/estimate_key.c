@@ -66,7 +66,7 @@ static void add_new_node(struct rounds *rounds, struct buffer *facts, const stru
 struct pods_summary estimate_summarize_pods(const struct rounds *rounds, const struct known_group *chosen,
                                             const pending_group_list *pending_groups)
 {
-    struct pods_summary summary = {.is_complete = true, .have_their_tallies = true, .known = true};
+    struct pods_summary summary = {.is_complete = true, .known = true};
     SCOPED(buffer) facts = {0};
 
     add_number(&facts, pending_groups->count);
@@ -75,7 +75,7 @@ struct pods_summary estimate_summarize_pods(const struct rounds *rounds, const s
         const struct tie *tie = tie_of(rounds, *pending_group);
 
         summary.is_complete &= ((*pending_group)->pod_class->shortcuts & SHORTCUT_SHARE_ESTIMATE) != 0;
-        summary.have_their_tallies &= fit_has_its_tallies((*pending_group)->pod_class);
+        fit_make_tallies(rounds->placement->snapshot, (*pending_group)->pod_class);
         summary.pods += (*pending_group)->pods.count - (*pending_group)->placed;
         if (tie)
             add_number(&facts, tie_may_start_in(tie, chosen));

@@ -1,5 +1,7 @@
 #include "core/decide/scale_up/rounds.h"
 
+#include <string.h>
+
 #include "core/decide/scale_up/binpack.h"
 #include "core/decide/scale_up/by_workload.h"
 #include "core/decide/scale_up/demands.h"
@@ -37,8 +39,6 @@ static void probe(struct rounds *rounds, const struct known_group *group, const 
 static void note_prospect(struct rounds *rounds, const struct known_group *group, struct pending_group *pending_group,
                           const struct node_info *node_info)
 {
-    if (!pending_group->could_fit)
-        pending_group->could_fit = arena_array(rounds->decision->arena, bool, rounds->decision->groups.count);
     pending_group->could_fit[group->index] =
         node_info && !misfit_is_lasting(fit_quickly(rounds->placement->snapshot, pending_group->pod_class, node_info));
 }
@@ -52,8 +52,21 @@ static struct digest probe_batch(struct rounds *rounds, const struct known_group
     probe(rounds, group, batch, note_prospect);
     buffer_add(&fits, &earlier, sizeof earlier);
     vec_each (pending_group, batch)
-        buffer_add_char(&fits, (char)((*pending_group)->could_fit && (*pending_group)->could_fit[group->index]));
+        buffer_add_char(&fits, (char)(*pending_group)->could_fit[group->index]);
     return digest_of(fits.bytes, fits.length);
+}
+
+/* Moves each `could_fit` to the decision's arena. Neighbours are often replicas, and share one. */
+static void keep_prospects(const struct decision *decision, const pending_group_list *batch)
+{
+    size_t size = (size_t)decision->groups.count * sizeof(bool);
+    bool *last = NULL;
+
+    vec_each (pending_group, batch) {
+        if (!last || memcmp(last, (*pending_group)->could_fit, size) != 0)
+            last = arena_copy(decision->arena, (*pending_group)->could_fit, size);
+        (*pending_group)->could_fit = last;
+    }
 }
 
 /* Sets each pending group's `could_fit`, and each node group's `first_alike`. The pending groups go in batches that
@@ -68,9 +81,13 @@ static void find_prospects(struct rounds *rounds)
     for (int from = 0; from < rounds->pending_groups.count; from += BATCH) {
         pending_group_list batch = {.items = &rounds->pending_groups.items[from],
                                     .count = MIN_OF(BATCH, rounds->pending_groups.count - from)};
+        SCOPED(arena) scratch = {0};
 
+        vec_each (pending_group, &batch)
+            (*pending_group)->could_fit = arena_array(&scratch, bool, decision->groups.count);
         vec_each (group, &decision->groups)
             digests[(*group)->index] = probe_batch(rounds, *group, &batch, digests[(*group)->index]);
+        keep_prospects(decision, &batch);
     }
     vec_each (group, &decision->groups) {
         const struct digest *digest = &digests[(*group)->index];
@@ -251,11 +268,15 @@ static option_list gather_options(struct rounds *rounds)
             continue;
         struct option_facts option = binpack_estimate(rounds, *group, &estimates);
         if (option.node_count)
-            vec_add(decision->arena, &options, option);
+            vec_push(&options, option);
     }
-    split_offer(rounds, &options);
+    /* A policy may keep an option, so each round's list lasts for the whole decision. */
+    option_list kept = {arena_copy(decision->arena, options.items, (size_t)options.count * sizeof *options.items),
+                        options.count, options.count};
+    vec_free(&options);
+    split_offer(rounds, &kept);
     decision->plan->estimate_seconds += decision_stopwatch(decision) - started;
-    return options;
+    return kept;
 }
 
 static const char *describe_refusal(struct arena *arena, const struct shortlist *shortlist)
@@ -473,6 +494,7 @@ static struct rounds rounds_for(struct orders *orders, struct group_cache *cache
 static void free_rounds(struct rounds *rounds)
 {
     map_free(&rounds->tie_by_pending_group);
+    map_free(&rounds->slices_by_hash);
     for (int i = 0; i < MOST_KEPT_PODS; i++)
         size_runs_free(&rounds->kept_pods[i].runs);
     gangs_free(rounds);

@@ -12,8 +12,7 @@
 struct pods_summary {
     struct digest digest;
     int pods;
-    bool is_complete;        /* false if some pod has a rule that the key does not cover */
-    bool have_their_tallies; /* fit_has_its_tallies holds for all of them */
+    bool is_complete; /* false if some pod has a rule that the key does not cover */
     bool known;
 };
 
@@ -53,6 +52,7 @@ struct rounds {
     int **split_parts;          /* by group, then by pending group: the pods of the last mix not yet bought; or NULL */
     bool may_drop_nodes;        /* the rounds have all the pending pods, and have not yet looked for spare nodes */
     struct kept_pods kept_pods[MOST_KEPT_PODS];
+    struct map slices_by_hash;       /* the options' lists of pods, of which most are equal */
     int kept_pods_added;             /* in this round; once the array is full, each replaces the oldest */
     struct room_index packing_index; /* of the nodes that the packing under way has opened */
 
