@@ -123,7 +123,7 @@ cJSON *pod_spec_to_message(struct arena *arena, const struct shape *shape)
                       container->name);
     vec_each (container, &shape->init_containers)
         add_container(arena, spec, "initContainers", &container->requests, &container->limits);
-    json_put(arena, spec, "overhead", amount_list(arena, &shape->overhead));
+    json_put(arena, spec, "overhead", amount_list(arena, &shape->family->overhead));
     json_put_text(arena, spec, "schedulerName", shape->family->scheduler);
     json_put_text(arena, spec, "priorityClassName", shape->family->priority_class);
     json_put_number(arena, spec, "priority", shape->priority);

@@ -90,6 +90,8 @@ struct shape_family {
         const char *workload, *replica_key; /* from spec.workloadRef; NULL if `name` is that of a PodGroup */
     } pod_group;
     const char *priority_class; /* or NULL */
+    amounts overhead;
+    VEC(struct host_port) host_ports;
 
     /* Equal for shapes with the same node selector, node affinity, tolerations and features. */
     const char *placement_id;
@@ -110,7 +112,7 @@ struct shape_family {
     size_t own_bytes;          /* how much the latest copy took for its own parts; 0 if there is none yet */
 };
 
-/* A cluster may have one for each pod, so a field belongs in the family unless a decision changes it in a copy. */
+/* A cluster may have one for each pod, so a field belongs in the family unless decisions often change it in a copy. */
 struct shape {
     struct shape_family *family;
     struct resources requests; /* `pods` is 1 */
@@ -127,9 +129,8 @@ struct shape {
     struct owner owner;
     VEC(struct container) containers; /* those that keep running: the main ones and the sidecars */
     VEC(struct init_container) init_containers;
-    amounts pod_level_requests, overhead;
+    amounts pod_level_requests;
     VEC(struct pod_claim) resource_claims;
-    VEC(struct host_port) host_ports;
 
     const char *problem; /* a field that did not parse, or NULL */
     struct digest digest;

@@ -95,7 +95,7 @@ static void read_host_ports(struct reader *reader, const cJSON *container, bool 
         port.address = read_name(reader, entry, "hostIP", NULL);
         if (text_equal(port.address, "0.0.0.0"))
             port.address = NULL;
-        vec_add(reader->arena, &shape->host_ports, port);
+        vec_add(reader->arena, &shape->family->host_ports, port);
     }
 }
 

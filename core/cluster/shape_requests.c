@@ -198,7 +198,8 @@ static void keep_all(struct arena *arena, struct shape *shape, const struct shap
         keep(arena, &container->limits, held);
     }
     keep(arena, &shape->pod_level_requests, held);
-    keep(arena, &shape->overhead, held);
+    if (!original)
+        keep(arena, &shape->family->overhead, held);
     keep(arena, &shape->requests.others, held);
 }
 
@@ -215,8 +216,9 @@ void shape_decode_requests(struct reader *reader, const cJSON *pod, struct shape
     amounts total = add_up_containers(&scratch, &demands);
     if (!scheduler_gate_is_off[GATE_POD_LEVEL_RESOURCES])
         apply_pod_level(reader, pod, &total, shape);
-    shape->overhead = amounts_read(reader, pod, "spec.overhead");
-    amounts_add(&scratch, &total, &shape->overhead);
+    if (!original)
+        shape->family->overhead = amounts_read(reader, pod, "spec.overhead");
+    amounts_add(&scratch, &total, &shape->family->overhead);
     shape->requests = resources_from(&scratch, &total);
     shape->requests.pods = 1;
     keep_all(arena, shape, original);

@@ -13,7 +13,7 @@ static void summarize_template(struct reader *reader, const cJSON *json, struct 
         return;
     const struct shape *shape = shape_read(&(struct reader){.root = template}, template, workload->object.namespace);
     const char *node_name = json_text(template, "spec.nodeName");
-    struct size overhead = size_of_amounts(&shape->overhead);
+    struct size overhead = size_of_amounts(&shape->family->overhead);
 
     summary->requests.of[SIZED_CPU] = shape->requests.cpu - MAX_OF(overhead.of[SIZED_CPU], 0);
     summary->requests.of[SIZED_MEMORY] = shape->requests.memory - MAX_OF(overhead.of[SIZED_MEMORY], 0);

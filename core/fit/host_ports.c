@@ -47,7 +47,7 @@ static void move_pod(struct snapshot *snapshot, struct pod_move move)
     struct node_info *node_info = move.pod->node_info;
 
     if (node_info->state.host_ports && node_info->state.host_ports->counted)
-        vec_each (port, &move.pod->pod_class->key.shape->host_ports) {
+        vec_each (port, &move.pod->pod_class->key.shape->family->host_ports) {
             count(snapshot->arena, node_info, port, port->address, move.sign);
             count(snapshot->arena, node_info, port, ANY_ADDRESS, move.sign);
         }
@@ -72,7 +72,7 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
             move_pod(snapshot, (struct pod_move){.pod = pod_info, .sign = 1});
     }
     /* A port without an address is taken on all of the node's addresses. */
-    vec_each (port, &pod_class->key.shape->host_ports)
+    vec_each (port, &pod_class->key.shape->family->host_ports)
         if (port->address ? in_use(node_info, port, port->address) || in_use(node_info, port, NULL)
                           : in_use(node_info, port, ANY_ADDRESS))
             return MISFIT("node(s) didn't have free ports for the requested pod ports");
@@ -81,7 +81,7 @@ static struct fit_result check(struct snapshot *snapshot, struct pod_class *pod_
 
 static bool applies(const struct shape *shape)
 {
-    return shape->host_ports.count > 0 && !scheduler_config.disabled[PLUGIN_NODE_PORTS];
+    return shape->family->host_ports.count > 0 && !scheduler_config.disabled[PLUGIN_NODE_PORTS];
 }
 
 const struct filter host_ports_filter = {.applies = applies,

@@ -180,7 +180,7 @@ static inline void deduct(struct node_info *node_info, const struct resources *r
                 node_info->free_others.items[i] -= times * request->value;
 }
 
-void snapshot_count_in_tallies(const struct node_info *node_info, const struct pod_class *pod_class, int sign)
+void snapshot_count_in_tallies(const struct node_info *node_info, struct pod_class *pod_class, int sign)
 {
     if (pod_class->counted_in.count > FREE_TALLIES)
         tallies_charge_move(pod_class);

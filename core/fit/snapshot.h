@@ -146,7 +146,7 @@ void snapshot_take_room_for_one(struct node_info *node_info, const struct pod_cl
 /* Counts a pod in the class's tallies (`sign` is 1) or out again (-1), also without logging. With
  * snapshot_take_room_for_one it stands for snapshot_place, if the class has no `move_pod_rows` and no tally is made
  * until the pod is counted out. */
-void snapshot_count_in_tallies(const struct node_info *node_info, const struct pod_class *pod_class, int sign);
+void snapshot_count_in_tallies(const struct node_info *node_info, struct pod_class *pod_class, int sign);
 /* Takes a pod off its node. */
 void snapshot_lift(struct snapshot *snapshot, struct pod_info *pod_info);
 

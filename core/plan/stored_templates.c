@@ -84,7 +84,7 @@ static cJSON *pod_as_json(struct arena *arena, const struct pod *pod)
     requests.pods = 0;
     json_put_text(arena, container, "name", "all");
     json_put(arena, container, "resources.requests", resources_as_json(arena, &requests));
-    vec_each (port, &shape->host_ports) {
+    vec_each (port, &shape->family->host_ports) {
         cJSON *entry = json_add_object(arena, container, "ports");
 
         json_put_text(arena, entry, "hostIP", port->address);

@@ -57,7 +57,7 @@ struct resource_total resize_total(const resize_list *resizes, enum sized_resour
 
 struct pod_size resize_charge(const resize_list *resizes)
 {
-    struct size overhead = size_of_amounts(&resizes->shape->overhead);
+    struct size overhead = size_of_amounts(&resizes->shape->family->overhead);
     struct pod_size charge;
 
     sized_each (resource) {

@@ -130,7 +130,7 @@ static bool cut_to_total(const resize_list *resizes, const struct size_rules *ru
 bool resize_cut_to_charge(const resize_list *resizes, const struct size_rules *rules, enum sized_resource resource,
                           const struct size *floors, struct resource_total cap)
 {
-    int64_t overhead = MAX_OF(size_of_amounts(&resizes->shape->overhead).of[resource], 0);
+    int64_t overhead = MAX_OF(size_of_amounts(&resizes->shape->family->overhead).of[resource], 0);
 
     return cut_to_total(resizes, rules, resource, floors,
                         (struct resource_total){cap.request - overhead, cap.limit - overhead});

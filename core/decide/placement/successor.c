@@ -99,7 +99,7 @@ static int64_t work_out_request(const struct shape *shape, const struct template
             request = MAX_OF(request, stated->requests.of[resource]);
         sum = add_amounts(sum, request);
     }
-    return add_amounts(MAX_OF(sum, whole), size_of_amounts(&shape->overhead).of[resource]);
+    return add_amounts(MAX_OF(sum, whole), size_of_amounts(&shape->family->overhead).of[resource]);
 }
 
 static const struct shape *work_out_shape(struct placement *placement, const struct pod *pod,

@@ -117,7 +117,7 @@ static const struct container *find_container(const struct shape *shape, const c
 static int64_t floor_of(const struct shape *shape, enum sized_resource resource)
 {
     int64_t whole = resource == SIZED_CPU ? shape->requests.cpu : shape->requests.memory;
-    int64_t sum = MAX_OF(0, size_of_amounts(&shape->overhead).of[resource]);
+    int64_t sum = MAX_OF(0, size_of_amounts(&shape->family->overhead).of[resource]);
 
     vec_each (container, &shape->containers)
         sum = add_capped(sum, request_of(container, resource));
@@ -131,7 +131,8 @@ static int64_t work_out_request(const struct daemon_key *key, const resize_list 
 {
     const struct shape *stated = key->daemon_set->shape, *sample = key->sample;
     bool sizes_stand = key->on_model && key->is_current;
-    int64_t sum = MAX_OF(0, size_of_amounts(sample ? &sample->overhead : &stated->overhead).of[resource]);
+    int64_t sum =
+        MAX_OF(0, size_of_amounts(sample ? &sample->family->overhead : &stated->family->overhead).of[resource]);
 
     for (int i = 0; i < stated->containers.count; i++) {
         const struct container *container = &stated->containers.items[i];
@@ -161,7 +162,8 @@ static const struct shape *work_out_shape(const struct decision *decision, const
         resizes = resize_work_out(decision->arena, stated, vpa, &vpa->recommendations, &rules);
     }
     if (!key->is_current) {
-        shape->host_ports = stated->host_ports;
+        shape->family = arena_copy(decision->arena, base->family, sizeof *base->family);
+        shape->family->host_ports = stated->family->host_ports;
         shape->resource_claims = stated->resource_claims;
     }
     shape->owner.kind = intern_in(decision->arena, "DaemonSet");
