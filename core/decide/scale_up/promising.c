@@ -167,9 +167,10 @@ static need_list list_needs(struct orders *orders, struct arena *arena, const de
 
         if (demand->count)
             vec_add(arena, &needs,
-                    (struct sized_demand){
-                        demand, &shape->requests, demand->pending_group ? NULL : find_runs_on(orders, shape),
-                        shape->host_ports.count || fit_only_keeps_apart(demand->pod_class), size * demand->count});
+                    (struct sized_demand){demand, &shape->requests,
+                                          demand->pending_group ? NULL : find_runs_on(orders, shape),
+                                          shape->family->host_ports.count || fit_only_keeps_apart(demand->pod_class),
+                                          size * demand->count});
     }
     vec_sort(&needs, compare_needs);
     return needs;
