@@ -46,6 +46,18 @@ static void on_history_changed(void *context, bool urgently)
         node_loop_wake(nodes);
 }
 
+static void carry_out_growth(struct node_loop *nodes, const struct plan *plan)
+{
+    struct loop_env *env = nodes->env;
+
+    history_absorb(&env->history, plan, env->cluster, env->settings);
+    nodes->history_changed = true; /* so that the next scan decides */
+    actor_carry_out(nodes->actor, plan);
+    report_plan(env->reporter, plan, !env->connection->refresh_failure);
+    gauges_follow_growth(plan, env->cluster);
+    state_store_sync(env->states);
+}
+
 static void carry_out(struct node_loop *nodes, const struct plan *plan)
 {
     struct loop_env *env = nodes->env;
@@ -73,6 +85,13 @@ static void carry_out(struct node_loop *nodes, const struct plan *plan)
     }
 }
 
+/* The decision starts from a timer, since the caller may be in the middle of changing the cluster. */
+static void wake(struct node_loop *nodes)
+{
+    nodes->wanted = true;
+    timer_start(&nodes->wake, 0);
+}
+
 static void on_decided(void *context, const struct plan *plan, const struct error *err)
 {
     struct node_loop *nodes = context;
@@ -80,10 +99,11 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
 
     nodes->early = false;
     overrun_backoff_add(&env->policies->backoff, &nodes->decision.decider.overruns);
-    remember_text(&nodes->decision_failure, plan ? NULL : err->message);
+    if (!plan || !plan->only_grows)
+        remember_text(&nodes->decision_failure, plan ? NULL : err->message);
     /* The Lease or the watches may have been lost while the child was deciding. */
     if (plan && loop_may_write(env) && !informer_unsynced(env->connection->informer)) {
-        carry_out(nodes, plan);
+        (plan->only_grows ? carry_out_growth : carry_out)(nodes, plan);
         shadow_offer(env->shadow, &nodes->decision.decider);
     } else {
         nodes->history_changed = true;
@@ -92,7 +112,7 @@ static void on_decided(void *context, const struct plan *plan, const struct erro
     job_free(&nodes->decision);
     observe_duration("main", clock_steady() - nodes->decision_started);
     if (nodes->wanted)
-        node_loop_wake(nodes);
+        wake(nodes);
 }
 
 static bool can_decide_nodes(const struct node_loop *nodes)
@@ -113,6 +133,15 @@ struct decision_input node_loop_input(struct node_loop *nodes, struct arena *scr
     return input;
 }
 
+/* A removal under way needs every plan, and a dry run or a shadow is there to show whole plans. */
+static bool may_only_grow(const struct node_loop *nodes)
+{
+    const struct loop_env *env = nodes->env;
+
+    return !nodes->wants_all && nodes->actor && env->history.has_plan && !env->history.removals.count &&
+           !env->shadow->watcher.set;
+}
+
 static void start_decision(struct node_loop *nodes)
 {
     struct loop_env *env = nodes->env;
@@ -127,6 +156,8 @@ static void start_decision(struct node_loop *nodes)
     nodes->decided_revision = env->cluster->revision;
 
     struct decision_input input = node_loop_input(nodes, &scratch);
+    input.nodes.only_grows = may_only_grow(nodes);
+    nodes->wants_all = false;
     job_start(&nodes->decision, env->connection->loop, &input, on_decided, nodes);
     if (nodes->early)
         job_hold(&nodes->decision);
@@ -144,15 +175,15 @@ static void on_wake(void *context)
         start_decision(nodes);
 }
 
-/* The decision starts from a timer, since the caller may be in the middle of changing the cluster. */
 void node_loop_wake(struct node_loop *nodes)
 {
-    nodes->wanted = true;
-    timer_start(&nodes->wake, 0);
+    nodes->wants_all = true;
+    wake(nodes);
 }
 
 static void drop_decision(struct node_loop *nodes)
 {
+    nodes->wants_all |= nodes->decision.running && !nodes->decision.decider.input.nodes.only_grows;
     job_free(&nodes->decision);
     nodes->early = false;
 }
@@ -169,7 +200,7 @@ static void on_batch_closed(void *context)
     if (nodes->early)
         drop_decision(nodes);
     nodes->batch_closed = true;
-    node_loop_wake(nodes);
+    wake(nodes);
 }
 
 static void note_pod(struct node_loop *nodes, const struct pod *pod)
@@ -178,7 +209,7 @@ static void note_pod(struct node_loop *nodes, const struct pod *pod)
 
     batcher_note(&nodes->batcher, pod);
     if (!was_open && batcher_is_open(&nodes->batcher))
-        node_loop_wake(nodes);
+        wake(nodes);
 }
 
 static bool reports_failure(const struct node_group *group)
@@ -204,13 +235,14 @@ void node_loop_note_change(struct node_loop *nodes, enum kind kind, const void *
         (node_is_interrupted(env->settings, object) || node_find_taint(object, TAINT_FLEET_STARTUP)))
         node_loop_wake(nodes);
     /* The delay gathers a burst of requests into one decision, and limits how many decisions a tenant can cause. */
+    nodes->wants_all |= kind == KIND_PROVISIONING_REQUEST && object;
     if (kind == KIND_PROVISIONING_REQUEST && object && !nodes->wanted) {
         nodes->wanted = true;
         timer_start(&nodes->wake, 1);
     }
     /* A watch or the provider has changed state, so a decision that could not start may now be able to. */
     if (!object && nodes->wanted)
-        node_loop_wake(nodes);
+        wake(nodes);
 }
 
 void node_loop_scan(struct node_loop *nodes)

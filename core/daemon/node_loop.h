@@ -1,6 +1,7 @@
 /* The leader's work on nodes. A decision starts when a pod turns unschedulable, and at a scan if anything has changed
  * or is due. Its plan goes to the actor, the reporter, the metrics and the status ConfigMap.
  *
+ * A decision that only pending pods have asked for leaves scale-down, the status and most gauges to the next scan.
  * The decision for a lone pod is made while the batcher waits for further pods, and is thrown away if one comes. */
 #pragma once
 
@@ -22,6 +23,7 @@ struct node_loop {
     struct job decision;
     struct timer wake;
     bool wanted;                        /* a decision should start as soon as one can */
+    bool wants_all;                     /* more than pending pods has asked for it, so it must judge the nodes too */
     bool early;                         /* the decision is for a lone pod, and is held until that pod's batch closes */
     bool batch_closed, history_changed; /* since the last decision started */
     uint64_t decided_revision;          /* of the cluster, when the last decision started */
@@ -40,7 +42,7 @@ void node_loop_end(struct node_loop *nodes);
 void node_loop_scan(struct node_loop *nodes);
 /* The input of a decision that starts now. It points into `scratch`. */
 struct decision_input node_loop_input(struct node_loop *nodes, struct arena *scratch);
-/* Asks for a decision now. */
+/* Asks for a whole decision now. */
 void node_loop_wake(struct node_loop *nodes);
 /* Asks for a decision if the change calls for one. The arguments are those of informer_changed. */
 void node_loop_note_change(struct node_loop *nodes, enum kind kind, const void *object);

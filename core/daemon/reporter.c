@@ -183,7 +183,9 @@ void report_plan(struct reporter *reporter, const struct plan *plan, bool groups
     if (settings->dry_run)
         log_dry_run(reporter, &arena, plan);
     log_details(reporter, &arena, plan);
-    repeats_end_round(&reporter->said);
+    /* Otherwise all that was said about scale-down would count as new again. */
+    if (!plan->only_grows)
+        repeats_end_round(&reporter->said);
 }
 
 static void count_reload(const struct policy_watcher *watcher, bool accepted)

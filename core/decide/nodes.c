@@ -43,6 +43,28 @@ static void end_phase(const struct decision *decision, enum phase phase, double 
     *started = now;
 }
 
+/* Decides which nodes to replace and to remove. */
+static void judge_nodes(struct orders *orders, const struct headroom *headroom)
+{
+    struct drainer drainer = {.decision = orders->decision, .placement = orders->placement, .headroom = headroom};
+    const struct replacement **replacements = follow_swaps(orders, &drainer);
+    rotate_nodes(orders, &drainer, replacements);
+    struct remaining remaining = plan_scale_down(&drainer, &orders->totals, replacements);
+    find_swaps(orders, &drainer, remaining);
+    list_obstacles(&drainer, &remaining);
+}
+
+/* The history takes its timers from each plan, so a plan that judges no node hands them on. */
+static void keep_timers(const struct decision *decision)
+{
+    decision->plan->only_grows = true;
+    decision->plan->savings.search = swap_search_copy(decision->out, &decision->history->swap_search);
+    vec_each (node, &decision->nodes) {
+        (*node)->plan_node->unneeded_since = (*node)->facts.unneeded_since;
+        (*node)->plan_node->unneeded = (*node)->facts.unneeded_since != 0;
+    }
+}
+
 void decide_nodes(struct decision *surveyed, const struct new_replicas *ahead)
 {
     double started = decision_stopwatch(surveyed);
@@ -59,12 +81,10 @@ void decide_nodes(struct decision *surveyed, const struct new_replicas *ahead)
     answer_open_requests(provisioner);
     end_phase(surveyed, PHASE_SCALE_UP, &started);
 
-    struct drainer drainer = {.decision = surveyed, .placement = placement, .headroom = headroom};
-    const struct replacement **replacements = follow_swaps(orders, &drainer);
-    rotate_nodes(orders, &drainer, replacements);
-    struct remaining remaining = plan_scale_down(&drainer, &orders->totals, replacements);
-    find_swaps(orders, &drainer, remaining);
-    list_obstacles(&drainer, &remaining);
+    if (surveyed->input->only_grows)
+        keep_timers(surveyed);
+    else
+        judge_nodes(orders, headroom);
     end_phase(surveyed, PHASE_SCALE_DOWN, &started);
 
     omit_unused_offerings(surveyed);

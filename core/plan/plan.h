@@ -180,6 +180,7 @@ struct plan {
     double next_due;  /* when the same cluster would next get another plan; infinity for never */
     const char *halt; /* why no node is added or removed, or NULL */
     bool cooling_down;
+    bool only_grows; /* no node was judged: none has a fate or a reason, and `unneeded` is as the history has it */
 
     VEC(struct plan_scale_up) scale_ups;
     VEC(struct plan_unhelped) unhelped;

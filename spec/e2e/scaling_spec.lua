@@ -386,6 +386,22 @@ describe("the daemon with the kwok provider", function()
     assert.equal(1, #cluster:nodes("roomy"))
   end)
 
+  it("buys for a pod between scans without judging the nodes again", function()
+    cluster:reset({ SNUG })
+    local running = cluster:run({ "--scan-interval=1h", "--bypassed-scheduler-names=nobody" })
+    local function runs_of(step)
+      return running:metric("cluster_autoscaler_function_duration_seconds_count", { ["function"] = step }) or 0
+    end
+    running:wait_until("the first decision", function()
+      return runs_of("findUnneeded") > 0
+    end)
+    for number = 1, 2 do -- the first may meet a decision that belongs to the start
+      cluster:bare_pod("lone-" .. number, { cpu = "4", memory = "1Gi", spec = { schedulerName = "nobody" } })
+      cluster:wait_for_nodes(running, number)
+    end
+    assert.is_true(runs_of("scaleUp") > runs_of("findUnneeded"))
+  end)
+
   it("decides in the middle of a stream of pods that never pauses", function()
     cluster:reset({ SNUG })
     local running = cluster:run({ "--scan-interval=1h", "--bypassed-scheduler-names=nobody" })

@@ -23,7 +23,7 @@ static struct rig {
     struct policy_set *policies;
     struct decider decider;
     const char *hold;
-    bool webhook_works;
+    bool webhook_works, only_grows;
     const struct plan *plan; /* the last one */
 } rig;
 
@@ -128,7 +128,10 @@ static inline const struct plan *decide_with(struct history *history, double at)
                                    .settings = &rig.options.settings,
                                    .kind = history ? DECIDE_NODES : DECIDE_ALL,
                                    .now = START + at,
-                                   .nodes = {.history = history, .hold = rig.hold, .webhook_works = rig.webhook_works},
+                                   .nodes = {.history = history,
+                                             .hold = rig.hold,
+                                             .webhook_works = rig.webhook_works,
+                                             .only_grows = rig.only_grows},
                                    .policies.set = rig.policies};
     struct error err;
 

@@ -390,6 +390,20 @@ static void start_with_sample_record(const char *flags, int count)
     put_recorded_node("a-1", text);
 }
 
+TEST(a_decision_that_only_grows_buys_but_removes_nothing_and_lets_the_timers_run)
+{
+    start_with_nodes("--scale-down-delay-after-add=0s", 1);
+    put_group("b", 128, 0, "", "");
+    CHECK_TEXT(fate_at(0, "a-1"), "NotUnneededLongEnough");
+    put_pod("large", "", "cpu: 100");
+    rig.only_grows = true;
+    CHECK_INT(decide_at(300)->scale_ups.count, 1);
+    decide_at(600);
+    CHECK_INT(count_removals(), 0);
+    rig.only_grows = false;
+    CHECK_TEXT(fate_at(601, "a-1"), "remove");
+}
+
 TEST(a_new_leader_resumes_the_unneeded_time_and_the_count_of_failures)
 {
     start_with_sample_record("", 1);

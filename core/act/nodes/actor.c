@@ -45,11 +45,13 @@ void actor_close(struct actor *actor)
 void actor_carry_out(struct actor *actor, const struct plan *plan)
 {
     cloud_calls_start(actor, plan);
-    removals_follow(actor, plan);
-    fleet_labels_follow(actor, plan);
-    marks_follow(actor, plan);
-    swap_edits_start(actor, plan);
-    swaps_follow(actor, plan);
+    if (!plan->only_grows) {
+        removals_follow(actor, plan);
+        fleet_labels_follow(actor, plan);
+        marks_follow(actor, plan);
+        swap_edits_start(actor, plan);
+        swaps_follow(actor, plan);
+    }
     provisioning_writes_start(actor, plan);
 }
 

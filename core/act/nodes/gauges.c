@@ -263,22 +263,12 @@ static void count_limits(const char *direction, unsigned limits)
     metric_add(&skipped_scale_events_count, (limits & LIMIT_MEMORY) != 0, direction, "MemoryResourceLimit");
 }
 
-void gauges_follow(const struct plan *plan, const struct cluster *cluster, const struct history *history,
-                   const struct settings *settings)
+void gauges_follow_growth(const struct plan *plan, const struct cluster *cluster)
 {
-    follow_nodes(plan, cluster, settings);
-    follow_groups(plan, history, settings);
-    follow_devices(plan);
-    gauges_follow_removals(history);
-    if (settings->node_removal_latency_tracking)
-        removal_latency_follow(plan);
-    metric_set(&cluster_safe_to_autoscale, !plan->halt);
-    metric_set(&scale_down_in_cooldown, plan->cooling_down);
     metric_set(&unschedulable_pods_count, plan->unschedulable_pods, "unschedulable");
     metric_set(&unschedulable_pods_count, plan->unprocessed_pods, "scheduler_unprocessed");
     metric_set(&unscheduled_pods_count, plan->unschedulable_pods + plan->unprocessed_pods);
     count_limits("up", plan->limits_up);
-    count_limits("down", plan->limits_down);
     vec_each (order, &plan->scale_ups)
         observe_order(order, cluster);
 
@@ -287,6 +277,21 @@ void gauges_follow(const struct plan *plan, const struct cluster *cluster, const
     observe_duration("scaleUp", plan->seconds[PHASE_SCALE_UP]);
     observe_duration("scale_up", plan->seconds[PHASE_SCALE_UP]); /* the spelling that published alert rules use */
     observe_duration("scaleUp:estimate", plan->estimate_seconds);
+}
+
+void gauges_follow(const struct plan *plan, const struct cluster *cluster, const struct history *history,
+                   const struct settings *settings)
+{
+    gauges_follow_growth(plan, cluster);
+    follow_nodes(plan, cluster, settings);
+    follow_groups(plan, history, settings);
+    follow_devices(plan);
+    gauges_follow_removals(history);
+    if (settings->node_removal_latency_tracking)
+        removal_latency_follow(plan);
+    metric_set(&cluster_safe_to_autoscale, !plan->halt);
+    metric_set(&scale_down_in_cooldown, plan->cooling_down);
+    count_limits("down", plan->limits_down);
     observe_duration("findUnneeded", plan->seconds[PHASE_SCALE_DOWN]);
 }
 

@@ -7,6 +7,8 @@
 void gauges_open(const struct settings *settings);
 void gauges_follow(const struct plan *plan, const struct cluster *cluster, const struct history *history,
                    const struct settings *settings);
+/* The part of gauges_follow that holds for a plan that only grows. */
+void gauges_follow_growth(const struct plan *plan, const struct cluster *cluster);
 /* A scan has passed, with or without a decision. */
 void gauges_note_scan(void);
 void gauges_follow_removals(const struct history *history);
