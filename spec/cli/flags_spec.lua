@@ -61,7 +61,7 @@ describe("as in Cluster Autoscaler 1.37,", function()
     local node = p.node("a-1", { age = 120, taints = p.taint("cni.example.com/booting") })
     local objects = { p.group("a"), node, p.pod("web-1", { cpu = 3 }) }
     assert.equal("FitsUpcomingNode", p.plan(objects, "--startup-taint-prefix=cni.example.com/").waiting["web-1"])
-    assert.truthy(p.plan(objects, "--startup-taint-prefix=").unhelped["web-1"])
+    assert.same({ a = 1 }, added(objects, "--startup-taint-prefix="))
   end)
 
   it("--max-node-startup-time says how long a node is waited for, unless its group does", function()
@@ -107,6 +107,18 @@ describe("as in Cluster Autoscaler 1.37,", function()
       assert.same({ a = 1 }, added(objects))
       assert.same({ a = 5 }, added(objects, "--enable-proactive-scaleup"))
       assert.same({ a = 3 }, added(objects, "--enable-proactive-scaleup --pod-injection-limit=3"))
+    end)
+
+    it("buys nothing for a controller whose pods all have nodes, as under a full ResourceQuota", function()
+      local objects = {
+        p.group("a"),
+        p.node("a-1"),
+        p.workload("ReplicaSet", "web", { replicas = 5, status = { replicas = 1 } }),
+        p.pod("web-1", { cpu = 3, owner = "ReplicaSet", node = "a-1" }),
+      }
+      assert.same({}, added(objects, "--enable-proactive-scaleup"))
+      table.insert(objects, p.pod("web-2", { cpu = 3, owner = "ReplicaSet" }))
+      assert.same({ a = 4 }, added(objects, "--enable-proactive-scaleup"))
     end)
 
     it("buys only for the work that a Job has left", function()
