@@ -8,6 +8,7 @@ struct controller_pods {
     const struct workload *workload;
     const struct pod *newest;
     int pods;
+    bool has_pending;
 };
 
 typedef VEC(struct controller_pods *) controller_list;
@@ -48,6 +49,7 @@ static controller_list list_controllers(struct decision_env *env, int *pending)
             vec_add(env->arena, &controllers, controller);
         }
         controller->pods++;
+        controller->has_pending |= !*pod->node;
         if (pod->created > controller->newest->created ||
             (pod->created == controller->newest->created && compare_object_keys(&pod, &controller->newest) > 0))
             controller->newest = pod;
@@ -67,7 +69,9 @@ void imagine_missing_pods(struct decision_env *env, struct new_replicas *ahead)
         const char *kind = model->shape->owner.kind;
         int wanted = workload->replicas - workload->unneeded_replicas;
 
-        if (!stand_in_can_copy(env->settings, model, kind))
+        /* A controller whose pods all have nodes may be unable to create more, as under a full ResourceQuota. Room
+         * for those would stay empty for ever. */
+        if (!(*each)->has_pending || !stand_in_can_copy(env->settings, model, kind))
             continue;
         /* A pod's name cannot contain a plus, so these keys cannot clash with a real pod's. */
         for (int i = (*each)->pods; i < wanted && pending < env->settings->pod_injection_limit; i++, pending++)
