@@ -95,8 +95,10 @@ static void update_health(struct daemon *daemon)
     daemon->health.has_succeeded |= !trouble;
     if (!trouble)
         daemon->health.last_success = clock_steady();
-    else if (daemon->leader)
+    if (daemon->leader && trouble)
         count_error(type);
+    else if (daemon->leader)
+        gauges_note_successful_scan();
     if (!remember_text(&daemon->health.scan_error, trouble))
         return;
     /* A plan that was made during a failure removed nothing, so decide again at the next scan. */

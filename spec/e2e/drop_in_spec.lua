@@ -82,6 +82,7 @@ describe("in Cluster Autoscaler's place", function()
     -- The cluster has no CustomResourceDefinitions, so the role lacks nothing that it could grant for them.
     assert.same({}, running:log_lines('warning.*apiGroups: %["autoscal'))
     assert.same({ 200, "OK" }, { running:health() })
+    assert.is_number(running:metric("cluster_autoscaler_last_activity", { activity = "mainSuccessful" }))
   end)
 
   -- With a peer, the same expectations are put to it too, which shows that they are upstream's.
