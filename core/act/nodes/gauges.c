@@ -302,6 +302,11 @@ void gauges_note_scan(void)
         metric_set(&last_activity, floor(clock_wall()), *activity);
 }
 
+void gauges_note_successful_scan(void)
+{
+    metric_set(&last_activity, floor(clock_wall()), "mainSuccessful");
+}
+
 void gauges_follow_removals(const struct history *history)
 {
     int under_way = 0;

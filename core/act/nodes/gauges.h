@@ -11,6 +11,7 @@ void gauges_follow(const struct plan *plan, const struct cluster *cluster, const
 void gauges_follow_growth(const struct plan *plan, const struct cluster *cluster);
 /* A scan has passed, with or without a decision. */
 void gauges_note_scan(void);
+void gauges_note_successful_scan(void);
 void gauges_follow_removals(const struct history *history);
 /* Drops the gauges that only a leader keeps true. */
 void gauges_close(void);
