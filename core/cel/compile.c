@@ -1,5 +1,7 @@
 /* Resolves the names in a parsed tree: macros become nodes of their own, variables get slots, calls get their
  * overloads, and calls on constants are worked out once, so that quantity('1Gi') is not parsed for every device. */
+#include "core/cel/compile.h"
+
 #include <string.h>
 
 #include "core/base/text.h"

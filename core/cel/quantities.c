@@ -1,5 +1,5 @@
-/* Kubernetes' quantity library. Selectors see amounts to a billionth and beyond 64 bits, which core/base/quantity.h
- * rounds away, so they are parsed here. */
+#include "core/cel/quantities.h"
+
 #include <ctype.h>
 #include <string.h>
 

@@ -30,3 +30,11 @@ struct cel_value cel_order(struct cel_run *run, struct cel_value left, struct ce
 int cel_list_find(struct cel_run *run, struct cel_value list, struct cel_value item);
 /* NULL if the key is absent. */
 const struct cel_value *cel_map_find(struct cel_run *run, struct cel_value map, struct cel_value key);
+
+struct cel_value cel_bool(bool truth);
+struct cel_value cel_int(int64_t integer);
+struct cel_value cel_string(const char *text);
+/* A semantic version such as "1.2.3-rc.1". If the text is not one, a selector that uses it gives an error. */
+struct cel_value cel_version(const char *text);
+struct cel_value cel_quantity(const struct cel_quantity *quantity);
+struct cel_value cel_list(const struct cel_value *items, int count);

@@ -8,6 +8,7 @@
 #include "core/base/repeats.h"
 #include "core/base/times.h"
 #include "core/cluster/vpa/resize.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/fit/new_pod_size.h"
 #include "core/kube/lease.h"
 #include "core/kube/pod_usage.h"

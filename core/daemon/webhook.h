@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/act/vpa/webhook_registrar.h"
-#include "core/cluster/vpa/vpa.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/kube/informer.h"
 #include "core/net/timer.h"
 

@@ -9,6 +9,9 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/cel/compile.h"
+#include "core/cel/evaluate.h"
+#include "core/cel/value.h"
 #include "core/cluster/scheduler_gates.h"
 
 static const char NO_DEVICES[] = "cannot allocate all claims";

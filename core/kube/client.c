@@ -15,7 +15,6 @@
 #include "core/base/token_bucket.h"
 #include "core/kube/access.h"
 #include "core/kube/protobuf_stream.h"
-#include "core/kube/stream.h"
 #include "core/net/timer.h"
 
 enum {

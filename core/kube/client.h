@@ -5,6 +5,7 @@
 #include <ev.h>
 
 #include "core/base/json.h"
+#include "core/net/http.h"
 
 struct kube_settings {
     const char *kubeconfig; /* NULL: KUBECONFIG, then the pod's service account, then ~/.kube/config */
@@ -14,9 +15,6 @@ struct kube_settings {
     double qps; /* 0 or less: no limit */
     int burst;
 };
-
-/* Whether this process runs in a pod. */
-bool kube_in_pod(void);
 
 /* Reads the configuration and copies the settings, but sends nothing. */
 [[nodiscard]] struct kube *kube_open(struct ev_loop *loop, const struct kube_settings *settings, struct error *err);
@@ -64,3 +62,14 @@ void kube_cancel(struct kube_call *call);
 
 /* Like printf with only %s, each argument percent-encoded: kube_path(arena, "/api/v1/nodes/%s", name). */
 const char *kube_path(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* For a reply too long to buffer: an urgent GET with no retries, whose 2xx body goes to `sink`. The reply passed to
+ * `done` has no body, and is ok if the sink received all of it. `timeout` is in seconds. */
+struct kube_call *kube_stream(struct kube *kube, const char *path, double timeout, http_sink *sink, kube_done *done,
+                              void *context);
+/* Makes a call that kube_stream has just returned ask for protobuf. JSON may still come. */
+void kube_prefer_protobuf(struct kube_call *call);
+/* Lets a call that kube_stream has just returned share an HTTP/2 connection. */
+void kube_multiplex(struct kube_call *call);
+/* Why the call got no answer, or HTTP_ANSWERED. Valid only during `done`. */
+enum http_failure kube_call_failure(const struct kube_call *call);

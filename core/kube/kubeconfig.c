@@ -1,12 +1,11 @@
-/* Reads kubeconfig files into a profile. If several files define the same name, or the current context, the first file
- * wins. */
+#include "core/kube/kubeconfig.h"
+
 #include <string.h>
 
 #include "core/base/base64.h"
 #include "core/base/input.h"
 #include "core/base/reader.h"
 #include "core/base/text.h"
-#include "core/kube/profile.h"
 #include "core/kube/secrets.h"
 #include "core/net/crypto.h"
 

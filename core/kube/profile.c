@@ -6,6 +6,7 @@
 
 #include "core/base/input.h"
 #include "core/base/text.h"
+#include "core/kube/kubeconfig.h"
 #include "core/kube/secrets.h"
 
 enum { MAX_FILE_BYTES = 8 << 20 };

@@ -43,4 +43,6 @@ struct profile {
 [[nodiscard]] const char *profile_read_file(struct profile *profile, const char *path, struct error *err);
 [[nodiscard]] bool profile_set_server(struct profile *profile, const char *server, struct error *err);
 [[nodiscard]] bool profile_set_token(struct profile *profile, const char *token, struct error *err);
-[[nodiscard]] bool kubeconfig_load(struct profile *profile, const struct profile_source *source, struct error *err);
+
+/* Whether this process runs in a pod. */
+bool kube_in_pod(void);

@@ -7,7 +7,6 @@
 #include "core/base/times.h"
 #include "core/kube/fair_queue.h"
 #include "core/kube/prometheus.h"
-#include "core/kube/stream.h"
 #include "core/net/timer.h"
 
 /* A request that has taken this long makes way for the next, and waits in the slow queue next time. */

@@ -21,7 +21,6 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/kube/protobuf_stream.h"
-#include "core/kube/stream.h"
 #include "core/net/timer.h"
 
 enum { PAGE_SIZE = 2000, SHORT_PAGE_SIZE = 100, MAX_BRIEF_WATCHES = 3 };

@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "core/plan/replica_restart.h"
 
 enum {
     LONGEST_PERIOD = 1800,

@@ -68,11 +68,6 @@ void replica_history_shift(struct replica_history *history, double seconds);
 void replica_history_prune(struct replica_history *history, const struct cluster *cluster);
 void replica_history_free(struct replica_history *history);
 
-/* The past of an autoscaler that is seen for the first time, with its target at `replicas`. It has no id or uid. Its
- * lists are in `arena`, or on the heap if that is NULL. */
-struct hpa_past hpa_past_restore(struct arena *arena, const struct hpa *hpa, int32_t replicas, double now);
-const char *hpa_past_format(struct arena *arena, const struct hpa_past *past, const struct hpa *hpa,
-                            const struct settings *settings, double now);
 /* Whether a target that is at 0 was put there by its autoscaler, and so may be woken. `past` may be NULL. */
 bool hpa_scaled_to_zero(const struct hpa *hpa, const struct hpa_past *past);
 

@@ -1,7 +1,6 @@
-/* Converts an autoscaler's history to the form that its status stores, and back. */
-#include <math.h>
+#include "core/plan/replica_restart.h"
 
-#include "core/plan/replica_history.h"
+#include <math.h>
 
 /* A stored time may lie in the future if another leader's clock was ahead. It must not prolong a wait. */
 static void restore_entries(struct arena *arena, dated_count_list *into, const dated_count_list *stored, double now)

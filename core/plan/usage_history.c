@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/vpa/boost.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/config/feature_gates.h"
 
 static const double CPU_SAMPLE_WEIGHT = 0.1, MEMORY_SAMPLE_WEIGHT = 1;

@@ -5,7 +5,9 @@
 #include <strings.h>
 
 #include "core/base/text.h"
+#include "providers/alicloud/api.h"
 #include "providers/alicloud/drift.h"
+#include "providers/alicloud/template.h"
 
 enum { IDS_A_CALL = 20, PAGE_SIZE = 50 };
 

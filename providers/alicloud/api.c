@@ -1,11 +1,11 @@
-/* Alibaba Cloud's endpoints and credentials, and signed calls. */
+#include "providers/alicloud/api.h"
+
 #include <string.h>
 
 #include "core/base/system_clock.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/net/crypto.h"
-#include "providers/alicloud/alicloud.h"
 #include "providers/alicloud/signature.h"
 
 static const struct {

@@ -1,11 +1,11 @@
 /* Prices from ECS's DescribePrice, after the account's discounts. Each call asks about one instance type. */
 #include "providers/common/prices.h"
+#include "providers/alicloud/api.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "core/base/text.h"
-#include "providers/alicloud/alicloud.h"
 
 #define ECS_VARIABLE "ALIBABA_CLOUD_ECS_ENDPOINT"
 

@@ -1,9 +1,9 @@
-/* What a scaling group would create: from its active scaling configuration, the configuration's tags, and its first
- * vSwitch. */
+#include "providers/alicloud/template.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
-#include "providers/alicloud/alicloud.h"
+#include "providers/alicloud/api.h"
 
 static cJSON *load_configuration(struct cloud_job *job, const void *form)
 {

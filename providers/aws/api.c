@@ -1,9 +1,10 @@
-/* AWS's endpoints, and signed calls to them. */
+#include "providers/aws/api.h"
+
 #include <string.h>
 #include <time.h>
 
 #include "core/base/text.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/credentials.h"
 #include "providers/aws/partitions.h"
 #include "providers/aws/signature.h"
 

@@ -8,9 +8,12 @@
 #include "core/base/system_clock.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "providers/aws/api.h"
+#include "providers/aws/credentials.h"
 #include "providers/aws/drift.h"
 #include "providers/aws/fleets.h"
 #include "providers/aws/interruptions.h"
+#include "providers/aws/template.h"
 
 enum { GROUPS_A_PAGE = 100, ACTIVITIES_READ = 20 };
 /* Seconds. An older failure says little about capacity now, and an older launch is not about to finish. */

@@ -1,9 +1,9 @@
-/* The sources of AWS credentials, tried in the order of AWS's own SDKs. The first that is configured is the only one
- * used, so a broken role never falls back on the node's. */
+#include "providers/aws/credentials.h"
+
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 #include "providers/aws/sso.h"
 #include "providers/common/credential_program.h"
 

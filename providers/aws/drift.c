@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 
 /* Seconds for which the number behind $Latest or $Default may be used to call an instance drifted. */
 enum { FRESH_FOR = 30 };

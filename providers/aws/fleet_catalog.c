@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/cluster/offerings.h"
+#include "providers/aws/template.h"
 #include "providers/common/table.h"
 
 /* The share of a type's listed memory that the kubelet is taken not to see. An estimate that is too low would buy a

@@ -5,7 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 
 enum { HOLD_LASTS = 120 }; /* seconds */
 enum { MOST_STRIKES = 3, LONGEST_QUOTA = 32 };

@@ -5,7 +5,9 @@
 #include "core/base/base64.h"
 #include "core/base/text.h"
 #include "core/cluster/names.h"
+#include "providers/aws/api.h"
 #include "providers/aws/fleet_tags.h"
+#include "providers/aws/template.h"
 
 enum { FRESH_FOR = 60 }; /* seconds */
 enum { MOST_SUBNETS = 200 };

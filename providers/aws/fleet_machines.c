@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/cluster/offerings.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 #include "providers/aws/fleet_tags.h"
 #include "providers/common/table.h"
 

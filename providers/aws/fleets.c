@@ -7,6 +7,7 @@
 #include "core/base/times.h"
 #include "core/cluster/offerings.h"
 #include "core/net/crypto.h"
+#include "providers/aws/api.h"
 #include "providers/aws/fleet_catalog.h"
 #include "providers/aws/fleet_machines.h"
 #include "providers/aws/fleet_tags.h"

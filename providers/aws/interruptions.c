@@ -6,6 +6,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
+#include "providers/aws/api.h"
 #include "providers/notices.h"
 
 enum { MESSAGES_A_CALL = 10, LONGEST_QUEUE_NAME = 80 };

@@ -6,7 +6,7 @@
 #include "core/base/system_clock.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 #include "providers/aws/partitions.h"
 
 #define PRICING_VARIABLE "AWS_ENDPOINT_URL_PRICING"

@@ -9,8 +9,9 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/net/timer.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 #include "providers/aws/fleet_tags.h"
+#include "providers/aws/template.h"
 
 enum { MOST_ROWS = 50000, LONGEST_KEY = 160 };
 enum { HOUR = 3600, RETRY_TYPES_AFTER = 30, RETRY_PRICES_AFTER = 600 }; /* seconds */

@@ -1,8 +1,9 @@
-/* What an Auto Scaling group would launch: from its launch settings, its tags, and EKS if the group is managed. */
+#include "providers/aws/template.h"
+
 #include <math.h>
 
 #include "core/base/text.h"
-#include "providers/aws/aws.h"
+#include "providers/aws/api.h"
 
 const char *aws_kubernetes_arch(const char *architecture)
 {

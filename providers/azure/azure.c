@@ -7,6 +7,8 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "providers/azure/pools.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/template.h"
 
 #define SCALE_SETS "Microsoft.Compute/virtualMachineScaleSets"
 

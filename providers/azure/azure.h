@@ -27,7 +27,6 @@ static inline struct azure *azure_of(const struct cloud_job *job)
     return (struct azure *)job->cloud;
 }
 
-/* azure.c */
 /* The link to the next page, or "". Azure repeats a $filter in its links without encoding the spaces, so this does. */
 const char *azure_link(struct cloud_job *job, const cJSON *page, const char *key);
 /* The `value` of every page, as one array. `call` has a name, a permission and the first URL. */
@@ -35,12 +34,3 @@ const char *azure_link(struct cloud_job *job, const cJSON *page, const char *key
 struct cloud_machine azure_read_machine(struct cloud_job *job, const cJSON *vm, const char *id);
 /* Sends a write, and puts the link to its operation in `change`. */
 [[nodiscard]] bool azure_start_operation(struct cloud_job *job, struct call call, struct group_write *change);
-
-/* settings.c */
-bool azure_configure(struct cloud *cloud, struct error *err);
-bool azure_sign_in(struct cloud_job *job, struct credentials *credentials);
-/* Asks the metadata service for the subscription, unless it is configured or already known. */
-[[nodiscard]] bool azure_locate(struct cloud_job *job);
-
-/* template.c */
-bool azure_build_template(struct cloud_job *job, const struct cloud_group *group, struct template *template);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "providers/azure/template.h"
 
 #define CLUSTERS "Microsoft.ContainerService/managedClusters"
 #define AKS_VERSION "?api-version=2025-07-01"

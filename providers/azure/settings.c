@@ -1,9 +1,9 @@
-/* The cloud config, the environment variables that override it, and the credentials that they describe. */
+#include "providers/azure/settings.h"
+
 #include <string.h>
 
 #include "core/base/input.h"
 #include "core/base/text.h"
-#include "providers/azure/azure.h"
 #include "providers/azure/certificate.h"
 #include "providers/azure/pools.h"
 

@@ -1,10 +1,10 @@
-/* What a scale set would create: from its VM size, its profile and its tags. */
+#include "providers/azure/template.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "core/base/text.h"
-#include "providers/azure/azure.h"
 
 static const cJSON *capability(const cJSON *sku, const char *name)
 {

@@ -1,9 +1,10 @@
-/* Which cluster is the management cluster, and calls to it. */
+#include "providers/clusterapi/api.h"
+
 #include <ctype.h>
 
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "providers/clusterapi/clusterapi.h"
+#include "core/kube/profile.h"
 
 enum { PAGE_SIZE = 500 };
 

@@ -3,6 +3,9 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "providers/clusterapi/api.h"
+#include "providers/clusterapi/machines.h"
+#include "providers/clusterapi/template.h"
 
 #define SIZE_ANNOTATION "cluster-api-autoscaler-node-group-"
 

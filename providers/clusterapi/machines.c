@@ -1,11 +1,11 @@
-/* A group's Machines, and changes to their number.
- *
- * Cluster API has no call that deletes a Machine and lowers the replicas. One marks the Machine, lowers the replicas,
+/* Cluster API has no call that deletes a Machine and lowers the replicas. One marks the Machine, lowers the replicas,
  * and the controller deletes marked Machines first. So a removal goes ahead only when no other Machine could be deleted
  * in its place. */
+#include "providers/clusterapi/machines.h"
+
 #include "core/base/log.h"
 #include "core/base/text.h"
-#include "providers/clusterapi/clusterapi.h"
+#include "providers/clusterapi/api.h"
 
 /* Cluster API ignores the annotation's value. This value tells our leftover annotations from an operator's. */
 #define OUR_MARK "autoscaler.lua"

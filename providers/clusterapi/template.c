@@ -1,8 +1,9 @@
-/* What a group's new Machine would be: from its infrastructure template, overridden by the group's annotations. */
+#include "providers/clusterapi/template.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
-#include "providers/clusterapi/clusterapi.h"
+#include "providers/clusterapi/api.h"
 
 #define CAPACITY "capacity.cluster-autoscaler.kubernetes.io/"
 

@@ -13,8 +13,10 @@
 #include "providers/common/call.h"
 #include "providers/common/group.h"
 #include "providers/common/memo.h"
+#include "providers/common/refresh.h"
 #include "providers/common/rehearsal.h"
 #include "providers/common/template.h"
+#include "providers/common/writes.h"
 #include "providers/provider.h"
 
 struct listing {
@@ -137,11 +139,6 @@ const char *cloud_named_form(struct cloud_job *job, const char *parameter, int f
 struct provider *cloud_open(const struct provider_type *type, const struct cloud_ops *ops,
                             const struct provider_env *env, struct error *err);
 void cloud_close(struct provider *provider);
-void cloud_refresh(struct provider *provider, provider_done *done, void *context);
-void cloud_grow(struct provider *provider, const char *group, int count, provider_done *done, void *context);
-void cloud_remove(struct provider *provider, const char *group, const char *provider_id, provider_done *done,
-                  void *context);
-void cloud_cancel(struct provider *provider, const char *group, int count, provider_done *done, void *context);
 
 /* Defines NAME_provider, for the registry. */
 #define CLOUD_PROVIDER(NAME, OPS, GPU_LABEL)                                               \

@@ -1,5 +1,5 @@
-/* A refresh lists all the groups in a few calls. Only a group that is new, has changed, or is changing costs a call
- * of its own, and one refresh makes only so many such calls. */
+#include "providers/common/refresh.h"
+
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"

@@ -1,5 +1,5 @@
-/* A group's writes run one at a time, each against a reading made just before it. Removals that wait together share
- * one reading, and one call where the cloud allows. */
+#include "providers/common/writes.h"
+
 #include <string.h>
 
 #include "core/base/log.h"

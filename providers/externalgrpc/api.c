@@ -1,10 +1,10 @@
-/* Reads --cloud-config, and makes calls to the server. */
+#include "providers/externalgrpc/api.h"
+
 #include "core/base/input.h"
 #include "core/base/log.h"
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/net/grpc.h"
-#include "providers/externalgrpc/externalgrpc.h"
 
 #define SERVICE "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 

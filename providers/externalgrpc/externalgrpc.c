@@ -3,6 +3,9 @@
 #include "providers/externalgrpc/externalgrpc.h"
 
 #include "core/base/text.h"
+#include "providers/externalgrpc/api.h"
+#include "providers/externalgrpc/nodes.h"
+#include "providers/externalgrpc/template.h"
 
 enum { LIST_INTERVAL = 10 }; /* seconds; servers expect Refresh about as often as Cluster Autoscaler scans */
 enum { LARGEST_SIZE = 1000000 };

@@ -1,12 +1,12 @@
-/* Servers find a machine by its Node's name, labels or annotations, so requests carry those. Before a group shrinks,
- * the server's list of machines is also checked against what it says about single Nodes. */
+#include "providers/externalgrpc/nodes.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
 #include "core/cluster/cluster.h"
 #include "core/cluster/provider_id.h"
 #include "providers/common/table.h"
-#include "providers/externalgrpc/externalgrpc.h"
+#include "providers/externalgrpc/api.h"
 
 static const char *without_scheme(const char *provider_id)
 {

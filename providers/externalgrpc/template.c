@@ -1,9 +1,11 @@
-/* A group's template, options and price. A server may leave any of the three unimplemented. */
+#include "providers/externalgrpc/template.h"
+
 #include <math.h>
 
 #include "core/base/times.h"
 #include "core/cluster/names.h"
-#include "providers/externalgrpc/externalgrpc.h"
+#include "providers/externalgrpc/api.h"
+#include "providers/externalgrpc/nodes.h"
 
 enum { FACTS_LIFETIME = 60, HOUR = 3600 }; /* seconds */
 static const double NANOS = 1e9;

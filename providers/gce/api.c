@@ -1,11 +1,11 @@
-/* Compute Engine's endpoint, the URLs of its groups, and calls to it. */
+#include "providers/gce/api.h"
+
 #include <ctype.h>
 #include <string.h>
 
 #include "core/base/metrics.h"
 #include "core/base/text.h"
 #include "core/policy/regex.h"
-#include "providers/gce/gce.h"
 
 bool gce_is_name(const char *text)
 {

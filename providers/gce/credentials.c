@@ -1,11 +1,10 @@
-/* Access tokens for Google Cloud: from a service account's key, from a user's login, by workload identity federation,
- * or from the metadata server. */
+#include "providers/gce/credentials.h"
+
 #include <string.h>
 
 #include "core/base/system_clock.h"
 #include "core/base/text.h"
 #include "core/net/crypto.h"
-#include "providers/gce/gce.h"
 #include "providers/gce/subject_token.h"
 
 #define SCOPES "https://www.googleapis.com/auth/"

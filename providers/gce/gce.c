@@ -9,7 +9,10 @@
 #include "core/base/text.h"
 #include "core/base/times.h"
 #include "core/policy/regex.h"
+#include "providers/gce/api.h"
+#include "providers/gce/credentials.h"
 #include "providers/gce/drift.h"
+#include "providers/gce/template.h"
 
 enum { OPERATION_TIMEOUT = 120 }; /* seconds; an operation ends when its work is scheduled, not done */
 enum { MOST_IN_A_CALL = 1000 };   /* machines to create or delete */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "providers/gce/gce.h"
+#include "providers/gce/api.h"
 
 enum { MOST_RATES = 20000, LONGEST_DESCRIPTION = 200 };
 

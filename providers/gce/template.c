@@ -1,10 +1,11 @@
-/* What a managed instance group would create: from its instance template, and the kube-env in that. */
+#include "providers/gce/template.h"
+
 #include <string.h>
 
 #include "core/base/input.h"
 #include "core/base/quantity.h"
 #include "core/base/text.h"
-#include "providers/gce/gce.h"
+#include "providers/gce/api.h"
 
 enum { LOCAL_SSD_GIBIBYTES = 375 };
 

@@ -5,6 +5,7 @@
 #include "core/base/base64.h"
 #include "core/base/input.h"
 #include "core/base/text.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "spec/fuzz/fuzz.h"
 
 static void check_patch(struct arena *arena, const char *encoded)

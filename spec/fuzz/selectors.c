@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/cel/compile.h"
+#include "core/cel/evaluate.h"
 #include "spec/fuzz/fuzz.h"
 #include "spec/unit/cel_device.h"
 

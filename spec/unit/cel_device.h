@@ -1,7 +1,8 @@
 /* The device that the unit tests and the fuzz target evaluate selectors against. */
 #pragma once
 
-#include "core/cel/cel.h"
+#include "core/cel/quantities.h"
+#include "core/cel/value.h"
 
 static inline const struct cel_device *sample_device(struct arena *arena)
 {

@@ -1,6 +1,8 @@
 #include <string.h>
 
 #include "core/base/buffer.h"
+#include "core/cel/compile.h"
+#include "core/cel/evaluate.h"
 #include "spec/unit/cel_device.h"
 #include "spec/unit/harness.h"
 

@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/cluster/vpa/quota_room.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/fit/new_pod_size.h"
 #include "core/net/crypto.h"
 

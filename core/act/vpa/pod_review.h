@@ -1,7 +1,7 @@
 /* The webhook's answers. They come from the autoscalers' statuses, so no policy runs, and they never deny. */
 #pragma once
 
-#include "core/cluster/vpa/vpa.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/config/settings.h"
 
 /* The label of the made-up checkpoint that tests the way from the API server to the webhook, and the annotation in

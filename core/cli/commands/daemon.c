@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/cli/api/routes.h"
 #include "core/cli/commands.h"
-#include "core/kube/client.h"
+#include "core/kube/profile.h"
 
 /* Plays the demo: someone who tries the program on a laptop must never change their current cluster by accident. */
 static enum exit_status run_without_provider(struct options *options)

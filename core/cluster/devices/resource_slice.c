@@ -4,6 +4,9 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
+#include "core/cel/device.h"
+#include "core/cel/quantities.h"
+#include "core/cel/value.h"
 #include "core/cluster/node_group.h"
 #include "core/cluster/scheduler_gates.h"
 

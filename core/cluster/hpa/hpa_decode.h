@@ -13,6 +13,3 @@ void hpa_only_known(struct reader *reader, struct hpa *hpa, const cJSON *object,
 /* A required name that will be a segment of a URL's path. */
 const char *hpa_read_segment(struct reader *reader, const cJSON *object, const char *path);
 struct reference hpa_read_reference(struct reader *reader, struct hpa *hpa, const cJSON *object, const char *path);
-
-/* Adds a list's metrics, nested or flat. `flat` says that the form of v1 and v2beta1 is the expected one. */
-void hpa_read_metrics(struct reader *reader, struct hpa *hpa, const cJSON *list, bool flat);

@@ -1,4 +1,5 @@
-/* Reads an autoscaler's metrics: nested, as since v2beta2, or flat, as in v2beta1 and v1's annotation. */
+#include "core/cluster/hpa/hpa_metrics.h"
+
 #include <string.h>
 
 #include "core/cluster/hpa/hpa_decode.h"

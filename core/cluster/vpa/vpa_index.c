@@ -1,10 +1,11 @@
 /* A pod is matched by who controls it, and not by its labels, so that no target has to be fetched. */
+#include "core/cluster/vpa/vpa_index.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
-#include "core/cluster/vpa/vpa.h"
 #include "core/cluster/workload.h"
 
 static int compare_precedence(const void *left, const void *right)

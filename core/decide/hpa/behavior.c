@@ -1,8 +1,8 @@
-/* Turns a proposal into a number of replicas, by stabilization, the rate limits and the bounds. */
+#include "core/decide/hpa/behavior.h"
+
 #include <math.h>
 
 #include "core/base/times.h"
-#include "core/decide/hpa/scaler.h"
 
 /* The highest or the lowest proposal of the last `window` seconds, this one included. */
 static int32_t extreme(const struct decision_env *env, const struct scaler *scaler, int32_t proposal, double window,

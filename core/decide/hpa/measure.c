@@ -1,7 +1,7 @@
-/* From readings to a metric's value and its ratio to the target. What to do about the ratio is for the policies. */
+#include "core/decide/hpa/measure.h"
+
 #include "core/base/text.h"
 #include "core/cluster/vpa/boost.h"
-#include "core/decide/hpa/scaler.h"
 
 static int64_t add_saturating(int64_t left, int64_t right)
 {

@@ -1,6 +1,6 @@
-/* Matches every autoscaler's selector against every pod in one pass. */
+#include "core/decide/hpa/replica_pods.h"
+
 #include "core/cluster/label_index.h"
-#include "core/decide/hpa/scaler.h"
 #include "core/fit/work_limit.h"
 
 /* Of several rivals the first by name is kept, so that the result does not depend on the order of the pods. */

@@ -8,26 +8,15 @@
 #include "core/base/text.h"
 #include "core/cluster/files/snapshot_file.h"
 #include "core/cluster/pause.h"
-#include "core/decide/hpa/scaler.h"
+#include "core/decide/hpa/ahead.h"
+#include "core/decide/hpa/behavior.h"
+#include "core/decide/hpa/measure.h"
+#include "core/decide/hpa/replica_pods.h"
 #include "core/fit/work_limit.h"
+#include "core/plan/replica_restart.h"
 
 #define BELOW_MINIMUM "Current number of replicas below Spec.MinReplicas"
 #define NEED_TO_MEASURE "the need for a pod to measure"
-
-void scaler_set_condition(struct decision_env *env, const struct scaler *scaler, enum condition_type type, bool holds,
-                          const char *reason, const char *format, ...)
-{
-    scaler->plan_workload->conditions[type] =
-        (struct condition){.reason = reason, .message = ARENA_FORMAT_ARGUMENTS(env->out, format), .holds = holds};
-}
-
-void scaler_note_step(struct decision_env *env, const struct scaler *scaler, const char *format, ...)
-{
-    if (scaler->input->history && !scaler->input->wants_steps)
-        return;
-    const char *step = ARENA_FORMAT_ARGUMENTS(env->out, format);
-    vec_add(env->out, &scaler->plan_workload->steps, step);
-}
 
 /* Worded as in Kubernetes' HPA controller, since people search their events for these phrases. */
 static const char *label_metric(struct arena *arena, const struct hpa_metric *spec)

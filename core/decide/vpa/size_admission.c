@@ -1,6 +1,6 @@
-/* Keeps targets and changes within what the API server admits: a namespace's LimitRanges and ResourceQuotas. */
+#include "core/decide/vpa/size_admission.h"
+
 #include "core/cluster/workload.h"
-#include "core/decide/vpa/sizer.h"
 
 static struct namespace_rules *rules_for(struct decision_env *env, struct map *all, const char *namespace)
 {

@@ -1,7 +1,6 @@
-/* Cuts targets to what the largest suitable node can hold. A larger pod would be evicted and then stay pending for
- * ever. */
+#include "core/decide/vpa/size_ceiling.h"
+
 #include "core/base/text.h"
-#include "core/decide/vpa/sizer.h"
 #include "core/fit/fit.h"
 #include "core/fit/placement.h"
 #include "core/fit/work_limit.h"

@@ -1,4 +1,5 @@
-/* Which pods are due for a new size, and which of them may be disturbed now. */
+#include "core/decide/vpa/size_updates.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -7,7 +8,8 @@
 #include "core/cluster/vpa/boost.h"
 #include "core/cluster/workload.h"
 #include "core/config/feature_gates.h"
-#include "core/decide/vpa/sizer.h"
+#include "core/decide/vpa/size_admission.h"
+#include "core/decide/vpa/size_ceiling.h"
 
 /* Seconds: how long a kubelet may defer a resize, how long it may take over one, and how long evictions pause after one
  * that changed nothing. */

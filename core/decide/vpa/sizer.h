@@ -1,4 +1,4 @@
-/* The working state of one VerticalPodAutoscaler in a decision, and its steps. Private to this folder. */
+/* The working state of one VerticalPodAutoscaler in a decision, and what its steps share. Private to this folder. */
 #pragma once
 
 #include "core/cluster/vpa/quota_room.h"
@@ -35,27 +35,6 @@ struct sizer {
     struct plan_sizing *plan_sizing;
 };
 typedef VEC(struct sizer *) sizer_list;
-
-/* Fills `rules`, which starts zeroed, with a struct namespace_rules for each namespace that has any. */
-void gather_namespace_rules(struct decision_env *env, struct map *rules);
-/* Lowers the targets until the quotas have room for every pod, and one more. */
-void fit_quotas(struct decision_env *env, const struct sizer *sizer);
-/* Lowers the targets to a LimitRange's maximum for pods, and says if a LimitRange holds any of them. */
-void fit_limit_ranges(struct decision_env *env, const struct sizer *sizer);
-/* Why the API server would refuse the pod's resize, or its replacement if it is evicted; NULL if it would not. */
-const char *quota_refusal(struct decision_env *env, const struct sizer *sizer, const struct pod *pod,
-                          const resize_list *resizes, bool evicted);
-/* Takes what that change needs from what the quotas have left. */
-void quota_reserve(const struct sizer *sizer, const struct pod *pod, const resize_list *resizes, bool evicted);
-
-/* Lowers the targets until some node could hold the pod. */
-void fit_largest_node(struct decision_env *env, const struct sizer *sizer);
-/* False only if it is known that no node, even an empty one, could hold the pod's replacement. */
-bool some_node_could_hold(struct decision_env *env, const struct sizer *sizer, const struct pod *pod,
-                          const resize_list *resizes);
-
-/* Decides, for each pod that is due, whether it is resized, evicted or held. */
-void plan_pod_changes(struct decision_env *env, const struct sizing *sizing, const sizer_list *sizers);
 
 /* The requests and limits that the present targets would give the pod, which is taken without its start-up boost. */
 resize_list sizer_resize(struct decision_env *env, const struct sizer *sizer, const struct pod *pod);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/base/intern.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/plan/eviction_pace.h"
 #include "core/sim/world/pods.h"
 #include "core/sim/world/usage.h"
