@@ -1,7 +1,4 @@
-/* --provision-ahead: made-up pending pods ("stand-ins") for replicas that have been asked for, but that the scheduler
- * has yet to see. Each real pod replaces one stand-in and inherits the node that was ordered for it, so no node is
- * ordered twice. */
-#include "core/decide/hpa/scaler.h"
+#include "core/decide/hpa/ahead.h"
 
 /* For each workload, so that a mistyped maxReplicas cannot exhaust memory. */
 enum { MAX_STAND_INS = 10000 };

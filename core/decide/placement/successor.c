@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/cluster/vpa/resize.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/cluster/workload.h"
 #include "core/fit/new_pod_size.h"
 

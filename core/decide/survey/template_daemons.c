@@ -5,6 +5,7 @@
 #include "core/base/intern.h"
 #include "core/base/text.h"
 #include "core/cluster/vpa/resize.h"
+#include "core/cluster/vpa/vpa_index.h"
 #include "core/cluster/workload.h"
 #include "core/config/scheduler_config.h"
 #include "core/fit/fit.h"
