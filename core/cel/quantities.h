@@ -2,7 +2,7 @@
  * rounds away, so they are parsed here. */
 #pragma once
 
-#include "core/cel/value.h"
+#include "core/cel/cel.h"
 
 /* False if the text is not a quantity, or is one of 10^28 or more. */
 [[nodiscard]] bool cel_quantity_parse(const char *text, struct cel_quantity *quantity, struct error *err);

@@ -13,6 +13,7 @@
 #include "core/base/outline.h"
 #include "core/base/text.h"
 #include "core/cluster/shape_decode.h"
+#include "core/cluster/shape_requests.h"
 
 static const struct field container_fields[] = {WHOLE("name"),          WHOLE("resources"),
                                                 WHOLE("restartPolicy"), WHOLE("resizePolicy"),

@@ -137,10 +137,6 @@ struct shape {
     struct arena *arena; /* on the heap; NULL if the shape's block of the heap holds all that it owns */
 };
 
-/* The owner reference that is marked as the object's controller. */
-struct owner owner_read(struct reader *reader, const cJSON *object);
-/* An entry of topologySpreadConstraints. Returns false, and leaves `spread` alone, for one that is ScheduleAnyway. */
-bool spread_read(struct reader *reader, const cJSON *entry, struct spread *spread);
 /* The fields of a pod that its shape comes from, for core/base/outline.h. */
 extern const struct field *const shape_fields;
 

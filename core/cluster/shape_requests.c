@@ -1,4 +1,5 @@
-/* What a pod asks of a node, by the scheduler's arithmetic. */
+#include "core/cluster/shape_requests.h"
+
 #include "core/base/intern.h"
 #include "core/base/map.h"
 #include "core/base/text.h"

@@ -2,6 +2,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
+#include "core/cluster/shape_decode.h"
 
 /* A fault in the template is left for its pods to report. */
 static void summarize_template(struct reader *reader, const cJSON *json, struct workload *workload)

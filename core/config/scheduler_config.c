@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/cluster/scheduler_gates.h"
 #include "core/cluster/service.h"
+#include "core/cluster/shape_decode.h"
 
 #define FLAG "--scheduler-config-file"
 #define MAY_BE_REFUSED "so a purchase or a drain may count on a node that your scheduler refuses"

@@ -62,3 +62,21 @@ void claim_set_use(struct claim_info *claim, struct claim_use use);
 struct claim_info *claim_made_for(const struct devices_snapshot *state, const struct pod *pod, const char *entry);
 /* The index of the pod in the claim's reservedFor, or -1. */
 int claim_find_reservation(const struct claim_info *claim, const struct pod *pod);
+
+/* Whether claims, slices and classes can all be read. If not, no pod with claims is judged. */
+bool devices_are_readable(const struct cluster *cluster);
+struct device_needs *devices_work_out_needs(struct snapshot *snapshot, const struct pod *pod);
+/* How many devices each pod of the class takes for itself, by its first choices. `All` counts as a claim's limit. */
+int devices_wanted(const struct pod_class *pod_class);
+const char *devices_cannot_judge(struct arena *arena, const struct cluster *cluster, const struct shape *shape);
+
+/* The part of a pod's class that its shape cannot tell: the same pointer for pods whose claims are alike, and NULL for
+ * a pod that needs no device. */
+static inline struct device_needs *devices_needs_of(struct snapshot *snapshot, const struct pod *pod)
+{
+    const struct shape *shape = pod->shape;
+    bool may_need = shape->resource_claims.count ||
+                    (shape->requests.others.count && snapshot->cluster->objects[KIND_DEVICE_CLASS].count);
+
+    return may_need ? devices_work_out_needs(snapshot, pod) : NULL;
+}

@@ -46,6 +46,3 @@ static const struct filter *const filters[] = {EACH_FILTER(FILTER_ADDRESS)};
 #define FIT ((struct fit_result){.kind = FITS})
 #define MISFIT(why) ((struct fit_result){.kind = MISFIT_LASTING, .reason = (why)})
 #define MISFIT_FOR_NOW(why) ((struct fit_result){.kind = MISFIT_CURABLE, .reason = (why)})
-
-/* For `cannot_judge`: the message if objects of this kind cannot be read, else NULL. */
-const char *filter_needs_kind(struct arena *arena, const struct cluster *cluster, enum kind kind);

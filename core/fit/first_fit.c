@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/fit/pod_affinity.h"
 #include "core/fit/tally.h"
 
 void first_fit_start(struct first_fit *search, struct snapshot *snapshot, struct pod_class *pod_class,

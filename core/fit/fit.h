@@ -45,34 +45,11 @@ void fit_prefetch_tallies(const struct pod_class *pod_class);
 const char *misfit_describe(struct arena *arena, struct fit_result misfit, const struct pod_class *pod_class,
                             const struct node_info *node_info);
 
-/* Whether spread constraints may bind such a pod: its own, or the scheduler's default ones. */
-bool fit_is_spread(const struct shape *shape);
-
-/* Whether a spread constraint keeps the class off every node with this node's labels, existing or new, until pods are
- * placed in other domains. It is a cheap early test: after false, fit_quickly still has to be asked. */
-bool fit_spread_bars(struct pod_class *pod_class, const struct node *node);
-
-/* Whether fit_spread_bars always gives the two classes the same answer. It may say no for classes not yet checked. */
-bool fit_spread_alike(const struct pod_class *one, const struct pod_class *other);
-
-/* Whether anti-affinity limits the class to one pod a node, while the other classes checked so far notice its pods only
- * by the resources that they take. An estimate may then use snapshot_take_room_for_one in place of snapshot_place. */
-bool fit_only_keeps_apart(const struct pod_class *pod_class);
-
-/* For a class that has been checked as far as the spread filter: makes the tallies that a further check would make. */
-void fit_make_tallies(struct snapshot *snapshot, struct pod_class *pod_class);
-
 /* Whether no other class that has its tallies reads a tally that counts this one. */
 bool fit_is_counted_privately(const struct pod_class *pod_class);
-
-/* The pods that the class's first anti-affinity term keeps it away from. NULL if it has none, or was never checked. */
-const struct tally *fit_first_avoided(const struct pod_class *pod_class);
-
-/* Whether a pod of `partner` satisfies the required pod affinity of `pod_class`. False if that class has none. */
-bool fit_follows(struct snapshot *snapshot, struct pod_class *pod_class, const struct pod_class *partner);
 
 /* Why the filters cannot judge this pod, or NULL. Such a pod causes no scale-up, and its node is not removed. */
 const char *fit_not_understood(struct arena *arena, const struct cluster *cluster, const struct pod *pod);
 
-/* Whether a pod's selectors and tolerations let it run on a node, which is all that the DaemonSet controller asks. */
-bool fit_would_run_on(const struct shape *shape, const struct node *node);
+/* For a filter's `cannot_judge`: the message if objects of this kind cannot be read, else NULL. */
+const char *filter_needs_kind(struct arena *arena, const struct cluster *cluster, enum kind kind);

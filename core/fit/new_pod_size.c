@@ -4,6 +4,7 @@
 #include "core/cluster/vpa/quota_room.h"
 #include "core/config/feature_gates.h"
 #include "core/fit/fit.h"
+#include "core/fit/placement.h"
 
 static bool boosts(const struct vpa *vpa, const struct settings *settings)
 {

@@ -13,3 +13,6 @@ bool placement_tolerates(const struct shape *shape, const struct taint *taint);
 const struct taint *placement_untolerated(const struct shape *shape, const struct node *node);
 /* The `enum node_feature`s that the node declares, or that a template is taken to. */
 unsigned placement_features_of(const struct cluster *cluster, const struct node *node);
+
+/* Whether a pod's selectors and tolerations let it run on a node, which is all that the DaemonSet controller asks. */
+bool fit_would_run_on(const struct shape *shape, const struct node *node);

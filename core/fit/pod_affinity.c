@@ -1,9 +1,8 @@
-/* A pod's own affinity and anti-affinity, and the anti-affinity of the pods that are already placed. Each term becomes
- * a tally of pods by topology domain, so a check only looks up the node's domain in the tallies of the pod's class.
- *
- * Once a namespace has reached its limit on work, the anti-affinity terms of its placed pods are no longer tried. Each
+/* Once a namespace has reached its limit on work, the anti-affinity terms of its placed pods are no longer tried. Each
  * is taken to match every class that the index of labels offers it. One *blanket* tally then stands for all the
  * namespace's terms with one topology key, so no pod is placed against a term that was not tried. */
+#include "core/fit/pod_affinity.h"
+
 #include "core/base/intern.h"
 #include "core/cluster/label_index.h"
 #include "core/cluster/namespace.h"

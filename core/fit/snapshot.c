@@ -5,6 +5,7 @@
 #include "core/base/intern.h"
 #include "core/cluster/names.h"
 #include "core/config/scheduler_config.h"
+#include "core/fit/device_needs.h"
 #include "core/fit/devices.h"
 #include "core/fit/filters.h"
 #include "core/fit/tally.h"

@@ -1,5 +1,5 @@
-/* Topology spread constraints. Each constraint has a tally of the pods that it selects, by domain. A pod fits a node if
- * the node's domain would then have at most maxSkew more of those pods than the emptiest domain has. */
+#include "core/fit/spread.h"
+
 #include "core/base/intern.h"
 #include "core/config/scheduler_config.h"
 #include "core/fit/default_spreads.h"

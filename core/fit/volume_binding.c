@@ -1,10 +1,9 @@
-/* Whether a node can reach a pod's volumes, or be given ones for its unbound claims. Placing a pod binds
- * those claims in the snapshot, so that the volumes and capacity that they take are gone for other pods. */
+#include "core/fit/volume_binding.h"
+
 #include <string.h>
 
 #include "core/base/text.h"
 #include "core/cluster/names.h"
-#include "core/fit/volume_needs.h"
 #include "core/fit/volume_supply.h"
 
 static const char NO_VOLUME[] = "node(s) didn't find available persistent volumes to bind";

@@ -7,6 +7,8 @@
 #include "core/base/text.h"
 #include "core/cluster/scheduler_gates.h"
 #include "core/config/scheduler_config.h"
+#include "core/fit/volume_binding.h"
+#include "core/fit/volume_sharing.h"
 #include "core/fit/volume_supply.h"
 
 struct volumes_snapshot *volumes_state(struct snapshot *snapshot)

@@ -42,13 +42,3 @@ struct volumes_class {
 
 struct volumes_snapshot *volumes_state(struct snapshot *snapshot);
 struct volumes_class *volume_needs_of(struct snapshot *snapshot, struct pod_class *pod_class);
-
-/* volume_sharing.c: the first half of the filter's `check` and `move_pod`. */
-struct fit_result volumes_check_sharing(struct snapshot *snapshot, struct pod_class *pod_class,
-                                        const struct node_info *node_info);
-void volumes_count_disks(struct snapshot *snapshot, struct pod_move move);
-/* volume_binding.c: the second half of each. */
-struct fit_result volumes_check_binding(struct snapshot *snapshot, const struct volumes_class *needs,
-                                        const struct node_info *node_info);
-void volumes_move_claims(struct snapshot *snapshot, struct pod_move move);
-struct claim_binding *volumes_binding_of(struct snapshot *snapshot, const struct claim *claim);

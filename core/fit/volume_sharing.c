@@ -1,7 +1,6 @@
-/* Conflicts with other pods over volumes: inline disks, ReadWriteOncePod claims, and a node's CSI drivers with
- * their attach limits. */
+#include "core/fit/volume_sharing.h"
+
 #include "core/config/scheduler_config.h"
-#include "core/fit/volume_needs.h"
 
 struct volumes_node {
     struct map disks; /* struct disk_users, by the id of an inline disk */

@@ -213,7 +213,3 @@ struct plan {
 /* Each returns NULL if the plan has no such entry. */
 const struct plan_node *plan_find_node(const struct plan *plan, const char *name);
 const struct plan_scale_up *plan_find_scale_up(const struct plan *plan, const char *group);
-
-/* The form that docs/plan.md describes. */
-cJSON *plan_to_json(struct arena *arena, const struct plan *plan);
-cJSON *plan_fleet_to_json(struct arena *arena, const struct plan_fleet *fleet);

@@ -1,4 +1,5 @@
-#include "core/plan/plan.h"
+#include "core/plan/plan_json.h"
+
 #include "core/plan/plan_rotation.h"
 
 #include "core/base/text.h"

@@ -11,6 +11,7 @@
 #include "core/cluster/config_map.h"
 #include "core/cluster/files/loader.h"
 #include "core/config/feature_gates.h"
+#include "core/plan/plan_json.h"
 #include "core/policy/context.h"
 #include "core/policy/defaults.h"
 #include "core/policy/lua_json.h"

@@ -2,6 +2,7 @@
 #include "core/base/input.h"
 #include "core/cli/plan_table.h"
 #include "core/cluster/files/loader.h"
+#include "core/plan/plan_json.h"
 #include "core/source/single_decision.h"
 #include "spec/fuzz/fuzz.h"
 

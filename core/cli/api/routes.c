@@ -14,6 +14,7 @@
 #include "core/cli/cost/cost.h"
 #include "core/cli/doctor/examine.h"
 #include "core/cli/explain/explain.h"
+#include "core/plan/plan_json.h"
 #include "core/source/single_decision.h"
 
 enum { DEFAULT_LIMIT = 2000, LARGEST_LIMIT = 1000000 };

@@ -4,6 +4,7 @@
 
 #include "core/base/times.h"
 #include "core/cluster/pause.h"
+#include "core/plan/plan_json.h"
 #include "core/plan/wording.h"
 
 cJSON *group_status_to_json(struct arena *arena, const struct cluster *cluster, const struct history *history,

@@ -7,6 +7,7 @@
 #include "core/cli/commands.h"
 #include "core/cli/plan_table.h"
 #include "core/plan/difference.h"
+#include "core/plan/plan_json.h"
 #include "core/source/single_decision.h"
 
 static void add_differences(struct arena *arena, cJSON *root, const struct plan *plan, const struct plan *other)

@@ -8,6 +8,7 @@
 #include "core/cli/explain/explain.h"
 #include "core/cluster/offerings.h"
 #include "core/cluster/pause.h"
+#include "core/plan/plan_json.h"
 #include "core/plan/rotation_summary.h"
 #include "core/plan/wording.h"
 

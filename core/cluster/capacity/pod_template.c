@@ -1,5 +1,7 @@
 #include "core/cluster/capacity/pod_template.h"
 
+#include "core/cluster/shape_decode.h"
+
 static void release_shape(const void *shape)
 {
     shape_release(shape);

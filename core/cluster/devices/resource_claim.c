@@ -2,6 +2,7 @@
 
 #include "core/base/intern.h"
 #include "core/base/text.h"
+#include "core/cluster/shape_decode.h"
 
 /* The API's limits. */
 enum { MOST_REQUESTS = 32, MOST_ALTERNATIVES = 8, MOST_SELECTORS = 32, MOST_TOLERATIONS = 16, MOST_CAPACITIES = 32 };

@@ -8,6 +8,7 @@
 #include "core/decide/scale_down/movers.h"
 #include "core/decide/scale_up/promising.h"
 #include "core/decide/survey/limits.h"
+#include "core/fit/pod_affinity.h"
 #include "core/policy/expand_hook.h"
 #include "core/policy/veto_hooks.h"
 

@@ -1,6 +1,7 @@
 #include "core/decide/placement/pending_group.h"
 
 #include "core/decide/survey/fleets.h"
+#include "core/fit/device_needs.h"
 #include "core/fit/devices.h"
 
 /* Neighbours in a list whose pods have equal requests of CPU, memory and devices, and whose serials rise. */

@@ -10,6 +10,7 @@
 #include "core/cluster/workload.h"
 #include "core/decide/scale_down/gang_rule.h"
 #include "core/decide/scale_down/local_volumes.h"
+#include "core/fit/placement.h"
 #include "core/policy/group_settings.h"
 #include "core/policy/veto_hooks.h"
 

@@ -3,6 +3,7 @@
 #include "core/cluster/surge.h"
 #include "core/decide/placement/successor.h"
 #include "core/fit/devices.h"
+#include "core/fit/pod_affinity.h"
 
 static int compare_movers(const void *left, const void *right)
 {

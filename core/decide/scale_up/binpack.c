@@ -9,6 +9,7 @@
 #include "core/decide/scale_up/pack_together.h"
 #include "core/decide/scale_up/packed_option.h"
 #include "core/decide/scale_up/packing_lists.h"
+#include "core/fit/spread.h"
 
 static bool sits_out(const struct rounds *rounds, const struct pending_group *pending_group)
 {

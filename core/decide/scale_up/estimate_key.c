@@ -3,6 +3,7 @@
 #include "core/decide/scale_up/demands.h"
 #include "core/decide/scale_up/ties.h"
 #include "core/decide/survey/gpus.h"
+#include "core/fit/pod_affinity.h"
 #include "core/fit/tally.h"
 
 static void add_number(struct buffer *facts, int64_t number)

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/decide/placement/successor.h"
 #include "core/decide/scale_up/buffers.h"
+#include "core/fit/device_needs.h"
 #include "core/fit/devices.h"
 #include "core/plan/wording.h"
 #include "core/policy/headroom_hook.h"

@@ -13,6 +13,7 @@
 #include "core/config/scheduler_config.h"
 #include "core/decide/scale_up/demands.h"
 #include "core/decide/scale_up/promising.h"
+#include "core/fit/spread.h"
 
 /* The end is near once the pods that are left are worth so many of the dearest nodes. */
 static const double LAST_NODES = 3;

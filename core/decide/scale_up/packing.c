@@ -1,5 +1,8 @@
 #include "core/decide/scale_up/packing.h"
 
+#include "core/fit/pod_affinity.h"
+#include "core/fit/spread.h"
+
 static enum purchase_purpose purpose_of(const struct packing *packing, const struct known_group *group)
 {
     const struct orders *orders = packing->rounds->orders;

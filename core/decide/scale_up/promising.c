@@ -16,6 +16,8 @@
 #include "core/config/scheduler_config.h"
 #include "core/decide/scale_up/demands.h"
 #include "core/fit/devices.h"
+#include "core/fit/placement.h"
+#include "core/fit/pod_affinity.h"
 #include "core/policy/expand_hook.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include "core/config/scheduler_config.h"
 #include "core/decide/scale_up/demands.h"
 #include "core/decide/survey/adjust_groups.h"
+#include "core/fit/spread.h"
 
 enum { MOST_STEPS = 2000000 }; /* looks at a node, in one decision */
 

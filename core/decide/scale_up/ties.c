@@ -6,6 +6,7 @@
 #include "core/cluster/devices/resource_claim.h"
 #include "core/decide/scale_up/demands.h"
 #include "core/decide/scale_up/gangs.h"
+#include "core/fit/pod_affinity.h"
 
 enum {
     MOST_MEMBERS = 64,            /* a larger tie is packed like other pods */

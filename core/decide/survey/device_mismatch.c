@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/decide/survey/node_devices.h"
+#include "core/fit/device_needs.h"
 #include "core/fit/devices.h"
 
 /* A node may name any number of drivers, and each would be a series of the metric. */

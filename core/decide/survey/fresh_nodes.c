@@ -8,6 +8,7 @@
 #include "core/cluster/pricing.h"
 #include "core/cluster/storage.h"
 #include "core/decide/survey/node_devices.h"
+#include "core/fit/device_needs.h"
 #include "core/fit/devices.h"
 
 /* How long after its creation a node is waited for. Installing a GPU driver takes minutes. The wait is shorter than

@@ -9,6 +9,7 @@
 #include "core/cluster/workload.h"
 #include "core/config/scheduler_config.h"
 #include "core/fit/fit.h"
+#include "core/fit/placement.h"
 
 /* All that a new pod's size depends on. */
 struct daemon_key {

@@ -6,6 +6,7 @@
 #include "core/cluster/files/admission.h"
 #include "core/cluster/hpa/scale.h"
 #include "core/fit/fit.h"
+#include "core/fit/placement.h"
 #include "core/sim/world/pods.h"
 
 struct controller *controller_add(struct world *world, const char *kind_name, const char *namespace, const char *name)
