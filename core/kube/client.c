@@ -289,7 +289,7 @@ static double delay_of(const struct kube_call *call)
         return 0;
     if (in_flight >= most || (background && !TAILQ_EMPTY(&kube->lanes[KUBE_LANE_NORMAL])))
         return INFINITY;
-    double wait = (in_flight + 1 - most / 4) * WAIT_PER_CONNECTION +
+    double wait = (in_flight + 1 - most / 4.0) * WAIT_PER_CONNECTION +
                   (background && kube->in_flight[KUBE_LANE_NORMAL] ? GIVE_WAY_SECONDS : 0);
     double needed = 1 + (background ? floor(kube->burst / 2) : 0);
     return fmax(kube->qps > 0 ? fmax(needed - kube->bucket.tokens, 0) / kube->qps : 0,
