@@ -5,6 +5,7 @@ local json = require("spec.support.json")
 local kwok = require("spec.support.kwok")
 local process = require("spec.support.process")
 local relay = require("spec.support.relay")
+local wait_for = require("spec.support.wait_for")
 
 local GROUPS = {
   { name = "ash", cpu = 1, memory = "1Gi" },
@@ -284,7 +285,9 @@ describe("policies under a running daemon", function()
 
     assert.equal("ash", next_choice())
     assert.equal("ash", next_choice())
-    assert.is_true(running:metric("autoscaler_policy_errors_total", { policy = "stuck.lua" }) >= 3)
+    wait_for("two more decisions without the hook", function()
+      return running:metric("autoscaler_policy_errors_total", { policy = "stuck.lua" }) >= 3
+    end)
     assert.equal(1, running:metric("autoscaler_policy_overruns_total", { policy = "stuck.lua" }))
     assert.truthy(cluster:node("odd"))
   end)
