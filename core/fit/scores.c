@@ -23,26 +23,46 @@ void scores_add_default_spreads(struct arena *arena, const struct shape *shape, 
     vec_add(arena, &preferences->spreads, (struct soft_spread){intern_in(arena, LABEL_ZONE), ZONE_MAX_SKEW});
 }
 
-static double share_left(int64_t unrequested, int64_t request, int64_t allocatable)
-{
-    return allocatable > 0 ? fmax(0, (double)(unrequested - request) / (double)allocatable) : 0;
-}
-
-/* Least allocated plus balanced allocation: favours empty nodes, and equal shares of CPU and memory in use. */
-static int score_resources(const struct shape *shape, const struct node_info *node_info)
-{
-    double cpu = share_left(node_info->free_cpu, shape->requests.cpu, node_info->node->allocatable.cpu);
-    double memory = share_left(node_info->free_memory, shape->requests.memory, node_info->node->allocatable.memory);
-    bool asks = shape->requests.cpu || shape->requests.memory;
-
-    return ((int)(100 * cpu) + (int)(100 * memory)) / 2 + (asks ? (int)(100 - 50 * fabs(cpu - memory)) : 0);
-}
-
 struct rating {
     int taints;      /* PreferNoSchedule taints that the pod does not tolerate */
     int affinity;    /* the sum of the weights of the preferred terms that match */
     double crowding; /* grows with the siblings in the node's domains */
 };
+
+/* What turns ratings into scores. */
+struct score_scale {
+    struct rating most; /* among the feasible nodes, as is `least_crowding` */
+    double least_crowding;
+    bool rounds; /* each score is rounded down to a whole number, as in the scheduler */
+};
+
+static double share_left(int64_t unrequested, int64_t request, int64_t allocatable)
+{
+    return allocatable > 0 && unrequested > request ? (double)(unrequested - request) / (double)allocatable : 0;
+}
+
+static double rounded(struct score_scale scale, double score)
+{
+    return scale.rounds ? (int)score : score;
+}
+
+/* The weighted sum of five scores from 0 to 100. The first two favour empty nodes, and equal shares of CPU and memory
+ * in use. The others compare the node's rating with the highest among the feasible nodes. */
+static inline double score_node(const struct shape *shape, const struct node_info *node_info, struct rating rating,
+                                struct score_scale scale)
+{
+    double cpu = share_left(node_info->free_cpu, shape->requests.cpu, node_info->node->allocatable.cpu);
+    double memory = share_left(node_info->free_memory, shape->requests.memory, node_info->node->allocatable.memory);
+    double least_allocated = (rounded(scale, 100 * cpu) + rounded(scale, 100 * memory)) / 2;
+    double balanced = shape->requests.cpu || shape->requests.memory ? 100 - 50 * fabs(cpu - memory) : 0;
+    int taints = 100 - 100 * rating.taints / MAX_OF(scale.most.taints, 1);
+    int affinity = 100 * rating.affinity / MAX_OF(scale.most.affinity, 1);
+    double spread =
+        100 * (scale.most.crowding + scale.least_crowding - rating.crowding) / MAX_OF(scale.most.crowding, 1);
+
+    return rounded(scale, least_allocated) + rounded(scale, balanced) + SPREAD_WEIGHT * rounded(scale, spread) +
+           (TAINT_WEIGHT * taints + AFFINITY_WEIGHT * affinity);
+}
 
 struct domain {
     const char *value;
@@ -89,14 +109,12 @@ static void add_crowding(struct arena *arena, struct soft_spread spread, const n
             ratings[i].crowding += chosen[i]->siblings * weight + spread.max_skew - 1;
 }
 
-/* Each score is a whole number from 0 to 100, as in the scheduler, where the rounding makes many ties. The first pass
- * rates each node, and the second scales each rating against the highest among the feasible nodes. */
 const int *scores_total(struct arena *arena, const struct shape *shape, const struct preferences *preferences,
                         const node_info_list *all, const node_info_list *feasible, const int *siblings)
 {
-    struct rating *ratings = arena_array(arena, struct rating, feasible->count), most = {0};
+    struct rating *ratings = arena_array(arena, struct rating, feasible->count);
     int *scores = arena_array(arena, int, feasible->count);
-    double least_crowding = INFINITY;
+    struct score_scale scale = {.least_crowding = INFINITY, .rounds = true};
 
     vec_each (spread, &preferences->spreads)
         add_crowding(arena, *spread, all, feasible, siblings, ratings);
@@ -109,24 +127,14 @@ const int *scores_total(struct arena *arena, const struct shape *shape, const st
         vec_each (term, &preferences->terms)
             rating->affinity += node_selector_matches(&term->nodes, node->object.name, node->labels) * term->weight;
         rating->crowding = round(rating->crowding);
-        most = (struct rating){MAX_OF(most.taints, rating->taints), MAX_OF(most.affinity, rating->affinity),
-                               fmax(most.crowding, rating->crowding)};
-        least_crowding = fmin(least_crowding, rating->crowding);
+        scale.most =
+            (struct rating){MAX_OF(scale.most.taints, rating->taints), MAX_OF(scale.most.affinity, rating->affinity),
+                            fmax(scale.most.crowding, rating->crowding)};
+        scale.least_crowding = fmin(scale.least_crowding, rating->crowding);
     }
-    for (int i = 0; i < feasible->count; i++) {
-        const struct rating *rating = &ratings[i];
-        scores[i] =
-            score_resources(shape, feasible->items[i]) +
-            TAINT_WEIGHT * (100 - 100 * rating->taints / MAX_OF(most.taints, 1)) +
-            AFFINITY_WEIGHT * (100 * rating->affinity / MAX_OF(most.affinity, 1)) +
-            SPREAD_WEIGHT * (int)(100 * (most.crowding + least_crowding - rating->crowding) / fmax(most.crowding, 1));
-    }
+    for (int i = 0; i < feasible->count; i++)
+        scores[i] = (int)score_node(shape, feasible->items[i], ratings[i], scale);
     return scores;
-}
-
-static double share_used(int64_t unrequested, int64_t request, int64_t allocatable)
-{
-    return allocatable > 0 ? 1 - share_left(unrequested, request, allocatable) : 0;
 }
 
 struct node_info *scores_likely_choice(const struct shape *shape, const node_info_list *feasible, const int *siblings)
@@ -138,12 +146,11 @@ struct node_info *scores_likely_choice(const struct shape *shape, const node_inf
     vec_each (node_info, feasible)
         most = MAX_OF(most, siblings[(*node_info)->index]);
     double weight = spreads_by_default(shape) ? sibling_weight(feasible->count) : 0;
-    double penalty = SPREAD_WEIGHT * weight / (most * weight + HOSTNAME_MAX_SKEW - 1);
+    /* The least crowding adds the same to every unrounded score, so it is not looked for. */
+    struct score_scale scale = {.most.crowding = most * weight + HOSTNAME_MAX_SKEW - 1};
     vec_each (node_info, feasible) {
-        double cpu = share_used((*node_info)->free_cpu, shape->requests.cpu, (*node_info)->node->allocatable.cpu);
-        double memory =
-            share_used((*node_info)->free_memory, shape->requests.memory, (*node_info)->node->allocatable.memory);
-        double score = -(cpu + memory) / 2 - fabs(cpu - memory) / 2 - penalty * siblings[(*node_info)->index];
+        struct rating rating = {.crowding = siblings[(*node_info)->index] * weight + HOSTNAME_MAX_SKEW - 1};
+        double score = score_node(shape, *node_info, rating, scale);
 
         if (score > highest) {
             best = *node_info;

@@ -1,5 +1,5 @@
-/* How kube-scheduler's default profile ranks the nodes that a pod fits. Two functions share its weights and formulas,
- * and answer different questions. The simulator plays the scheduler, so scores_total rounds as the scheduler does, and
+/* How kube-scheduler's default profile ranks the nodes that a pod fits. One formula scores a node, and two
+ * functions use it. The simulator plays the scheduler, so scores_total rounds as the scheduler does, and
  * leaves many ties to be broken at random. A drain simulation needs the one node that is the best guess, so
  * scores_likely_choice does not round: the rounded scores would send a pod to the first of the tied nodes instead.
  *
