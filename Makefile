@@ -16,7 +16,10 @@ PROJECT_CFLAGS = -std=gnu2x -D_GNU_SOURCE -DAUTOSCALER_VERSION='"$(VERSION)"' -I
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lev -l:libprotobuf-nanopb.a -lm
 # The sanitizers do not see a read of an uninitialized local, so compilers that can (GCC from 12) fill locals with garbage.
 GARBAGE = $(shell $(CC) -ftrivial-auto-var-init=pattern -E -x c /dev/null >/dev/null 2>&1 && echo -ftrivial-auto-var-init=pattern)
-SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all $(GARBAGE)
+# Compiling takes nearly twice as long with -O1 -g. For a debugger that shows variables, set SANITIZE_CFLAGS='-Og -g'.
+SANITIZE_CFLAGS ?= -Og -g1
+# A position-independent program would relocate the sanitizers' 300,000 pointers at each of its many starts.
+SANITIZE = $(SANITIZE_CFLAGS) -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all $(GARBAGE) -no-pie
 
 find = $(sort $(shell find $(wildcard $(1)) /dev/null -type f $(2)))
 SOURCES := $(call find,core providers,-name '*.c')
@@ -52,8 +55,9 @@ build/embedded_files.c: scripts/embed scripts/list-busted $(EMBEDDED) build/inpu
 build/release/%.o: %.c | build-packages
 	$(call step,cc $<) $(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# With make's jobserver in MAKEFLAGS but closed to it, GCC's link-time optimizer would use only one core.
 build/autoscaler: $(OBJECTS:%=build/release/%)
-	$(call step,link $@) $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(call step,link $@) MAKEFLAGS= $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Tests
 

@@ -3,7 +3,7 @@ FUZZ ?= $(notdir $(wildcard spec/fuzz/seeds/*))
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
 # Clang says that AddressSanitizer is on by other means than GCC's macro.
-FUZZ_CFLAGS = $(SANITIZE) -Wno-error -D__SANITIZE_ADDRESS__ -DARENA_RED_ZONES
+FUZZ_CFLAGS = $(SANITIZE) -O1 -Wno-error -Wno-unused-command-line-argument -D__SANITIZE_ADDRESS__ -DARENA_RED_ZONES
 
 # spec/fuzz/network.c takes the place of the HTTP client and of subprocesses, so no input can reach a network or run
 # a program.
