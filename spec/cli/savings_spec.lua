@@ -222,6 +222,26 @@ describe("--replace-nodes", function()
     assert.same({ back }, plan.replace)
   end)
 
+  it("keeps a stranded swap until its new node is old enough to be swapped back, or its time is up", function()
+    local function stranded(age, since, price)
+      local mark = { version = 1, since = planning.ago(since), remove = { "small-1", "small-2" } }
+      mark.from, mark.add = { "small", "small" }, { { nodeGroup = "large", count = 1, to = 1 } }
+      local plan = replacing({
+        priced("large", 16, price or 0.3),
+        small(),
+        node("large-1", { cpu = 16, age = age }),
+        node("small-2", { annotations = { [MARK] = json.encode(mark) } }),
+        pods(3, "web", { node = "large-1" }),
+        pods(3, "api", { node = "small-2", spec = { nodeSelector = { pool = "small" } } }),
+      })
+      return plan.replace[1] and plan.replace[1].remove
+    end
+    assert.same({ "small-2" }, stranded(240, 300))
+    assert.same({ "large-1" }, stranded(660, 720))
+    assert.is_nil(stranded(240, 7200))
+    assert.is_nil(stranded(240, 300, 0.2))
+  end)
+
   it("buys nothing for a mark that would not pay, and passes over one that it cannot read", function()
     local add = { { nodeGroup = "small", count = 9, to = 9 } }
     local greedy = json.encode({ version = 1, since = planning.ago(5), remove = { "large-1" }, add = add })

@@ -372,6 +372,39 @@ describe("spending less", function()
     assert.equal(1, #cluster:nodes())
   end)
 
+  it("swaps back from a swap that is half done and cannot go on", function()
+    local large = { name = "large", cpu = 16, memory = "64Gi", price = 0.3 }
+    cluster:reset({ large, SMALL })
+    cluster:put_config_map("autoscaler-policies", { ["replace.params.yaml"] = "minNodeAge: 0s" })
+    cluster:create(kwok.node(SMALL, "small-2"))
+    cluster:deploy("api", 3, { cpu = "1" })
+    local kept = cluster:wait_running("api", 3)
+    cluster:create(kwok.node(large, "large-1"))
+    cluster:deploy("web", 2, { cpu = "1500m" })
+    cluster:wait_running("web", 2)
+
+    -- small-1 has gone, and small-2 has been protected for longer than a swap waits.
+    local mark = json.encode({
+      version = 1,
+      since = os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() - 2 * 3600),
+      remove = { "small-1", "small-2" },
+      from = { "small", "small" },
+      add = { { nodeGroup = "large", count = 1, to = 1 } },
+      savesPerHour = 0.1,
+    })
+    local annotations = { [MARK] = mark, ["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true" }
+    cluster:patch("/api/v1/nodes/small-2", { metadata = { annotations = annotations } })
+
+    local running = run()
+    cluster:wait_for_event(running, "Replacing", "replacing large%-1 with 1 of small")
+    cluster:wait_for_nodes(running, 0, "large")
+    cluster:wait_running("web", 2)
+    assert.equal(2, #cluster:nodes("small"))
+    assert.is_true(mark_of("small-2").undone)
+    assert.same(uids(kept), uids(cluster:pods("api")))
+    assert.same({}, cluster:events("FailedScheduling"))
+  end)
+
   it("takes its marks off once the flag is dropped", function()
     half_used(SLOW)
     local running = run()

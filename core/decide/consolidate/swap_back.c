@@ -46,6 +46,31 @@ static bool order_old_nodes(const struct decision *decision, const struct swap_m
     return true;
 }
 
+/* The swap that would exchange `nodes` for the old nodes that have gone, or NULL if it cannot or would save nothing. */
+static struct plan_swap *find_swap_back(const struct decision *decision, const struct swap_mark *mark,
+                                        const node_list *nodes)
+{
+    struct plan_swap *back = arena_new(decision->out, struct plan_swap);
+
+    vec_each (node, nodes) {
+        vec_add(decision->out, &back->remove, (*node)->plan_node->name);
+        back->saving += (*node)->group->facts.price;
+    }
+    if (!order_old_nodes(decision, mark, back))
+        return NULL;
+    back->saving = round(back->saving * 1e9) / 1e9; /* without the noise of binary fractions */
+    return back->saving > 0 ? back : NULL;
+}
+
+bool swap_back_must_wait(struct drainer *drainer, const struct swap_mark *mark)
+{
+    node_list nodes = swap_used_new_nodes(drainer->decision, mark);
+    struct drain drain;
+
+    return find_swap_back(drainer->decision, mark, &nodes) &&
+           vec_any(node, &nodes, swap_ask_drain(drainer, *node, &drain).reason);
+}
+
 /* Whether the nodes' pods fit the other nodes and those that the swap back would buy. */
 static bool pods_fit(struct drainer *drainer, const node_list *nodes, const struct plan_swap *back)
 {
@@ -89,15 +114,9 @@ void start_swap_back(struct drainer *drainer, const struct swap_mark *mark, cons
     const struct decision *decision = drainer->decision;
     node_list nodes = swap_used_new_nodes(decision, mark);
     struct replacement *waiting = arena_array(decision->arena, struct replacement, nodes.count);
-    struct plan_swap *back = arena_new(decision->out, struct plan_swap);
+    struct plan_swap *back = find_swap_back(decision, mark, &nodes);
 
-    vec_each (node, &nodes) {
-        vec_add(decision->out, &back->remove, (*node)->plan_node->name);
-        back->saving += (*node)->group->facts.price;
-    }
-    bool can_order = order_old_nodes(decision, mark, back);
-    back->saving = round(back->saving * 1e9) / 1e9; /* without the noise of binary fractions */
-    if (!can_order || !(back->saving > 0) || !pods_fit(drainer, &nodes, back) || !may_all_go(drainer, &nodes, waiting))
+    if (!back || !pods_fit(drainer, &nodes, back) || !may_all_go(drainer, &nodes, waiting))
         return;
     /* It has no `from`, so that a swap back which fails is not swapped back in its turn. */
     struct swap_mark after = {.since = decision->now, .remove = back->remove, .add = back->add, .saving = back->saving};

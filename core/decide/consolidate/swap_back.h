@@ -8,6 +8,9 @@
 /* The nodes that the swap has bought and that run pods. Scale-down removes the empty ones. */
 node_list swap_used_new_nodes(const struct decision *decision, const struct swap_mark *mark);
 
-/* Marks those nodes, if they cost more than the old nodes that have gone and their pods would have places. The swap's
- * other old nodes must have been released. `replacements` is by node. */
+/* Whether a swap back would save money, but something keeps one of those nodes for now, such as its age. */
+bool swap_back_must_wait(struct drainer *drainer, const struct swap_mark *mark);
+
+/* Marks the used new nodes, if they cost more than the old nodes that have gone and their pods would have places. The
+ * swap's other old nodes must have been released. `replacements` is by node. */
 void start_swap_back(struct drainer *drainer, const struct swap_mark *mark, const struct replacement **replacements);

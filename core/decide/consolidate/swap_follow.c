@@ -450,6 +450,9 @@ static bool give_up(struct follower *follower)
     vec_each (marked, &follower->nodes) {
         if (!is_stuck(follower, *marked))
             continue;
+        /* Only the marks say what a swap back must buy, so they stay while it may yet start. */
+        if (!is_overdue(follower, *marked) && swap_back_must_wait(follower->drainer, &(*marked)->mark))
+            continue;
         any = (*marked)->swaps_back = true;
         vec_each (other, &follower->nodes)
             if ((*other)->swap == (*marked)->swap && !(*other)->undone)
