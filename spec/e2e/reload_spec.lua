@@ -285,7 +285,11 @@ describe("policies under a running daemon", function()
 
     assert.equal("ash", next_choice())
     assert.equal("ash", next_choice())
+    -- A scan decides only after a change, and a decision that only scales up does not ask can_remove.
+    local changes = 0
     wait_for("two more decisions without the hook", function()
+      changes = changes + 1
+      cluster:patch("/api/v1/nodes/odd", { metadata = { labels = { changes = tostring(changes) } } })
       return running:metric("autoscaler_policy_errors_total", { policy = "stuck.lua" }) >= 3
     end)
     assert.equal(1, running:metric("autoscaler_policy_overruns_total", { policy = "stuck.lua" }))
